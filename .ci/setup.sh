@@ -11,6 +11,7 @@ build_packages=(
 )
 test_packages=(
   sqlite3 zstd xvfb xauth xdotool xclip x11-utils imagemagick dbus-x11 libglib2.0-bin
+  xserver-xorg-core xserver-xorg-video-dummy weston
   fonts-noto-cjk python3-dev man-db zsh appstream locales
   openssh-client openssh-server openssl libnss-wrapper openmpi-bin libopenmpi-dev
 )

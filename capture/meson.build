@@ -132,7 +132,12 @@ agent_sources = files(
 )
 have_gpu_metrics = have_cuda and cc.has_header('cupti_pmsampling.h', args: cuda_args)
 if have_gpu_metrics
-  agent_sources += files('agent/gpu/metrics.c', 'agent/gpu/pm-library.c', 'agent/gpu/pm-plan.c')
+  agent_sources += files(
+    'agent/gpu/metrics.c',
+    'agent/gpu/pm-library.c',
+    'agent/gpu/pm-plan.c',
+    'agent/gpu/pm-writer.c',
+  )
   # cupti_profiler_host.h is C, except that it includes C++'s <string>; this empty one stands in.
   configure_file(output: 'string', configuration: {})
 else

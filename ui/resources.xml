@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/org/warpline/Warpline">
+    <file>compare/changes-view.ui</file>
     <file>compare/compare-page.ui</file>
     <file>details/card-frame.ui</file>
     <file>findings/banner.ui</file>
@@ -12,6 +13,7 @@
     <file>panes/diagnostics-pane.ui</file>
     <file>panes/events-pane.ui</file>
     <file>panes/name-card.ui</file>
+    <file>panes/report-menu.ui</file>
     <file>panes/selection-pane.ui</file>
     <file>panes/sql-pane.ui</file>
     <file>panes/statistics-pane.ui</file>

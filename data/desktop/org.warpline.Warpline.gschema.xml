@@ -28,6 +28,16 @@
       <default>true</default>
       <summary>Whether the details are shown beside the timeline</summary>
     </key>
+    <key name="details-width" type="i">
+      <default>0</default>
+      <summary>Width of the details</summary>
+      <description>In pixels; 0 until their edge has been dragged.</description>
+    </key>
+    <key name="panes-height" type="i">
+      <default>0</default>
+      <summary>Height of the panes</summary>
+      <description>In pixels; 0 until their edge has been dragged.</description>
+    </key>
     <key name="recent" type="aaay">
       <default>[]</default>
       <summary>Recent reports</summary>

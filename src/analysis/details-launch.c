@@ -2,6 +2,7 @@
  * flows. */
 #include "analysis/details-private.h"
 #include "analysis/naming.h"
+#include "analysis/scope.h"
 #include "analysis/summary.h"
 #include "base/i18n.h"
 #include "base/units.h"
@@ -16,6 +17,13 @@ typedef struct {
   WplSpan span;
   WplFound first;
 } Launched;
+
+typedef struct {
+  Launched launched;
+  const WplDetailsDraft *draft;
+  WplTrackId thread; /* the range's; 0 for a start/end range */
+  uint64_t n_borrowed;
+} RangeWork;
 
 static void add_duration(WplDetailsDraft *draft, const char *key, int64_t duration)
 {
@@ -105,19 +113,40 @@ static void describe_call(WplDetailsDraft *draft)
   list_events(draft, work);
   if (launched.count > 0)
     add_queueing(draft, &call->event, &launched.first.event);
+  WplFound awaited;
+  if (!launched.count && wpl_links_awaited(draft->links, call->ref.lane, &call->event, &awaited))
+    wpl_details_add_link(draft, WPL_DETAILS_LAUNCH, _("Waited for"), &awaited);
   add_correlation(draft);
+}
+
+static gboolean count_range_work(const WplFound *work, void *user_data)
+{
+  RangeWork *range = user_data;
+  const WplDetailsDraft *draft = range->draft;
+  WplFound launch;
+  range->n_borrowed += range->thread &&
+                       wpl_links_launch(draft->links, work->ref.lane, &work->event, &launch) &&
+                       wpl_lane_track(draft->report, launch.ref.lane)->thread != range->thread;
+  return count_work(work, &range->launched);
 }
 
 static void describe_range(WplDetailsDraft *draft, const WplFound *range)
 {
-  Launched launched = {0};
-  if (!wpl_links_range_work(draft->links, range->ref.lane, &range->event, count_work, &launched))
+  RangeWork work = {.draft = draft,
+                    .thread = wpl_lane_track(draft->report, range->ref.lane)->thread};
+  const Launched *launched = &work.launched;
+  if (!wpl_links_range_work(draft->links, range->ref.lane, &range->event, count_range_work,
+                            &work)) {
     wpl_details_add(draft, WPL_DETAILS_LAUNCH, _("GPU operations"), _("%s or more"),
                     wpl_format_count(MAX_COUNTED).text);
-  else if (launched.count > 0)
-    add_launched(draft, &launched);
-  if (launched.count > 0)
-    wpl_details_add_link(draft, WPL_DETAILS_LAUNCH, _("First operation"), &launched.first);
+  } else if (launched->count > 0) {
+    add_launched(draft, launched);
+    if (work.n_borrowed > 0)
+      wpl_details_add(draft, WPL_DETAILS_LAUNCH, _("Launched by other threads"), "%s",
+                      wpl_format_count((int64_t)work.n_borrowed).text);
+  }
+  if (launched->count > 0)
+    wpl_details_add_link(draft, WPL_DETAILS_LAUNCH, _("First operation"), &launched->first);
 }
 
 static void describe_projection(WplDetailsDraft *draft)

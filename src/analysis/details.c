@@ -1,6 +1,7 @@
 #include "analysis/details-private.h"
 
 #include "analysis/digits.h"
+#include "analysis/kernel-names.h"
 #include "analysis/naming.h"
 #include "analysis/scope.h"
 #include "analysis/text.h"
@@ -56,7 +57,7 @@ void wpl_details_add_link(WplDetailsDraft *draft, WplDetailsTopic topic, const c
                           const WplFound *other)
 {
   const WplEvent *event = &other->event;
-  const char *name = wpl_report_label(draft->report, event->label)->short_name;
+  g_autofree char *name = wpl_label_subject(wpl_report_label(draft->report, event->label));
   WplDetail *detail =
       event->end > event->start
           ? wpl_details_add(draft, topic, key, "%s · %s", name,
@@ -234,9 +235,8 @@ WplDetails *wpl_details_new(WplReport *report, WplEventRef ref)
     return NULL;
   const WplLabel *label = wpl_report_label(report, subject.event.label);
   WplDetails *details = g_new(WplDetails, 1);
-  *details =
-      (WplDetails){subject.ref, g_strdup(label->short_name), make_subtitle(label, &subject.event),
-                   g_array_new(FALSE, FALSE, sizeof(WplDetailsSection))};
+  *details = (WplDetails){subject.ref, wpl_label_title(label), make_subtitle(label, &subject.event),
+                          g_array_new(FALSE, FALSE, sizeof(WplDetailsSection))};
   g_array_set_clear_func(details->sections, clear_section);
 
   g_autoptr(WplLinks) links = wpl_links_new(report);

@@ -1,11 +1,16 @@
 /* A cut is a moment, with each lane's first event that starts at or after it. The list keeps the
  * events between two cuts near the rows last asked for. For other rows it narrows a pair of cuts
  * around them, guessing their time from the counts on either side: each cut reads a chunk of every
- * lane, so few must do. */
+ * lane, so few must do.
+ *
+ * Cuts number a lane's listed events. Without a filter, those numbers are the events' indices. */
 #include "analysis/event-list.h"
 
+#include "analysis/kernel-names.h"
+#include "analysis/matches.h"
 #include "analysis/naming.h"
 #include "base/i18n.h"
+#include "base/parallel.h"
 #include "report/cursor.h"
 #include "report/links.h"
 
@@ -23,7 +28,7 @@ static const WplColumn columns[] = {
 typedef struct {
   int64_t time;
   uint64_t row;      /* the events before it */
-  uint64_t *indices; /* one for each lane */
+  uint64_t *numbers; /* one for each lane */
 } Cut;
 
 typedef struct {
@@ -36,7 +41,8 @@ typedef struct {
 struct WplEventList {
   WplReport *report;
   int64_t scope_start;
-  GArray *lanes; /* of WplLaneId, ascending */
+  GArray *lanes;      /* of WplLaneId, ascending */
+  GPtrArray *matches; /* of WplMatches, one for each lane; NULL without a filter */
   Cut first, last;
   size_t window_rows;
   Cut low, high;  /* around the window */
@@ -49,43 +55,89 @@ static WplLaneId lane_at(const WplEventList *list, size_t position)
   return g_array_index(list->lanes, WplLaneId, position);
 }
 
+/* The number of the lane's first listed event at or after `index`. */
+static uint64_t number_of(const WplEventList *list, size_t position, uint64_t index)
+{
+  return list->matches ? wpl_matches_before(list->matches->pdata[position], index) : index;
+}
+
+static uint64_t index_of(const WplEventList *list, size_t position, uint64_t number)
+{
+  return list->matches ? wpl_matches_index(list->matches->pdata[position], number) : number;
+}
+
 static void copy_cut(const WplEventList *list, Cut *to, const Cut *from)
 {
   Cut copy = {from->time, from->row,
-              g_memdup2(from->indices, list->lanes->len * sizeof *from->indices)};
-  g_free(to->indices);
+              g_memdup2(from->numbers, list->lanes->len * sizeof *from->numbers)};
+  g_free(to->numbers);
   *to = copy;
 }
 
-static uint64_t index_at(const WplEventList *list, size_t position, const Cut *low, const Cut *high,
-                         int64_t time)
+static uint64_t number_at(const WplEventList *list, size_t position, const Cut *low,
+                          const Cut *high, int64_t time)
 {
-  uint64_t first = low->indices[position], end = high->indices[position];
+  uint64_t first = low->numbers[position], end = high->numbers[position];
   if (first == end || time <= low->time)
     return first;
   if (time >= high->time)
     return end;
   WplSpan before = {INT64_MIN, time};
   uint64_t index = wpl_report_lane_range(list->report, lane_at(list, position), before).end;
-  return CLAMP(index, first, end);
+  uint64_t number = number_of(list, position, index);
+  return CLAMP(number, first, end);
 }
 
-/* The caller frees its indices. */
+/* The caller frees its numbers. */
 static Cut cut_between(const WplEventList *list, const Cut *low, const Cut *high, int64_t time)
 {
   Cut cut = {time, low->row, g_new(uint64_t, list->lanes->len)};
   for (size_t i = 0; i < list->lanes->len; i++) {
-    cut.indices[i] = index_at(list, i, low, high, time);
-    cut.row += cut.indices[i] - low->indices[i];
+    cut.numbers[i] = number_at(list, i, low, high, time);
+    cut.row += cut.numbers[i] - low->numbers[i];
   }
   return cut;
 }
 
+typedef struct {
+  const WplEventList *list;
+  const WplLabelSet *labels;
+  WplSpan span;
+  const WplProgress *progress;
+} Filtering;
+
+static void filter_lane(size_t position, unsigned worker, void *user_data)
+{
+  const Filtering *filtering = user_data;
+  const WplEventList *list = filtering->list;
+  WplLaneId lane = lane_at(list, position);
+  WplIndexRange range = wpl_report_lane_range(list->report, lane, filtering->span);
+  list->matches->pdata[position] =
+      wpl_matches_new(filtering->labels, lane, range, filtering->progress);
+}
+
+static void find_matches(WplEventList *list, const WplLabelSet *labels, WplSpan span,
+                         const WplProgress *progress)
+{
+  WplProgress silent = wpl_progress_silenced(progress);
+  list->matches = g_ptr_array_new_with_free_func((GDestroyNotify)wpl_matches_free);
+  g_ptr_array_set_size(list->matches, (int)list->lanes->len);
+  wpl_parallel_run(list->lanes->len, filter_lane, &(Filtering){list, labels, span, &silent});
+}
+
 WplEventList *wpl_event_list_new(WplReport *report, const WplScope *scope)
 {
-  g_autoptr(GArray) scoped = wpl_scope_resolve(report, scope, ~WPL_KIND_BIT(WPL_KIND_COUNTER));
+  return wpl_event_list_new_filtered(report, scope, WPL_KINDS_ALL, NULL, NULL);
+}
+
+WplEventList *wpl_event_list_new_filtered(WplReport *report, const WplScope *scope,
+                                          WplKindMask kinds, const WplLabelSet *labels,
+                                          const WplProgress *progress)
+{
+  g_autoptr(GArray) scoped =
+      wpl_scope_resolve(report, scope, kinds & ~WPL_KIND_BIT(WPL_KIND_COUNTER));
   WplSpan whole = wpl_report_span(report);
-  WplEventList *list = g_new(WplEventList, 1);
+  g_autoptr(WplEventList) list = g_new(WplEventList, 1);
   *list = (WplEventList){
       .report = wpl_report_ref(report),
       .scope_start = scope->span.start,
@@ -96,25 +148,28 @@ WplEventList *wpl_event_list_new(WplReport *report, const WplScope *scope)
           CLAMP((size_t)scoped->len * WINDOW_ROWS_PER_LANE, MIN_WINDOW_ROWS, MAX_WINDOW_ROWS),
       .window = g_array_new(FALSE, FALSE, sizeof(Entry)),
   };
+  if (labels)
+    find_matches(list, labels, scope->span, progress);
   for (size_t i = 0; i < scoped->len; i++) {
     WplIndexRange range = wpl_report_lane_range(report, lane_at(list, i), scope->span);
-    list->first.indices[i] = range.first;
-    list->last.indices[i] = range.end;
-    list->last.row += range.end - range.first;
+    list->first.numbers[i] = number_of(list, i, range.first);
+    list->last.numbers[i] = number_of(list, i, range.end);
+    list->last.row += list->last.numbers[i] - list->first.numbers[i];
   }
   copy_cut(list, &list->low, &list->first);
   copy_cut(list, &list->high, &list->last);
-  return list;
+  return wpl_progress_is_cancelled(progress) ? NULL : g_steal_pointer(&list);
 }
 
 void wpl_event_list_free(WplEventList *list)
 {
-  g_free(list->first.indices);
-  g_free(list->last.indices);
-  g_free(list->low.indices);
-  g_free(list->high.indices);
+  g_free(list->first.numbers);
+  g_free(list->last.numbers);
+  g_free(list->low.numbers);
+  g_free(list->high.numbers);
   g_array_unref(list->window);
   g_array_unref(list->lanes);
+  g_clear_pointer(&list->matches, g_ptr_array_unref);
   wpl_report_unref(list->report);
   g_free(list);
 }
@@ -159,7 +214,7 @@ static void close_in_on(WplEventList *list, uint64_t row)
     uint64_t distance = MAX(row - low->row, high->row - row);
     Cut cut = cut_between(list, low, high, guess_time(list, row, halve));
     Cut *replaced = cut.row <= row ? low : high;
-    g_free(replaced->indices);
+    g_free(replaced->numbers);
     *replaced = cut;
     halve = !halve && (cut.row <= row ? row - cut.row : cut.row - row) > distance / 2;
   }
@@ -180,14 +235,15 @@ static void fill_window(WplEventList *list, uint64_t row)
   uint64_t n_to_skip = list->window_row - list->low.row;
   GArray *window = g_array_set_size(list->window, 0);
   for (size_t i = 0; i < list->lanes->len; i++) {
-    uint64_t index = list->low.indices[i], end = list->high.indices[i];
-    uint64_t n_skipped = MIN(n_to_skip, end - index);
+    uint64_t number = list->low.numbers[i], end = list->high.numbers[i];
+    uint64_t n_skipped = MIN(n_to_skip, end - number);
     n_to_skip -= n_skipped;
-    index += n_skipped;
+    number += n_skipped;
     WplLaneId lane = lane_at(list, i);
     g_auto(WplCursor) cursor = wpl_cursor_open_outline(list->report, lane, WPL_SPAN_ALL);
-    wpl_cursor_seek_index(&cursor, index);
-    for (; index < end && window->len < list->window_rows; index++) {
+    for (; number < end && window->len < list->window_rows; number++) {
+      uint64_t index = index_of(list, i, number);
+      wpl_cursor_seek_index(&cursor, index);
       /* Rows keep their numbers even where the report is damaged. */
       const WplEvent *event = wpl_cursor_next(&cursor);
       Entry entry = event ? (Entry){{event->start, event->end}, index, lane, event->label}
@@ -233,7 +289,7 @@ static uint64_t count_before(const WplEventList *list, int64_t time, size_t n_ti
   const Cut *low = is_near ? &list->low : &list->first, *high = is_near ? &list->high : &list->last;
   uint64_t row = low->row;
   for (size_t i = 0; i < list->lanes->len; i++)
-    row += index_at(list, i, low, high, time + (i < n_tied)) - low->indices[i];
+    row += number_at(list, i, low, high, time + (i < n_tied)) - low->numbers[i];
   return row;
 }
 
@@ -243,12 +299,15 @@ gboolean wpl_event_list_find(WplEventList *list, WplEventRef ref, uint64_t *row)
   size_t position = 0;
   while (position < list->lanes->len && lane_at(list, position) != ref.lane)
     position++;
-  WplEvent event;
-  if (position == list->lanes->len || ref.index < list->first.indices[position] ||
-      ref.index >= list->last.indices[position] || !wpl_report_event(list->report, ref, &event))
+  if (position == list->lanes->len)
     return FALSE;
-  *row = count_before(list, event.start, position) + ref.index -
-         index_at(list, position, &list->first, &list->last, event.start);
+  uint64_t number = number_of(list, position, ref.index);
+  WplEvent event;
+  if (number < list->first.numbers[position] || number >= list->last.numbers[position] ||
+      index_of(list, position, number) != ref.index || !wpl_report_event(list->report, ref, &event))
+    return FALSE;
+  *row = count_before(list, event.start, position) + number -
+         number_at(list, position, &list->first, &list->last, event.start);
   return TRUE;
 }
 

@@ -7,6 +7,7 @@
 
 #include "analysis/scope.h"
 #include "analysis/table.h"
+#include "report/search.h"
 
 typedef struct WplEventList WplEventList;
 
@@ -14,6 +15,11 @@ typedef struct WplEventList WplEventList;
  * or COPIES track brings in the whole of each stream that has such work. It keeps a reference to
  * the report. */
 WplEventList *wpl_event_list_new(WplReport *report, const WplScope *scope);
+/* The same, of the lanes that hold any of `kinds` and, unless it is NULL, the events that have one
+ * of `labels`. Finding those reads the chunks that hold any, on all cores. NULL if cancelled. */
+WplEventList *wpl_event_list_new_filtered(WplReport *report, const WplScope *scope,
+                                          WplKindMask kinds, const WplLabelSet *labels,
+                                          const WplProgress *progress);
 void wpl_event_list_free(WplEventList *list);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplEventList, wpl_event_list_free)

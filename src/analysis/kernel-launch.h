@@ -34,5 +34,7 @@ char *wpl_occupancy_describe_limits(WplOccupancyLimits limits);
 
 /* The `ncu` command, quoted for a shell, that profiles exactly this launch of a kernel. It counts
  * earlier launches, so it belongs on a worker thread. NULL for any other event, or if cancelled.
- * The caller frees it. */
-char *wpl_ncu_command(WplReport *report, WplEventRef kernel, const WplProgress *progress);
+ * The caller frees it. `caveat` gets a static, translated sentence where the report lacks launches
+ * that ncu would count, and else NULL. */
+char *wpl_ncu_command(WplReport *report, WplEventRef kernel, const char **caveat,
+                      const WplProgress *progress);

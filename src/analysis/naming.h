@@ -1,4 +1,4 @@
-/* What tables and details call kinds, tracks, moments and kernels. */
+/* What tables and details call kinds, tracks and moments. */
 #pragma once
 
 #include "report/report.h"
@@ -16,8 +16,3 @@ char *wpl_part_file_name(const WplPart *part);
 
 /* A moment to the nanosecond: "1.203456789 s". The caller frees it. */
 char *wpl_time_to_text(int64_t ns);
-
-/* The shortest name that still tells a kernel from its siblings: "filter<900>" for
- * "void ns::filter<(int)900>(float *)". For any other label, its short name. The caller frees it.
- */
-char *wpl_label_brief_name(const WplLabel *label);

@@ -1,3 +1,4 @@
+#include "analysis/operators.h"
 #include "analysis/selection-private.h"
 #include "base/bisect.h"
 
@@ -8,7 +9,7 @@
 
 typedef struct {
   const WplSelection *selection;
-  WplLabelId label;
+  const WplLabelSet *labels;
   WplHistogram *histogram;
 } Counting;
 
@@ -35,14 +36,14 @@ static void count_event(WplEventRef ref, const WplEvent *event, void *user_data)
   const Counting *counting = user_data;
   WplHistogram *histogram = counting->histogram;
   int64_t duration;
-  if (wpl_report_label(counting->selection->report, event->label)->base == counting->label &&
+  if (wpl_label_set_has(counting->labels, event->label) &&
       wpl_selection_measure(counting->selection, event, &duration))
     histogram
         ->counts[WPL_FIRST_WHERE(i, 1, histogram->n_bins, histogram->edges[i] > duration) - 1]++;
 }
 
-/* Drops the lanes that have none of the label's events, so that they need not be read. */
-static WplTally tally_label(const Counting *counting, GArray *lanes, const WplProgress *progress)
+/* Drops the lanes that have none of the row's events, so that they need not be read. */
+static WplTally tally_row(const Counting *counting, GArray *lanes, const WplProgress *progress)
 {
   const WplSelection *selection = counting->selection;
   WplTally tally = {0};
@@ -52,7 +53,7 @@ static WplTally tally_label(const Counting *counting, GArray *lanes, const WplPr
         wpl_report_totals(selection->report, &g_array_index(lanes, WplScopedLane, i - 1).lane, 1,
                           selection->scope.span, selection->edges, progress);
     for (guint j = 0; totals && j < totals->len; j++)
-      if (g_array_index(totals, WplLabelTotal, j).label == counting->label)
+      if (wpl_label_set_has(counting->labels, g_array_index(totals, WplLabelTotal, j).label))
         wpl_tally_merge(&tally, &g_array_index(totals, WplLabelTotal, j).durations);
     if (tally.count == n_before)
       g_array_remove_index_fast(lanes, i - 1);
@@ -63,10 +64,13 @@ static WplTally tally_label(const Counting *counting, GArray *lanes, const WplPr
 WplHistogram *wpl_selection_histogram(const WplSelection *selection, const WplRow *row,
                                       size_t max_bins, const WplProgress *progress)
 {
+  g_autoptr(WplLabelSet) labels = wpl_operator_labels(selection->report, row->label, progress);
+  if (!labels)
+    return NULL;
   g_autofree WplHistogram *histogram = g_new0(WplHistogram, 1);
   g_autoptr(GArray) lanes = wpl_selection_lanes_of_row(selection, row);
-  Counting counting = {selection, row->label, histogram};
-  WplTally tally = tally_label(&counting, lanes, progress);
+  Counting counting = {selection, labels, histogram};
+  WplTally tally = tally_row(&counting, lanes, progress);
   if (tally.count > 0)
     lay_out_bins(histogram, &tally, max_bins);
   if (wpl_progress_is_cancelled(progress) ||

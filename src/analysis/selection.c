@@ -1,5 +1,7 @@
 /* The table of a box selection: a row for each name. */
+#include "analysis/kernel-names.h"
 #include "analysis/naming.h"
+#include "analysis/operators.h"
 #include "analysis/selection-private.h"
 #include "analysis/summary.h"
 #include "base/i18n.h"
@@ -10,21 +12,27 @@
 #define INSTANT_KINDS (WPL_KIND_BIT(WPL_KIND_SAMPLE) | WPL_KIND_BIT(WPL_KIND_ALLOCATION))
 
 static const WplColumn columns[WPL_SELECTION_N_COLUMNS] = {
-    {N_("Name"), WPL_COLUMN_NAME},          {N_("Kind"), WPL_COLUMN_TEXT, 2},
-    {N_("Count"), WPL_COLUMN_COUNT},        {N_("Total"), WPL_COLUMN_DURATION},
-    {N_("Share"), WPL_COLUMN_PERCENT, 1},   {N_("Mean"), WPL_COLUMN_DURATION, 3},
-    {N_("Median"), WPL_COLUMN_DURATION, 4}, {N_("Min"), WPL_COLUMN_DURATION, 5},
-    {N_("Max"), WPL_COLUMN_DURATION, 5},    {N_("Deviation"), WPL_COLUMN_DURATION, 6},
+    {N_("Name"), WPL_COLUMN_NAME},
+    {N_("Kind"), WPL_COLUMN_TEXT, 2},
+    {N_("Count"), WPL_COLUMN_COUNT},
+    {N_("Total"), WPL_COLUMN_DURATION},
+    {N_("Share"), WPL_COLUMN_PERCENT, 1, N_("Share of Kind")},
+    {N_("Mean"), WPL_COLUMN_DURATION, 3},
+    {N_("Median"), WPL_COLUMN_DURATION, 4},
+    {N_("Min"), WPL_COLUMN_DURATION, 5},
+    {N_("Max"), WPL_COLUMN_DURATION, 5},
+    {N_("Deviation"), WPL_COLUMN_DURATION, 6},
 };
 
 /* The rows of the events themselves, or of the ranges projected onto GPUs. */
 typedef struct {
   const WplSelection *selection;
   gboolean projected;
-  GArray *lanes;   /* of WplScopedLane */
-  GArray *totals;  /* of WplLabelTotal */
-  uint32_t *rows;  /* by base label: one more than the index in `totals` */
-  double *medians; /* nullable; one for each of `totals` */
+  GArray *lanes;         /* of WplScopedLane */
+  GArray *totals;        /* of WplLabelTotal */
+  uint32_t *rows;        /* by base label: one more than the index in `totals` */
+  GHashTable *operators; /* the same, for the first label met of each operator */
+  double *medians;       /* nullable; one for each of `totals` */
 } Rows;
 
 static void rows_clear(Rows *rows)
@@ -32,6 +40,7 @@ static void rows_clear(Rows *rows)
   g_array_unref(rows->lanes);
   g_array_unref(rows->totals);
   g_free(rows->rows);
+  g_hash_table_unref(rows->operators);
   g_free(rows->medians);
 }
 
@@ -83,14 +92,29 @@ GArray *wpl_selection_row_lanes(const WplSelection *selection, const WplRow *row
   return wpl_scope_lane_ids(scoped);
 }
 
+/* One more than the index of the row that a label met for the first time belongs to. */
+static uint32_t place_label(Rows *rows, WplLabelId id)
+{
+  const WplLabel *label = wpl_report_label(rows->selection->report, id);
+  gboolean is_operator = wpl_operator_length(label) > 0;
+  uint32_t row = is_operator ? GPOINTER_TO_UINT(g_hash_table_lookup(rows->operators, label)) : 0;
+  if (row)
+    return row;
+  row = g_array_append_vals(rows->totals, &(WplLabelTotal){id}, 1)->len;
+  if (is_operator)
+    g_hash_table_insert(rows->operators, (void *)label, GUINT_TO_POINTER(row));
+  return row;
+}
+
 static void add_total(Rows *rows, const WplLabelTotal *total)
 {
   uint32_t *row = &rows->rows[total->label];
-  if (*row)
-    wpl_tally_merge(&g_array_index(rows->totals, WplLabelTotal, *row - 1).durations,
-                    &total->durations);
-  else
-    *row = g_array_append_vals(rows->totals, total, 1)->len;
+  if (!*row)
+    *row = place_label(rows, total->label);
+  WplLabelTotal *sum = &g_array_index(rows->totals, WplLabelTotal, *row - 1);
+  if (total->durations.max > sum->durations.max)
+    sum->label = total->label;
+  wpl_tally_merge(&sum->durations, &total->durations);
 }
 
 /* The kinds on a lane that the scope leaves out, such as a stream's copies. */
@@ -135,20 +159,20 @@ typedef struct {
 } Medians;
 
 typedef struct {
-  const WplSelection *selection;
+  const Rows *rows;
   WplSummary *summary;
-  uint32_t *series; /* by label: one more than its row's index */
 } KindMedians;
 
 static void add_to_median(WplEventRef ref, const WplEvent *event, void *user_data)
 {
-  KindMedians *kind = user_data;
-  uint32_t *series = &kind->series[event->label];
-  if (G_UNLIKELY(!*series))
-    *series = kind->series[wpl_report_label(kind->selection->report, event->label)->base];
+  const KindMedians *kind = user_data;
+  const Rows *rows = kind->rows;
+  uint32_t row = rows->rows[event->label];
+  if (G_UNLIKELY(!row))
+    row = rows->rows[wpl_report_label(rows->selection->report, event->label)->base];
   int64_t duration;
-  if (*series && wpl_selection_measure(kind->selection, event, &duration))
-    wpl_summary_add(kind->summary, *series - 1, duration);
+  if (row && wpl_selection_measure(rows->selection, event, &duration))
+    wpl_summary_add(kind->summary, row - 1, duration);
 }
 
 /* No name is of two kinds, so each kind is a job of its own. */
@@ -164,17 +188,14 @@ static void find_medians_of_kind(size_t kind, unsigned worker, void *user_data)
     return;
 
   g_autoptr(WplSummary) summary = wpl_summary_new(WPL_SUMMARY_BUDGET / 2);
-  g_autofree uint32_t *series = g_new0(uint32_t, (size_t)wpl_report_n_labels(report) + 1);
   for (guint i = 0; i < rows->totals->len; i++) {
     const WplLabelTotal *total = &g_array_index(rows->totals, WplLabelTotal, i);
-    if (wpl_report_label(report, total->label)->kind == kind) {
+    if (wpl_report_label(report, total->label)->kind == kind)
       wpl_summary_expect(summary, i, &total->durations);
-      series[total->label] = i + 1;
-    }
   }
   while (wpl_summary_end_pass(summary))
     if (!wpl_scope_walk(report, lanes, selection->scope.span, WPL_READ_OUTLINE, add_to_median,
-                        &(KindMedians){selection, summary, series}, medians->progress, NULL))
+                        &(KindMedians){rows, summary}, medians->progress, NULL))
       return;
   for (guint i = 0; i < rows->totals->len; i++)
     if (wpl_summary_tally(summary, i)->count > 0)
@@ -201,9 +222,10 @@ static void add_row(WplTable *table, const Rows *rows, size_t index, const doubl
   const WplLabelTotal *total = &g_array_index(rows->totals, WplLabelTotal, index);
   const WplLabel *label = wpl_report_label(rows->selection->report, total->label);
   const WplTally *tally = &total->durations;
-  g_autofree char *brief = wpl_label_brief_name(label);
+  g_autofree char *name = wpl_operator_name(label);
+  g_autofree char *brief = wpl_operator_length(label) ? NULL : wpl_label_brief_name(label);
   WplCell cells[WPL_SELECTION_N_COLUMNS] = {
-      WPL_NAME_CELL(label->name, brief),
+      WPL_NAME_CELL(name, brief),
       wpl_word_cell(rows->projected ? projected_word : wpl_kind_word(label->kind)),
       WPL_INT_CELL(tally->count),
   };
@@ -232,6 +254,7 @@ static gboolean add_rows(WplTable *table, const WplSelection *selection, gboolea
       find_lanes(selection, LISTED_KINDS, projected),
       g_array_new(FALSE, FALSE, sizeof(WplLabelTotal)),
       g_new0(uint32_t, (size_t)wpl_report_n_labels(report) + 1),
+      g_hash_table_new(wpl_operator_hash, wpl_operator_equal),
   };
   if (!add_up(&rows, progress) || (with_medians && !find_medians(&rows, progress)))
     return FALSE;

@@ -32,7 +32,8 @@ typedef enum {
 
 /* A row for each name, with its label, by total time, but with OS calls and thread states last. The
  * medians are empty. Ranges projected onto a GPU have rows of their own, if the scope names their
- * lanes. */
+ * lanes. An operator's numbered ranges share a row, with the label of the longest;
+ * wpl_operator_labels() gives the rest. */
 WplTable *wpl_selection_table(const WplSelection *selection, const WplProgress *progress);
 /* The same rows in the same order, with exact medians. */
 WplTable *wpl_selection_table_with_medians(const WplSelection *selection,

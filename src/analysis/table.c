@@ -186,6 +186,8 @@ WplCell wpl_word_cell(const char *word)
 
 const char *wpl_column_title(const WplColumn *column)
 {
+  if (column->heading)
+    return _(column->heading);
   /* The titles of a query's columns are the user's own words. */
   return column->type == WPL_COLUMN_ANY || !*column->title ? column->title : _(column->title);
 }

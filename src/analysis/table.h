@@ -30,6 +30,8 @@ typedef struct {
   /* A terminal that is too narrow leaves out the columns with the highest number first, and never
    * one with 0. */
   unsigned dispensable;
+  /* Nullable and static: what people see in place of a title that scripts rely on. */
+  const char *heading;
 } WplColumn;
 
 typedef enum {
@@ -79,6 +81,7 @@ typedef struct {
   WplEventRef event;
   gboolean has_span;
   WplSpan span;
+  WplEventRef longest; /* of the events that it sums up */
 } WplRow;
 
 typedef struct WplRowSink WplRowSink;

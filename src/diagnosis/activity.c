@@ -2,6 +2,7 @@
 
 #include "analysis/args-cache.h"
 #include "diagnosis/ledger.h"
+#include "diagnosis/overhead.h"
 #include "diagnosis/watch.h"
 #include "report/vocabulary.h"
 
@@ -13,6 +14,7 @@ struct WplActivity {
   const WplTrack *thread;
   WplSpan life; /* of its events */
   WplOpenRanges ranges;
+  WplLooseOverhead loose_overhead;
   GArray *states, *overhead, *calls, *mpi, *os, *slices; /* of WplWatch */
   WplCursor samples;                                     /* lane 0 with none */
   WplGauge waiting;                                      /* for a core; lane 0 with none */
@@ -45,6 +47,7 @@ WplActivity *wpl_activity_new(WplLexicon *lexicon, WplTrackId thread, WplTrackId
       .args = wpl_args_cache_new(report),
   };
   wpl_open_ranges_init(&activity->ranges, lexicon, thread, lender);
+  wpl_loose_overhead_init(&activity->loose_overhead, lexicon, thread);
   WPL_FOR_CHILDREN (track, report, thread) {
     if (!track->n_events)
       continue;
@@ -62,6 +65,7 @@ WplActivity *wpl_activity_new(WplLexicon *lexicon, WplTrackId thread, WplTrackId
 void wpl_activity_free(WplActivity *activity)
 {
   wpl_open_ranges_clear(&activity->ranges);
+  wpl_loose_overhead_clear(&activity->loose_overhead);
   g_array_unref(activity->states);
   g_array_unref(activity->overhead);
   g_array_unref(activity->calls);
@@ -118,6 +122,22 @@ static inline gboolean blame_call(WplActivity *activity, WplIdlePart *part, WplI
   blame(part, cause, call);
   part->name = wpl_lexicon_label(activity->lexicon, call->event->label);
   return TRUE;
+}
+
+/* The driver's own work is left to the call that it is in. */
+static inline gboolean blame_profiler(WplActivity *activity, WplIdlePart *part)
+{
+  for (guint i = 0; i < activity->overhead->len; i++) {
+    WplWatch *watch = &g_array_index(activity->overhead, WplWatch, i);
+    const WplEvent *event = wpl_watch_at(watch, part->span.start, &part->span.end);
+    const WplName *name = event ? wpl_lexicon_label(activity->lexicon, event->label) : NULL;
+    if (name && name->behaviour != WPL_DOES_DRIVER_WORK) {
+      blame(part, WPL_IDLE_PROFILER, watch);
+      part->name = name;
+      return TRUE;
+    }
+  }
+  return FALSE;
 }
 
 static const WplEvent *next_sample(WplActivity *activity, int64_t before)
@@ -192,7 +212,7 @@ static inline WplThreadState state_of(WplActivity *activity, WplLabelId label)
   return activity->state;
 }
 
-void wpl_activity_part(WplActivity *activity, WplSpan span, WplIdlePart *part)
+static inline void find_own_part(WplActivity *activity, WplSpan span, WplIdlePart *part)
 {
   const WplOpenRanges *ranges = wpl_open_ranges_at(&activity->ranges, span.start);
   *part = (WplIdlePart){.span = {span.start, MIN(span.end, ranges->valid.end)},
@@ -212,7 +232,7 @@ void wpl_activity_part(WplActivity *activity, WplSpan span, WplIdlePart *part)
   /* The outer call counts: an ioctl inside cudaMalloc is cudaMalloc's doing. */
   if (state == WPL_THREAD_PREEMPTED) {
     blame(part, WPL_IDLE_PREEMPTED, watch);
-  } else if (blame_call(activity, part, WPL_IDLE_PROFILER, activity->overhead) ||
+  } else if (blame_profiler(activity, part) ||
              blame_call(activity, part, WPL_IDLE_BLOCKED, activity->mpi) ||
              blame_call(activity, part, WPL_IDLE_CUDA_CALL, activity->calls)) {
     return;
@@ -225,5 +245,19 @@ void wpl_activity_part(WplActivity *activity, WplSpan span, WplIdlePart *part)
     name_by_samples(activity, part);
   } else {
     name_by_slices(activity, part);
+  }
+}
+
+void wpl_activity_part(WplActivity *activity, WplSpan span, WplIdlePart *part)
+{
+  const WplWatch *overhead =
+      G_UNLIKELY(activity->loose_overhead.watches->len)
+          ? wpl_loose_overhead_at(&activity->loose_overhead, span.start, &span.end)
+          : NULL;
+  find_own_part(activity, span, part);
+  /* A thread that waits stands still whatever the profiler does. */
+  if (overhead && (part->cause == WPL_IDLE_CPU || part->cause == WPL_IDLE_CUDA_CALL)) {
+    blame(part, WPL_IDLE_PROFILER, overhead);
+    part->name = wpl_lexicon_label(activity->lexicon, overhead->event->label);
   }
 }

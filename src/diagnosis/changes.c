@@ -150,6 +150,18 @@ WplTable *wpl_comparison_table(const WplComparison *comparison, size_t max_rows)
   return table;
 }
 
+const char *wpl_comparison_subject(const WplComparison *comparison, const char *title)
+{
+  for (WplSection section = 0; section < WPL_N_SECTIONS; section++) {
+    for (guint i = 0; i < comparison->sections[section]->len; i++) {
+      const WplChange *change = comparison->sections[section]->pdata[i];
+      if ((change->name || change->range) && g_str_equal(change->title, title))
+        return (change->name ? change->name : change->range)->text;
+    }
+  }
+  return NULL;
+}
+
 static void write_change(WplJson *json, WplSection section, const WplChange *change)
 {
   wpl_json_begin_object(json, section == WPL_SECTION_RUN ? change->key : NULL);

@@ -128,7 +128,8 @@ static void add_totals(Pairing *pairing, int side, WplSection section, WplKindMa
   g_hash_table_iter_init(&iterator, totals);
   for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
     const WplTally *tally = value;
-    if (!(WPL_KIND_BIT(((const WplName *)name)->kind) & kinds) || tally->total == 0)
+    if (!(WPL_KIND_BIT(((const WplName *)name)->kind) & kinds) || tally->total == 0 ||
+        name == &run->diagnosis->lexicon->one_offs)
       continue;
     WplFigure *figure = find_figure(pairing, side, section, WPL_N_IDLE_CAUSES, name, NULL);
     figure->ns += (double)tally->total;
@@ -315,10 +316,10 @@ static void find_first_ranges(const Run *run, GHashTable *firsts)
         wpl_cursor_open(lexicon->report, g_array_index(lanes, WplLaneId, i), run->host);
     const WplEvent *range;
     for (int n_read = 0; n_read < G_MAXINT16 && (range = wpl_cursor_next(&cursor)); n_read++) {
-      char *text = wpl_lexicon_label(lexicon, range->label)->text;
+      const char *text = wpl_lexicon_label(lexicon, range->label)->text;
       const WplSpan *known = g_hash_table_lookup(firsts, text);
       if (!known || range->start < known->start)
-        g_hash_table_insert(firsts, text,
+        g_hash_table_insert(firsts, (char *)text,
                             g_memdup2(&(WplSpan){range->start, range->end}, sizeof(WplSpan)));
     }
   }
@@ -401,6 +402,11 @@ void wpl_comparison_free(WplComparison *comparison)
   g_array_unref(comparison->anchors);
   g_free(comparison->summary);
   g_free(comparison);
+}
+
+WplDiagnosis *wpl_comparison_diagnosis(const WplComparison *comparison, int side)
+{
+  return comparison->diagnoses[side];
 }
 
 const WplAnchor *wpl_comparison_anchors(const WplComparison *comparison, size_t *n_anchors)

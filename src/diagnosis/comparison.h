@@ -12,6 +12,9 @@ void wpl_comparison_free(WplComparison *comparison);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplComparison, wpl_comparison_free)
 
+/* Of A for side 0, and of B for 1. The comparison owns it. */
+WplDiagnosis *wpl_comparison_diagnosis(const WplComparison *comparison, int side);
+
 /* A few sentences: which run is faster, what accounts for it, and whether figures are per step. */
 const char *wpl_comparison_summary(const WplComparison *comparison);
 
@@ -29,6 +32,10 @@ typedef enum {
 /* A new table, section by section with the largest changes first and noise last, and with at most
  * `max_rows` in each section. */
 WplTable *wpl_comparison_table(const WplComparison *comparison, size_t max_rows);
+
+/* The name of the events behind the row with that title: its call or kernel, or else its range.
+ * NULL for a row that is about none. */
+const char *wpl_comparison_subject(const WplComparison *comparison, const char *title);
 
 /* A place at which the two timelines can be aligned. */
 typedef struct {

@@ -52,7 +52,7 @@ static void write_gpu(WplJson *json, const WplDiagnosis *diagnosis, const WplCas
   wpl_json_int(json, "kernel_ns", time->kernel);
   wpl_json_int(json, "copy_ns", time->copy);
   wpl_json_int(json, "overlap_ns", time->overlap);
-  wpl_json_int(json, "start_up_ns", wpl_ledger_total(evidence->start_up).ns);
+  wpl_json_int(json, "start_up_ns", evidence->start_up.end - evidence->start_up.start);
   wpl_json_int(json, "warm_up_ns", evidence->judged.start - time->active.start);
   g_autoptr(GArray) entries = wpl_evidence_idle_entries(evidence);
   write_idle(json, report, entries);
@@ -166,5 +166,6 @@ void wpl_diagnosis_write_json(const WplDiagnosis *diagnosis, FILE *out)
   wpl_json_end_array(json);
   write_work(json, diagnosis);
   write_ranks(json, diagnosis);
+  wpl_hang_write_json(diagnosis->hang, diagnosis->lexicon->report, json);
   wpl_json_end_object(json);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/ranks.h"
 #include "diagnosis/diagnosis.h"
+#include "diagnosis/hang.h"
 #include "diagnosis/rules.h"
 
 typedef struct {
@@ -17,13 +18,18 @@ struct WplDiagnosis {
   WplLexicon *lexicon;
   WplCase *cases; /* one for each GPU that has work; or one without a GPU */
   size_t n_cases;
+  WplHang *hang;
   GArray *findings;     /* of WplFinding */
   const WplName *place; /* of the first finding; nullable */
-  GArray *ranks;        /* of WplRank */
-  WplRankWaits *waits;  /* one for each rank; NULL unless there are several */
+  /* With no findings: the idlest GPU, if it is idle for much of the time; and its largest cause. */
+  const WplCase *idlest;
+  WplEntry idlest_cause;
+  GArray *ranks;       /* of WplRank */
+  WplRankWaits *waits; /* one for each rank; NULL unless there are several */
   char *headline;
   GPtrArray *notes;
   GStringChunk *texts;
+  const WplProgress *progress; /* only while it is being described */
 };
 
 static inline size_t wpl_diagnosis_n_gpus(const WplDiagnosis *diagnosis)
@@ -43,14 +49,15 @@ void wpl_diagnosis_sum_time(const WplDiagnosis *diagnosis, const WplRank *rank, 
 /* Writes the headline and the notes. */
 void wpl_diagnosis_describe(WplDiagnosis *diagnosis);
 
-/* Of WplEntry, the costliest first: an idle ledger's entries by cause, name and range, each with
- * the peer that it waited for longest. */
-GArray *wpl_idle_entries(const WplLedger *idle);
+/* Of WplEntry, the costliest first: the entries of both ledgers by cause, name and range, each with
+ * the peer that it waited for longest. `warm_up` is nullable. */
+GArray *wpl_idle_entries(const WplLedger *warm_up, const WplLedger *idle);
 /* The whole span's: warm-up and what follows. */
 GArray *wpl_evidence_idle_entries(const WplEvidence *evidence);
 
 WplTable *wpl_idle_table_new(void);
-void wpl_idle_table_add(WplTable *table, WplReport *report, WplTrackId gpu, const GArray *entries);
+void wpl_idle_table_add(WplTable *table, WplReport *report, WplTrackId gpu, const GArray *entries,
+                        size_t max_rows);
 
 /* Over all GPUs. Families have the family as their tag. */
 WplLedger *wpl_diagnosis_families(const WplDiagnosis *diagnosis);

@@ -5,12 +5,23 @@
 
 #define NEW_TABLE(columns) wpl_table_new(columns, G_N_ELEMENTS(columns))
 
+/* For the tables that have a row for every name. */
+typedef struct {
+  size_t max_rows, n_left_out;
+} Cut;
+
+static size_t keep_rows(Cut *cut, size_t n_rows)
+{
+  cut->n_left_out += n_rows - MIN(n_rows, cut->max_rows);
+  return MIN(n_rows, cut->max_rows);
+}
+
 static WplCell percent_cell(int64_t part, int64_t whole)
 {
   return whole > 0 ? WPL_REAL_CELL(100.0 * (double)part / (double)whole) : WPL_EMPTY_CELL;
 }
 
-static WplTable *tabulate_gpus(const WplDiagnosis *diagnosis)
+static WplTable *tabulate_gpus(const WplDiagnosis *diagnosis, Cut *cut)
 {
   static const WplColumn columns[] = {
       {N_("GPU"), WPL_COLUMN_TEXT},
@@ -44,19 +55,17 @@ static WplTable *tabulate_gpus(const WplDiagnosis *diagnosis)
 
 GArray *wpl_evidence_idle_entries(const WplEvidence *evidence)
 {
-  g_autoptr(WplLedger) idle = wpl_ledger_new();
-  wpl_ledger_merge(idle, evidence->warm_up_idle, WPL_BY_ALL);
-  wpl_ledger_merge(idle, evidence->judged_idle, WPL_BY_ALL);
-  return wpl_idle_entries(idle);
+  return wpl_idle_entries(evidence->warm_up_idle, evidence->judged_idle);
 }
 
-static WplTable *tabulate_idle(const WplDiagnosis *diagnosis)
+static WplTable *tabulate_idle(const WplDiagnosis *diagnosis, Cut *cut)
 {
   WplTable *table = wpl_idle_table_new();
   for (size_t i = 0; i < wpl_diagnosis_n_gpus(diagnosis); i++) {
     const WplEvidence *evidence = diagnosis->cases[i].evidence;
     g_autoptr(GArray) entries = wpl_evidence_idle_entries(evidence);
-    wpl_idle_table_add(table, diagnosis->lexicon->report, evidence->gpu, entries);
+    wpl_idle_table_add(table, diagnosis->lexicon->report, evidence->gpu, entries,
+                       keep_rows(cut, entries->len));
   }
   return table;
 }
@@ -69,7 +78,7 @@ WplLedger *wpl_diagnosis_families(const WplDiagnosis *diagnosis)
   return families;
 }
 
-static WplTable *tabulate_families(const WplDiagnosis *diagnosis)
+static WplTable *tabulate_families(const WplDiagnosis *diagnosis, Cut *cut)
 {
   static const WplColumn columns[] = {
       {N_("Family"), WPL_COLUMN_NAME},
@@ -113,7 +122,7 @@ GArray *wpl_diagnosis_ranges(const WplDiagnosis *diagnosis)
   return ranges;
 }
 
-static WplTable *tabulate_ranges(const WplDiagnosis *diagnosis)
+static WplTable *tabulate_ranges(const WplDiagnosis *diagnosis, Cut *cut)
 {
   static const WplColumn columns[] = {
       {N_("Range"), WPL_COLUMN_NAME},
@@ -128,7 +137,8 @@ static WplTable *tabulate_ranges(const WplDiagnosis *diagnosis)
   for (size_t i = 0; i < diagnosis->n_cases; i++)
     all_work = wpl_add_times(all_work, diagnosis->cases[i].evidence->work_ns);
   g_autoptr(GArray) ranges = wpl_diagnosis_ranges(diagnosis);
-  for (guint i = 0; i < ranges->len; i++) {
+  size_t n_rows = keep_rows(cut, ranges->len);
+  for (size_t i = 0; i < n_rows; i++) {
     const WplRangeTime *time = &g_array_index(ranges, WplRangeTime, i);
     const WplCell cells[] = {
         WPL_TEXT_CELL(time->range->text),
@@ -143,7 +153,7 @@ static WplTable *tabulate_ranges(const WplDiagnosis *diagnosis)
   return table;
 }
 
-static WplTable *tabulate_ranks(const WplDiagnosis *diagnosis)
+static WplTable *tabulate_ranks(const WplDiagnosis *diagnosis, Cut *cut)
 {
   static const WplColumn columns[] = {
       {N_("Rank"), WPL_COLUMN_NAME},
@@ -174,15 +184,21 @@ static WplTable *tabulate_ranks(const WplDiagnosis *diagnosis)
   return table;
 }
 
+static WplTable *tabulate_stuck(const WplDiagnosis *diagnosis, Cut *cut)
+{
+  return wpl_hang_table(diagnosis->hang, diagnosis->lexicon->report);
+}
+
 static const struct {
   const char *title;
-  WplTable *(*make)(const WplDiagnosis *diagnosis);
+  WplTable *(*make)(const WplDiagnosis *diagnosis, Cut *cut);
 } tables[WPL_DIAGNOSIS_N_TABLES] = {
     {N_("GPUs"), tabulate_gpus},
     {N_("Idle time by cause"), tabulate_idle},
     {N_("GPU time by kernel family"), tabulate_families},
     {N_("GPU time by range or operator"), tabulate_ranges},
     {N_("Ranks"), tabulate_ranks},
+    {N_("Stuck threads"), tabulate_stuck},
 };
 
 const char *wpl_diagnosis_table_title(WplDiagnosisTable table)
@@ -192,5 +208,14 @@ const char *wpl_diagnosis_table_title(WplDiagnosisTable table)
 
 WplTable *wpl_diagnosis_table(const WplDiagnosis *diagnosis, WplDiagnosisTable table)
 {
-  return tables[table].make(diagnosis);
+  return tables[table].make(diagnosis, &(Cut){SIZE_MAX});
+}
+
+WplTable *wpl_diagnosis_table_top(const WplDiagnosis *diagnosis, WplDiagnosisTable table,
+                                  size_t max_rows, size_t *n_left_out)
+{
+  Cut cut = {max_rows};
+  WplTable *top = tables[table].make(diagnosis, &cut);
+  *n_left_out = cut.n_left_out;
+  return top;
 }

@@ -71,13 +71,36 @@ static const WplRank *find_straggler(const WplDiagnosis *diagnosis, const WplRan
   return NULL;
 }
 
+static void append_idlest_cause(GString *text, const WplDiagnosis *diagnosis)
+{
+  static const char *const nameless[WPL_N_IDLE_CAUSES] = {
+      [WPL_IDLE_BLOCKED] = N_("Idle for %s while the launching thread waits"),
+      [WPL_IDLE_CUDA_CALL] = N_("Idle for %s during CUDA calls"),
+      [WPL_IDLE_PREEMPTED] = N_("Idle for %s while the launching thread has no core"),
+      [WPL_IDLE_CPU] = N_("Idle for %s during host code"),
+      [WPL_IDLE_QUEUED] = N_("Idle for %s while launched work waits to begin"),
+      [WPL_IDLE_PROFILER] = N_("Idle for %s because of the profiler"),
+      [WPL_IDLE_UNKNOWN] = N_("Idle for %s before work whose launch was not recorded"),
+  };
+  const WplEntry *cause = &diagnosis->idlest_cause;
+  if (diagnosis->n_cases > 1)
+    g_string_append_printf(text, "%s · ", diagnosis->idlest->title);
+  if (cause->key.name && cause->key.tag != WPL_IDLE_PROFILER)
+    g_string_append_printf(text, _("Idle for %s during %s"), WPL_DURATION(cause->cost.ns),
+                           cause->key.name->brief);
+  else
+    g_string_append_printf(text, _(nameless[cause->key.tag]), WPL_DURATION(cause->cost.ns));
+}
+
 static char *write_headline(const WplDiagnosis *diagnosis)
 {
   GString *text = g_string_new(NULL);
   append_busy(text, diagnosis);
   g_string_append(text, " · ");
   const WplFinding *first = first_finding(diagnosis);
-  if (!first)
+  if (diagnosis->idlest)
+    append_idlest_cause(text, diagnosis);
+  else if (!first)
     g_string_append(text, _("No findings"));
   else if (diagnosis->place)
     g_string_append_printf(text, _("%s in “%s” (%s)"), first->title, diagnosis->place->brief,
@@ -126,8 +149,7 @@ static void note_start_up(const WplDiagnosis *diagnosis, GString *note)
   int64_t longest = 0;
   for (size_t i = 0; i < wpl_diagnosis_n_gpus(diagnosis); i++) {
     const WplEvidence *evidence = diagnosis->cases[i].evidence;
-    int64_t length = wpl_ledger_total(evidence->start_up).ns +
-                     (evidence->judged.start - evidence->time.active.start);
+    int64_t length = evidence->judged.start - evidence->start_up.start;
     if (length > longest) {
       longest = length;
       slowest = evidence;
@@ -135,10 +157,11 @@ static void note_start_up(const WplDiagnosis *diagnosis, GString *note)
   }
   if (!slowest)
     return;
-  int64_t start_up = wpl_ledger_total(slowest->start_up).ns;
+  int64_t start_up = slowest->start_up.end - slowest->start_up.start;
   if (start_up > 0) {
     wpl_say(note, _("Start-up, before the first GPU work, takes %s."), WPL_DURATION(start_up));
-    say_main_cause(note, slowest->start_up, start_up);
+    g_autoptr(WplLedger) idle = wpl_evidence_start_up_idle(slowest, diagnosis->progress);
+    say_main_cause(note, idle, start_up);
   }
   if (longest > start_up) {
     wpl_say(note, _("Warm-up, from there to the steady state, takes %s."),
@@ -178,6 +201,28 @@ static void note_uncharged_time(const WplDiagnosis *diagnosis, GString *note)
       wpl_say(note, _(sentences[sort]), WPL_DURATION(most[sort]));
 }
 
+static void note_silent_rules(const WplDiagnosis *diagnosis, GString *note)
+{
+  if (!diagnosis->idlest)
+    return;
+  const WplEvidence *evidence = diagnosis->idlest->evidence;
+  int64_t idle = wpl_ledger_total(evidence->judged_idle).ns;
+  int64_t uncharged = evidence->held + evidence->launching_graphs + evidence->around_graphs +
+                      wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_PROFILER) +
+                      wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_UNKNOWN);
+  wpl_say(note, _("%s is idle for %s (%s of the time), yet there is no finding."),
+          diagnosis->idlest->title, WPL_DURATION(idle),
+          WPL_SHARE(idle, evidence->judged.end - evidence->judged.start));
+  if (uncharged > 0)
+    wpl_say(note,
+            _("No rule covers %s of it: that is CUDA graphs, queued work, the profiler or "
+              "launches that were not recorded."),
+            WPL_DURATION(uncharged));
+  if (idle > uncharged)
+    wpl_say(note, _("The causes of %s of it are each too small or too rare for a rule."),
+            WPL_DURATION(idle - uncharged));
+}
+
 static gboolean has_events(const WplDiagnosis *diagnosis, WplKind kind)
 {
   const WplReport *report = diagnosis->lexicon->report;
@@ -198,10 +243,16 @@ static void note_missing_data(const WplDiagnosis *diagnosis, GString *note)
     wpl_say(note, _("Record with CPU sampling to learn which functions the host work is in."));
 }
 
+static void note_open_wait(const WplDiagnosis *diagnosis, GString *note)
+{
+  wpl_hang_say_doubt(diagnosis->hang, diagnosis->lexicon->report, note);
+}
+
 void wpl_diagnosis_describe(WplDiagnosis *diagnosis)
 {
   static void (*const writers[])(const WplDiagnosis *, GString *) = {
-      note_straggler, note_uncharged_time, note_start_up, note_missing_data};
+      note_open_wait,    note_straggler, note_uncharged_time,
+      note_silent_rules, note_start_up,  note_missing_data};
   diagnosis->headline = write_headline(diagnosis);
   g_autoptr(GString) note = g_string_new(NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {

@@ -8,6 +8,8 @@
 /* A finding that costs this much of what the slow steps do, and whose worst case lies in the
  * slowest, is their cause. */
 #define EXPLAINED_SHARE 0.7
+/* A GPU that is idle for this share of the time needs an explanation, even if no rule has one. */
+#define MUCH_IDLE_SHARE 0.2
 
 static const struct {
   const char *name, *title;
@@ -60,12 +62,19 @@ static gboolean explains(const WplFinding *cause, const WplFinding *slow_steps)
          wpl_span_touches(slow_steps->worst, cause->worst.start, cause->worst.end);
 }
 
+/* Links hold on to some events of each process that they were asked about. */
+typedef struct {
+  WplLinks *links;
+  WplTrackId process;
+} Worker;
+
 typedef struct {
   WplDiagnosis *diagnosis;
   const WplProgress *progress;
   GThread *caller;
   uint64_t n_work;
   atomic_uint_least64_t n_seen;
+  Worker workers[WPL_MAX_WORKERS];
 } Job;
 
 static gboolean tick(uint64_t n_seen, void *user_data)
@@ -78,14 +87,52 @@ static gboolean tick(uint64_t n_seen, void *user_data)
   return wpl_progress_step(job->progress, _("Analyzing"), fraction, NULL);
 }
 
+/* A wait that never ends is no lock contention or exposed communication. */
+static void drop_symptoms_of_hang(const WplHang *hang, WplCase *item)
+{
+  for (WplFinding *finding = item->findings; finding < item->findings + WPL_N_RULES; finding++) {
+    if (finding->rule && wpl_hang_has_event(hang, finding->event) &&
+        finding->worst.end - finding->worst.start >= finding->cost_ns / 2) {
+      g_free((char *)finding->summary);
+      *finding = (WplFinding){0};
+    }
+  }
+}
+
+static WplLinks *links_for(Worker *worker, const WplEvidence *evidence)
+{
+  WplTrackId process =
+      evidence->processes->len ? g_array_index(evidence->processes, WplTrackId, 0) : 0;
+  if (process != worker->process)
+    g_clear_pointer(&worker->links, wpl_links_free);
+  if (!worker->links)
+    *worker = (Worker){wpl_links_new(evidence->lexicon->report), process};
+  return worker->links;
+}
+
 static void examine_case(size_t number, unsigned worker, void *user_data)
 {
   Job *job = user_data;
   WplCase *item = &job->diagnosis->cases[number];
-  if (wpl_progress_is_cancelled(job->progress) || !wpl_evidence_gather(item->evidence, tick, job))
+  if (wpl_progress_is_cancelled(job->progress) ||
+      !wpl_evidence_gather(item->evidence, links_for(&job->workers[worker], item->evidence), tick,
+                           job))
     return;
   for (WplRule rule = 0; rule < WPL_N_RULES; rule++)
     apply_rule(item, rule);
+  for (WplRule rule = 0; rule < WPL_N_RULES; rule++)
+    g_clear_pointer(&item->evidence->charges[rule], wpl_ledger_free);
+  drop_symptoms_of_hang(job->diagnosis->hang, item);
+}
+
+static void add_hang(WplDiagnosis *diagnosis)
+{
+  const WplHang *hang = diagnosis->hang;
+  if (hang->stuck->len == 0)
+    return;
+  WplFinding finding = wpl_hang_finding(hang, diagnosis->lexicon->report, diagnosis->texts);
+  g_array_prepend_val(diagnosis->findings, finding);
+  diagnosis->place = g_array_index(hang->stuck, WplStuck, 0).range;
 }
 
 static int compare_findings(const void *first, const void *second)
@@ -134,6 +181,26 @@ static void add_worst_finding(WplDiagnosis *diagnosis, WplRule rule)
     diagnosis->place = worst->places[rule];
 }
 
+static void find_idlest(WplDiagnosis *diagnosis)
+{
+  double most = MUCH_IDLE_SHARE;
+  for (size_t i = 0; i < wpl_diagnosis_n_gpus(diagnosis); i++) {
+    const WplEvidence *evidence = diagnosis->cases[i].evidence;
+    double share = (double)wpl_ledger_total(evidence->judged_idle).ns /
+                   (double)MAX(1, evidence->judged.end - evidence->judged.start);
+    if (share > most) {
+      most = share;
+      diagnosis->idlest = &diagnosis->cases[i];
+    }
+  }
+  if (!diagnosis->idlest)
+    return;
+  g_autoptr(WplLedger) causes = wpl_ledger_new();
+  wpl_ledger_merge(causes, diagnosis->idlest->evidence->judged_idle, WPL_BY_TAG | WPL_BY_NAME);
+  g_autoptr(GPtrArray) sorted = wpl_ledger_sorted(causes);
+  diagnosis->idlest_cause = *(const WplEntry *)sorted->pdata[0];
+}
+
 static void open_cases(WplDiagnosis *diagnosis, Job *job)
 {
   WplReport *report = diagnosis->lexicon->report;
@@ -172,17 +239,27 @@ WplDiagnosis *wpl_diagnose(WplReport *report, const WplProgress *progress, GErro
   diagnosis->notes = g_ptr_array_new_null_terminated(1, g_free, TRUE);
   diagnosis->texts = g_string_chunk_new(1024);
   diagnosis->ranks = wpl_ranks_find(report);
+  diagnosis->hang = wpl_hang_find(diagnosis->lexicon);
 
   Job job = {diagnosis, progress, g_thread_self()};
   open_cases(diagnosis, &job);
   wpl_parallel_run(diagnosis->n_cases, examine_case, &job);
+  for (size_t i = 0; i < WPL_MAX_WORKERS; i++)
+    g_clear_pointer(&job.workers[i].links, wpl_links_free);
   compare_ranks(diagnosis, progress);
   if (!wpl_progress_step(progress, _("Analyzing"), 1, error))
     return NULL;
 
   for (WplRule rule = 0; rule < WPL_N_RULES; rule++)
     add_worst_finding(diagnosis, rule);
+  add_hang(diagnosis);
+  if (diagnosis->findings->len == 0)
+    find_idlest(diagnosis);
+  diagnosis->progress = progress;
   wpl_diagnosis_describe(diagnosis);
+  diagnosis->progress = NULL;
+  if (!wpl_progress_step(progress, _("Analyzing"), 1, error))
+    return NULL;
   return g_steal_pointer(&diagnosis);
 }
 
@@ -201,6 +278,7 @@ static void clear_diagnosis(void *data)
     g_free(diagnosis->cases[i].title);
   }
   g_free(diagnosis->cases);
+  wpl_hang_free(diagnosis->hang);
   g_array_unref(diagnosis->findings);
   g_array_unref(diagnosis->ranks);
   g_free(diagnosis->waits);
@@ -219,6 +297,16 @@ const WplFinding *wpl_diagnosis_findings(const WplDiagnosis *diagnosis, size_t *
 {
   *n_findings = diagnosis->findings->len;
   return (const WplFinding *)(void *)diagnosis->findings->data;
+}
+
+gboolean wpl_diagnosis_is_idle_without_finding(const WplDiagnosis *diagnosis, WplSpan *worst,
+                                               WplEventRef *event)
+{
+  if (worst)
+    *worst = diagnosis->idlest_cause.cost.worst;
+  if (event)
+    *event = diagnosis->idlest_cause.cost.event;
+  return diagnosis->idlest != NULL;
 }
 
 gboolean wpl_rank_has_gpu(const WplRank *rank, WplTrackId gpu)

@@ -33,11 +33,15 @@ typedef struct {
   WplEventRef event; /* the culprit there, to select; lane 0 if there is none */
 } WplFinding;
 
-/* The costliest first. */
+/* The costliest first; but a hang comes before all. */
 const WplFinding *wpl_diagnosis_findings(const WplDiagnosis *diagnosis, size_t *n_findings);
 
-/* For the banner: "GPU busy 7% · idle mostly waiting for input in “data” (303 ms)". Its button goes
- * to the first finding, if there is one. */
+/* Whether there is no finding although a GPU is idle for much of the time. The headline and a note
+ * then say where that time goes. `worst` and `event` are nullable, and get its longest case. */
+gboolean wpl_diagnosis_is_idle_without_finding(const WplDiagnosis *diagnosis, WplSpan *worst,
+                                               WplEventRef *event);
+
+/* For the banner: "GPU busy 7% · Waiting for input in “data” (303 ms)". */
 const char *wpl_diagnosis_headline(const WplDiagnosis *diagnosis);
 
 /* Sentences that are no findings, ending with NULL: the start-up, the straggler among ranks, and
@@ -50,12 +54,16 @@ typedef enum {
   WPL_DIAGNOSIS_FAMILIES, /* kernel time by family */
   WPL_DIAGNOSIS_RANGES,   /* GPU time by NVTX range or operator */
   WPL_DIAGNOSIS_RANKS,    /* empty unless there are several */
+  WPL_DIAGNOSIS_STUCK,    /* the threads of a hang; empty with none */
   WPL_DIAGNOSIS_N_TABLES,
 } WplDiagnosisTable;
 
 const char *wpl_diagnosis_table_title(WplDiagnosisTable table);
 /* A new table, made at once, which may have no rows. Rows have a span and an event to go to. */
 WplTable *wpl_diagnosis_table(const WplDiagnosis *diagnosis, WplDiagnosisTable table);
+/* The same, but with at most `max_rows` ranges, or idle causes for each GPU. */
+WplTable *wpl_diagnosis_table_top(const WplDiagnosis *diagnosis, WplDiagnosisTable table,
+                                  size_t max_rows, size_t *n_left_out);
 
 /* Three lines, each ending in a newline, for the end of `warpline profile`. The caller frees it. */
 char *wpl_diagnosis_digest(const WplDiagnosis *diagnosis);

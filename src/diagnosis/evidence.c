@@ -1,5 +1,6 @@
 #include "diagnosis/evidence.h"
 
+#include "base/i18n.h"
 #include "diagnosis/gap-judge.h"
 #include "diagnosis/polling.h"
 #include "diagnosis/warm-up.h"
@@ -37,7 +38,6 @@ WplEvidence *wpl_evidence_new(WplLexicon *lexicon, WplTrackId gpu)
       .gpu = gpu,
       .processes = find_processes(report, gpu),
       .judged = gpu ? wpl_report_track(report, gpu)->span : wpl_report_span(report),
-      .start_up = wpl_ledger_new(),
       .warm_up_idle = wpl_ledger_new(),
       .judged_idle = wpl_ledger_new(),
       .families = wpl_ledger_new(),
@@ -54,8 +54,7 @@ WplEvidence *wpl_evidence_new(WplLexicon *lexicon, WplTrackId gpu)
 void wpl_evidence_free(WplEvidence *evidence)
 {
   for (WplRule rule = 0; rule < WPL_N_RULES; rule++)
-    wpl_ledger_free(evidence->charges[rule]);
-  wpl_ledger_free(evidence->start_up);
+    g_clear_pointer(&evidence->charges[rule], wpl_ledger_free);
   wpl_ledger_free(evidence->warm_up_idle);
   wpl_ledger_free(evidence->judged_idle);
   wpl_ledger_free(evidence->families);
@@ -93,8 +92,7 @@ static void on_part(const WplGap *gap, const WplIdlePart *part, void *user_data)
     wpl_idle_ledger_add(evidence->judged_idle, part);
     wpl_gap_judge_part(&gathering->gaps, gap, part);
   } else {
-    gboolean started = part->span.start >= evidence->time.active.start;
-    wpl_idle_ledger_add(started ? evidence->warm_up_idle : evidence->start_up, part);
+    wpl_idle_ledger_add(evidence->warm_up_idle, part);
   }
 }
 
@@ -143,7 +141,7 @@ static gboolean on_tick(uint64_t n_seen, void *user_data)
   return gathering->tick(n_seen, gathering->user_data);
 }
 
-static gboolean gather_gpu(Gathering *gathering)
+static gboolean gather_gpu(Gathering *gathering, WplLinks *links)
 {
   WplEvidence *evidence = gathering->evidence;
   WplLexicon *lexicon = evidence->lexicon;
@@ -152,20 +150,43 @@ static gboolean gather_gpu(Gathering *gathering)
   evidence->judged_launch = evidence->judged.start;
   wpl_find_polling(evidence);
 
-  /* The start-up reaches back to the first event of the GPU's processes. */
-  WplSpan span = {evidence->time.active.start, INT64_MAX};
+  WplSpan *start_up = &evidence->start_up;
+  start_up->start = start_up->end = evidence->time.active.start;
   g_autoptr(GArray) lanes = wpl_evidence_host_lanes(evidence, WPL_KINDS_ALL);
   for (guint i = 0; i < lanes->len; i++)
-    span.start =
-        MIN(span.start,
+    start_up->start =
+        MIN(start_up->start,
             wpl_report_lane(lexicon->report, g_array_index(lanes, WplLaneId, i))->span.start);
 
   g_autoptr(WplWorkJudge) work = gathering->work = wpl_work_judge_new(evidence);
-  if (!wpl_walk_gpu(lexicon, evidence->gpu, span,
-                    &(WplVisitor){on_part, on_work, on_tick, gathering}))
+  if (!wpl_walk_gpu(lexicon, evidence->gpu, (WplSpan){start_up->end, INT64_MAX},
+                    &(WplVisitor){on_part, on_work, on_tick, gathering, links}))
     return FALSE;
   wpl_work_judge_finish(work);
   return TRUE;
+}
+
+typedef struct {
+  WplLedger *idle;
+  const WplProgress *progress;
+} StartUp;
+
+static void add_to_start_up(const WplGap *gap, const WplIdlePart *part, void *start_up)
+{
+  wpl_idle_ledger_add(((StartUp *)start_up)->idle, part);
+}
+
+static gboolean tick_in_start_up(uint64_t n_seen, void *start_up)
+{
+  return wpl_progress_step(((StartUp *)start_up)->progress, _("Analyzing"), 1, NULL);
+}
+
+WplLedger *wpl_evidence_start_up_idle(const WplEvidence *evidence, const WplProgress *progress)
+{
+  StartUp start_up = {wpl_ledger_new(), progress};
+  wpl_walk_gpu(evidence->lexicon, evidence->gpu, evidence->start_up,
+               &(WplVisitor){add_to_start_up, .tick = tick_in_start_up, .user_data = &start_up});
+  return start_up.idle;
 }
 
 /* The thread that waits longest for locks; 0 if none does. */
@@ -211,9 +232,9 @@ static gboolean gather_host(Gathering *gathering)
   return TRUE;
 }
 
-gboolean wpl_evidence_gather(WplEvidence *evidence, gboolean (*tick)(uint64_t, void *),
-                             void *user_data)
+gboolean wpl_evidence_gather(WplEvidence *evidence, WplLinks *links,
+                             gboolean (*tick)(uint64_t, void *), void *user_data)
 {
   Gathering gathering = {evidence, {evidence}, .tick = tick, .user_data = user_data};
-  return evidence->gpu ? gather_gpu(&gathering) : gather_host(&gathering);
+  return evidence->gpu ? gather_gpu(&gathering, links) : gather_host(&gathering);
 }

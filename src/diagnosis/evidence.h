@@ -51,8 +51,10 @@ typedef struct {
   WplSpan judged;        /* from the end of the warm-up to that of the last work */
   int64_t judged_launch; /* when the first work in it was launched */
 
+  WplSpan start_up; /* from the first event of its processes to its first work */
+
   /* By cause as the tag, name, range and peer. */
-  WplLedger *start_up, *warm_up_idle, *judged_idle;
+  WplLedger *warm_up_idle, *judged_idle;
 
   /* Of the whole run: kernel time by family as the tag; and the time of the work launched
    * within a range, with tag 1 where that was the innermost. */
@@ -61,13 +63,15 @@ typedef struct {
   GHashTable *launchers; /* the set of threads that launch its work */
   int64_t work_ns;       /* the sum of the durations of all work */
 
-  /* After the warm-up: the time that each rule is charged with, by name, range, tag and peer. */
+  /* After the warm-up: the time that each rule is charged with, by name, range, tag and peer.
+   * NULL once the rules have read it. */
   WplLedger *charges[WPL_N_RULES];
   /* How many gaps, calls or kernels that was. */
   uint64_t n_cases[WPL_N_RULES];
   WplCost densest_launches; /* the run of short gaps that adds up to the most */
   int64_t held;             /* idle time with work queued for longer than a launch takes */
   int64_t launching_graphs; /* idle time in the calls that launch graphs */
+  int64_t around_graphs;    /* the short gaps before and between their nodes */
   WplLedger *polling;       /* time spent in loops that poll, by call and thread */
   WplWorkTotal compute, communication, transfers, pageable;
 } WplEvidence;
@@ -78,9 +82,13 @@ void wpl_evidence_free(WplEvidence *evidence);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplEvidence, wpl_evidence_free)
 
-/* `tick` is as in WplVisitor. Returns FALSE if it did. */
-gboolean wpl_evidence_gather(WplEvidence *evidence, gboolean (*tick)(uint64_t, void *),
-                             void *user_data);
+/* `links` and `tick` are as in WplVisitor. Returns FALSE if `tick` did. */
+gboolean wpl_evidence_gather(WplEvidence *evidence, WplLinks *links,
+                             gboolean (*tick)(uint64_t, void *), void *user_data);
+
+/* The idle time of the start-up, in a new ledger. It takes a walk of its own, because GPUs share
+ * their start-up and only one's is told. */
+WplLedger *wpl_evidence_start_up_idle(const WplEvidence *evidence, const WplProgress *progress);
 
 /* The lanes (of WplLaneId) of its processes that hold any of `kinds`. */
 GArray *wpl_evidence_host_lanes(const WplEvidence *evidence, WplKindMask kinds);

@@ -204,6 +204,8 @@ static void judge_host_time(WplGapJudge *judge, const WplGap *gap, const WplIdle
     charge_wait(judge, WPL_RULE_EXCESS_SYNC, gap, length);
   } else if (gap->after->call->behaviour != WPL_DOES_GRAPH_LAUNCH) {
     charge_launching(judge, gap, part);
+  } else {
+    judge->evidence->around_graphs += length;
   }
 }
 

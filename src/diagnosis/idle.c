@@ -22,25 +22,60 @@ const char *wpl_idle_cause_title(WplIdleCause cause)
   return _(causes[MIN(cause, WPL_IDLE_UNKNOWN)].title);
 }
 
-GArray *wpl_idle_entries(const WplLedger *idle)
+static WplLedgerKey without_peer(WplLedgerKey key)
 {
+  return (WplLedgerKey){key.name, key.range, key.tag};
+}
+
+/* Takes the entries that must be added up with others: those of the warm-up, and those of a wait
+ * with any peer. That leaves out most of what can be millions. */
+static WplLedger *find_shared_entries(const WplLedger *warm_up, const WplLedger *idle)
+{
+  WplLedger *shared = wpl_ledger_new();
+  if (warm_up)
+    wpl_ledger_merge(shared, warm_up, WPL_BY_ALL);
+  for (size_t i = 0; i < idle->n_entries; i++)
+    if (idle->entries[i]->key.track)
+      wpl_ledger_add(shared, idle->entries[i]->key, &idle->entries[i]->cost);
+  g_autoptr(WplLedger) keys = wpl_ledger_new();
+  wpl_ledger_merge(keys, shared, WPL_BY_ALL & ~WPL_BY_TRACK);
+  for (size_t i = 0; i < keys->n_entries; i++) {
+    WplCost cost = wpl_ledger_get(idle, keys->entries[i]->key);
+    if (cost.count > 0)
+      wpl_ledger_add(shared, keys->entries[i]->key, &cost);
+  }
+  return shared;
+}
+
+static int compare_entries(const void *first, const void *second)
+{
+  const WplEntry *a = first, *b = second;
+  return (a->cost.ns < b->cost.ns) - (a->cost.ns > b->cost.ns);
+}
+
+GArray *wpl_idle_entries(const WplLedger *warm_up, const WplLedger *idle)
+{
+  g_autoptr(WplLedger) shared = find_shared_entries(warm_up, idle);
   g_autoptr(WplLedger) joined = wpl_ledger_new(), peers = wpl_ledger_new();
-  wpl_ledger_merge(joined, idle, WPL_BY_ALL & ~WPL_BY_TRACK);
+  wpl_ledger_merge(joined, shared, WPL_BY_ALL & ~WPL_BY_TRACK);
   /* The costliest come first, so the first peer of each entry stays, in place of a time. */
-  g_autoptr(GPtrArray) by_peer = wpl_ledger_sorted(idle);
+  g_autoptr(GPtrArray) by_peer = wpl_ledger_sorted(shared);
   for (guint i = 0; i < by_peer->len; i++) {
     WplLedgerKey key = ((const WplEntry *)by_peer->pdata[i])->key;
-    WplCost *peer = wpl_ledger_at(peers, (WplLedgerKey){key.name, key.range, key.tag});
+    WplCost *peer = wpl_ledger_at(peers, without_peer(key));
     if (peer->count++ == 0)
       peer->ns = key.track;
   }
-  g_autoptr(GPtrArray) sorted = wpl_ledger_sorted(joined);
-  GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(WplEntry), sorted->len);
-  for (guint i = 0; i < sorted->len; i++) {
-    WplEntry entry = *(const WplEntry *)sorted->pdata[i];
+  GArray *entries = g_array_new(FALSE, FALSE, sizeof(WplEntry));
+  for (size_t i = 0; i < joined->n_entries; i++) {
+    WplEntry entry = *joined->entries[i];
     entry.key.track = (WplTrackId)wpl_ledger_get(peers, entry.key).ns;
     g_array_append_val(entries, entry);
   }
+  for (size_t i = 0; i < idle->n_entries; i++)
+    if (wpl_ledger_get(joined, without_peer(idle->entries[i]->key)).count == 0)
+      g_array_append_vals(entries, idle->entries[i], 1);
+  g_array_sort(entries, compare_entries);
   return entries;
 }
 
@@ -55,13 +90,14 @@ WplTable *wpl_idle_table_new(void)
   return wpl_table_new(columns, WPL_IDLE_N_COLUMNS);
 }
 
-void wpl_idle_table_add(WplTable *table, WplReport *report, WplTrackId gpu, const GArray *entries)
+void wpl_idle_table_add(WplTable *table, WplReport *report, WplTrackId gpu, const GArray *entries,
+                        size_t max_rows)
 {
   g_autofree char *title = wpl_track_title(report, gpu);
   double total = 0;
   for (guint i = 0; i < entries->len; i++)
     total += (double)g_array_index(entries, WplEntry, i).cost.ns;
-  for (guint i = 0; i < entries->len; i++) {
+  for (guint i = 0; i < MIN(entries->len, max_rows); i++) {
     const WplEntry *entry = &g_array_index(entries, WplEntry, i);
     const WplLedgerKey *key = &entry->key;
     g_autofree char *peer = key->track ? wpl_track_title(report, key->track) : NULL;
@@ -126,8 +162,8 @@ WplTable *wpl_idle_table(WplReport *report, const WplTrackId *gpus, size_t n_gpu
   g_autoptr(WplTable) table = wpl_idle_table_new();
   for (size_t i = 0; i < n_gpus; i++) {
     g_autoptr(WplLedger) ledger = ledgers[i];
-    g_autoptr(GArray) entries = wpl_idle_entries(ledger);
-    wpl_idle_table_add(table, report, gpus[i], entries);
+    g_autoptr(GArray) entries = wpl_idle_entries(NULL, ledger);
+    wpl_idle_table_add(table, report, gpus[i], entries, SIZE_MAX);
   }
   return wpl_progress_is_cancelled(progress) ? NULL : g_steal_pointer(&table);
 }

@@ -1,5 +1,7 @@
 #include "diagnosis/ledger.h"
 
+#define SLOTS_PER_ENTRY 2
+
 static void merge_cost(WplCost *cost, const WplCost *other)
 {
   if (other->count == 0)
@@ -11,64 +13,80 @@ static void merge_cost(WplCost *cost, const WplCost *other)
   cost->ns = wpl_add_times(before.ns, other->ns);
 }
 
-static guint hash_key(const void *key)
-{
-  return wpl_ledger_hash(*(const WplLedgerKey *)key);
-}
-
-static gboolean keys_equal(const void *first, const void *second)
-{
-  return wpl_ledger_keys_equal(*(const WplLedgerKey *)first, *(const WplLedgerKey *)second);
-}
-
 WplLedger *wpl_ledger_new(void)
 {
+  static WplEntry *no_slots[1];
   WplLedger *ledger = g_new0(WplLedger, 1);
-  ledger->lookup = g_hash_table_new(hash_key, keys_equal);
-  ledger->entries = g_ptr_array_new_with_free_func(g_free);
+  ledger->slots = no_slots;
   return ledger;
 }
 
 void wpl_ledger_free(WplLedger *ledger)
 {
-  g_hash_table_unref(ledger->lookup);
-  g_ptr_array_unref(ledger->entries);
+  for (size_t i = 0; i < ledger->n_entries; i++)
+    g_free(ledger->entries[i]);
+  if (ledger->mask)
+    g_free(ledger->slots);
+  g_free(ledger->entries);
   g_free(ledger);
 }
 
-WplEntry *wpl_ledger_find(WplLedger *ledger, const WplName *name, const WplName *range,
-                          uint32_t tag, WplTrackId track)
+/* The one that has the key, or else the empty one where it belongs. */
+static WplEntry **find_slot(const WplLedger *ledger, WplLedgerKey key)
+{
+  size_t at = wpl_ledger_hash(key) & ledger->mask;
+  while (ledger->slots[at] && !wpl_ledger_keys_equal(ledger->slots[at]->key, key))
+    at = (at + 1) & ledger->mask;
+  return &ledger->slots[at];
+}
+
+static void grow(WplLedger *ledger)
+{
+  size_t capacity = MAX(1, 2 * ledger->n_entries);
+  if (ledger->mask)
+    g_free(ledger->slots);
+  ledger->slots = g_new0(WplEntry *, SLOTS_PER_ENTRY * capacity);
+  ledger->mask = SLOTS_PER_ENTRY * capacity - 1;
+  ledger->entries = g_renew(WplEntry *, ledger->entries, capacity);
+  for (size_t i = 0; i < ledger->n_entries; i++)
+    *find_slot(ledger, ledger->entries[i]->key) = ledger->entries[i];
+}
+
+WplEntry *wpl_ledger_insert(WplLedger *ledger, const WplName *name, const WplName *range,
+                            uint32_t tag, WplTrackId track)
 {
   WplLedgerKey key = {name, range, tag, track};
-  WplEntry *entry = g_hash_table_lookup(ledger->lookup, &key);
-  if (!entry) {
-    entry = g_new0(WplEntry, 1);
-    entry->key = key;
-    g_hash_table_add(ledger->lookup, entry);
-    g_ptr_array_add(ledger->entries, entry);
-  }
-  return entry;
+  if (ledger->n_entries == (ledger->mask + 1) / SLOTS_PER_ENTRY)
+    grow(ledger);
+  WplEntry *entry = g_new0(WplEntry, 1);
+  entry->key = key;
+  return *find_slot(ledger, key) = ledger->entries[ledger->n_entries++] = entry;
+}
+
+void wpl_ledger_add(WplLedger *ledger, WplLedgerKey key, const WplCost *cost)
+{
+  merge_cost(wpl_ledger_at(ledger, key), cost);
 }
 
 WplCost wpl_ledger_get(const WplLedger *ledger, WplLedgerKey key)
 {
-  const WplEntry *entry = g_hash_table_lookup(ledger->lookup, &key);
+  const WplEntry *entry = *find_slot(ledger, key);
   return entry ? entry->cost : (WplCost){0};
 }
 
 WplCost wpl_ledger_total(const WplLedger *ledger)
 {
   WplCost total = {0};
-  for (guint i = 0; i < ledger->entries->len; i++)
-    merge_cost(&total, &((const WplEntry *)ledger->entries->pdata[i])->cost);
+  for (size_t i = 0; i < ledger->n_entries; i++)
+    merge_cost(&total, &ledger->entries[i]->cost);
   return total;
 }
 
 int64_t wpl_ledger_tagged(const WplLedger *ledger, uint32_t tag)
 {
   int64_t sum = 0;
-  for (guint i = 0; i < ledger->entries->len; i++) {
-    const WplEntry *entry = ledger->entries->pdata[i];
+  for (size_t i = 0; i < ledger->n_entries; i++) {
+    const WplEntry *entry = ledger->entries[i];
     sum = wpl_add_times(sum, entry->key.tag == tag ? entry->cost.ns : 0);
   }
   return sum;
@@ -82,8 +100,9 @@ static int compare_entries(const void *first, const void *second)
 
 GPtrArray *wpl_ledger_sorted(const WplLedger *ledger)
 {
-  GPtrArray *sorted = g_ptr_array_sized_new(ledger->entries->len);
-  g_ptr_array_extend(sorted, ledger->entries, NULL, NULL);
+  GPtrArray *sorted = g_ptr_array_sized_new((guint)ledger->n_entries);
+  for (size_t i = 0; i < ledger->n_entries; i++)
+    g_ptr_array_add(sorted, ledger->entries[i]);
   g_ptr_array_sort(sorted, compare_entries);
   return sorted;
 }
@@ -100,9 +119,9 @@ static WplLedgerKey keep_fields(WplLedgerKey key, WplLedgerFields fields)
 
 void wpl_ledger_merge(WplLedger *ledger, const WplLedger *other, WplLedgerFields fields)
 {
-  for (guint i = 0; i < other->entries->len; i++) {
-    const WplEntry *entry = other->entries->pdata[i];
-    merge_cost(wpl_ledger_at(ledger, keep_fields(entry->key, fields)), &entry->cost);
+  for (size_t i = 0; i < other->n_entries; i++) {
+    const WplEntry *entry = other->entries[i];
+    wpl_ledger_add(ledger, keep_fields(entry->key, fields), &entry->cost);
   }
 }
 
@@ -110,10 +129,10 @@ WplEntry wpl_ledger_top(const WplLedger *ledger, WplLedgerFields field, const Wp
 {
   g_autoptr(WplLedger) grouped = wpl_ledger_new();
   WplEntry top = {0};
-  for (guint i = 0; i < ledger->entries->len; i++) {
-    const WplEntry *entry = ledger->entries->pdata[i];
+  for (size_t i = 0; i < ledger->n_entries; i++) {
+    const WplEntry *entry = ledger->entries[i];
     WplLedgerKey key = keep_fields(entry->key, field);
-    if (keys_equal(&key, &(WplLedgerKey){0}) || (name && entry->key.name != name))
+    if (wpl_ledger_keys_equal(key, (WplLedgerKey){0}) || (name && entry->key.name != name))
       continue;
     WplCost *cost = wpl_ledger_at(grouped, key);
     merge_cost(cost, &entry->cost);

@@ -41,14 +41,13 @@ typedef struct {
   WplCost cost;
 } WplEntry;
 
-/* Keys come back in quick succession, and this many are found without a call. */
-#define WPL_LEDGER_N_RECENT 256
-
-/* All of it is private. */
+/* Only `entries` may be read from outside. Each GPU has many ledgers, most of them empty, so they
+ * start small. */
 typedef struct {
-  GHashTable *lookup;
-  GPtrArray *entries; /* in the order in which they were made */
-  WplEntry *recent[WPL_LEDGER_N_RECENT];
+  WplEntry **slots;   /* a hash table with linear probing */
+  size_t mask;        /* its size, less one */
+  WplEntry **entries; /* in the order in which they were made */
+  size_t n_entries;
 } WplLedger;
 
 WplLedger *wpl_ledger_new(void);
@@ -72,17 +71,20 @@ static inline gboolean wpl_ledger_keys_equal(WplLedgerKey a, WplLedgerKey b)
 
 /* The slow path of wpl_ledger_at(). It takes the key apart, so that the fast one can keep that in
  * registers. */
-WplEntry *wpl_ledger_find(WplLedger *ledger, const WplName *name, const WplName *range,
-                          uint32_t tag, WplTrackId track);
+WplEntry *wpl_ledger_insert(WplLedger *ledger, const WplName *name, const WplName *range,
+                            uint32_t tag, WplTrackId track);
 
 /* Made, as zeros, if it is missing. It keeps its address. */
 static inline WplCost *wpl_ledger_at(WplLedger *ledger, WplLedgerKey key)
 {
-  WplEntry **recent = &ledger->recent[wpl_ledger_hash(key) % WPL_LEDGER_N_RECENT];
-  if (G_UNLIKELY(!*recent || !wpl_ledger_keys_equal((*recent)->key, key)))
-    *recent = wpl_ledger_find(ledger, key.name, key.range, key.tag, key.track);
-  return &(*recent)->cost;
+  for (size_t at = wpl_ledger_hash(key); ledger->slots[at &= ledger->mask]; at++)
+    if (G_LIKELY(wpl_ledger_keys_equal(ledger->slots[at]->key, key)))
+      return &ledger->slots[at]->cost;
+  return &wpl_ledger_insert(ledger, key.name, key.range, key.tag, key.track)->cost;
 }
+
+/* Adds a whole cost, with its count and worst case. */
+void wpl_ledger_add(WplLedger *ledger, WplLedgerKey key, const WplCost *cost);
 
 /* Zeros if it is missing. */
 WplCost wpl_ledger_get(const WplLedger *ledger, WplLedgerKey key);

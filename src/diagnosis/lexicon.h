@@ -8,9 +8,9 @@
 #include "report/report.h"
 
 typedef struct {
-  char *text;
-  char *brief;  /* for sentences: short and printable */
-  char *module; /* of a sampled function: its library, printable; else "" */
+  const char *text;
+  const char *brief;  /* for sentences: short and printable */
+  const char *module; /* of a sampled function: its library, printable; else "" */
   WplKind kind;
   WplBehaviour behaviour;
   WplFamily family;
@@ -18,9 +18,12 @@ typedef struct {
 
 typedef struct {
   WplReport *report;
+  WplName one_offs; /* of the shortest ranges, where very many have names that never come back */
+  GArray *overhead_groups; /* of WplTrackId: those with overhead that is no thread's */
   /* private */
   GMutex lock;
   GHashTable *names;
+  GStringChunk *texts; /* those of the names that the report does not hold */
   const WplName **by_label, **by_frame;
 } WplLexicon;
 

@@ -93,10 +93,28 @@ static const Patterns python_calls[] = {
     {WPL_DOES_READ, "<built-in~method~read* <built-in~function~read> <built-in~function~open>"},
 };
 
+/* CUPTI's kinds of overhead as nsys and PyTorch name them, and then as the collector does. */
+static const Patterns overheads[] = {
+    {WPL_DOES_DRIVER_WORK,
+     "*~loading driver~compiler command~buffer~full *(cuda~driver) *(cuda~runtime)"},
+};
+
 static const Patterns compilers[] = {
     {TRUE, "libnvrtc* libnvjitlink* libnvidia-ptxjitcompiler* libnvidia-nvvm* libnvidia-gpucomp* "
            "libnvvm* libtriton* libllvm* libhiprtc* libamd_comgr*"},
 };
+
+static const Patterns endless_waits[] = {
+    {TRUE, "pthread_mutex_lock pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_cond_wait "
+           "pthread_barrier_wait pthread_join sem_wait wait waitpid waitid wait3 wait4"},
+};
+
+static const Patterns collectives[] = {
+    {TRUE, "*allreduce* *all_reduce* *allgather* *all_gather* *alltoall* *all_to_all* "
+           "*reduce_scatter* *barrier*"},
+};
+
+static const Patterns broadcasts[] = {{TRUE, "*broadcast* *bcast*"}};
 
 #define MATCH(entries, name) match(entries, G_N_ELEMENTS(entries), name, 0)
 
@@ -116,9 +134,26 @@ WplBehaviour wpl_behaviour_of(WplKind kind, const char *name)
     return MATCH(functions, name);
   case WPL_KIND_SLICE:
     return MATCH(python_calls, name);
+  case WPL_KIND_OVERHEAD:
+    return MATCH(overheads, name);
   default:
     return WPL_DOES_OTHER;
   }
+}
+
+gboolean wpl_waits_only_for_program(const char *call)
+{
+  return MATCH(endless_waits, call);
+}
+
+gboolean wpl_needs_all_ranks(const char *name)
+{
+  return MATCH(collectives, name);
+}
+
+gboolean wpl_is_broadcast(const char *name)
+{
+  return MATCH(broadcasts, name);
 }
 
 gboolean wpl_library_is_python(const char *library)

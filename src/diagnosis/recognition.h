@@ -20,9 +20,17 @@ typedef enum {
   WPL_DOES_READ,
   WPL_DOES_FETCH_INPUT, /* a framework's data loader */
   WPL_DOES_COMMUNICATE,
+  WPL_DOES_DRIVER_WORK, /* listed as overhead, but done without a profiler too */
 } WplBehaviour;
 
 WplBehaviour wpl_behaviour_of(WplKind kind, const char *name);
+
+/* Whether an OS call has no time limit, and only another thread or process can end it. */
+gboolean wpl_waits_only_for_program(const char *call);
+/* Of a call, range or kernel that communicates: whether no rank leaves it before all have come; and
+ * whether one rank sends to the others. */
+gboolean wpl_needs_all_ranks(const char *name);
+gboolean wpl_is_broadcast(const char *name);
 
 /* Whether the stack of a blocked call shows that it waits for Python's global interpreter lock. */
 gboolean wpl_function_takes_gil(const char *function);

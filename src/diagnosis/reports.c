@@ -43,7 +43,7 @@ static gboolean run_gpu_idle_sum(const WplStatsRequest *request, WplRowSink *sin
 
 static const WplStatsReport cpu_hotspots = {
     .name = "cpu_hotspots",
-    .title = N_("CPU Hotspots"),
+    .title = N_("CPU hotspots"),
     .description = N_("CPU samples by function: those taken in the function itself, and those "
                       "taken in it or in anything that it called."),
     .run = run_cpu_hotspots,
@@ -51,7 +51,7 @@ static const WplStatsReport cpu_hotspots = {
 
 static const WplStatsReport gpu_idle_sum = {
     .name = "gpu_idle_sum",
-    .title = N_("GPU Idle Causes"),
+    .title = N_("GPU idle causes"),
     .description = N_("Each GPU's idle time, split by what the thread that launched the next work "
                       "was doing. Gaps are cut at the edges of a time filter."),
     .run = run_gpu_idle_sum,

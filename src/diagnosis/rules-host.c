@@ -50,10 +50,10 @@ static const char *find_hot_library(const WplLedger *charges, int64_t *library_n
     if (!entry->key.name || entry->key.name->kind != WPL_KIND_SAMPLE)
       continue;
     *named_ns += entry->cost.ns;
-    char *module = entry->key.name->module;
+    const char *module = entry->key.name->module;
     int64_t *sum = g_hash_table_lookup(sums, module);
     if (!sum)
-      g_hash_table_insert(sums, module, sum = g_new0(int64_t, 1));
+      g_hash_table_insert(sums, (char *)module, sum = g_new0(int64_t, 1));
     *sum += entry->cost.ns;
     if (*module && *sum > *library_ns) {
       *library_ns = *sum;

@@ -25,7 +25,8 @@ typedef struct {
   size_t n_steps;
   WplLexicon *lexicon;
   WplLedger *time; /* by name; tag 1 for samples, which are counted */
-  int64_t duration, idle, work;
+  int64_t duration, work;
+  int64_t idle; /* but for the profiler's share */
 } Group;
 
 typedef struct {
@@ -153,10 +154,17 @@ static void add_host_time(Group *group, const GArray *lanes, WplSpan span)
   }
 }
 
+static void discount_profiler(const WplGap *gap, const WplIdlePart *part, void *group)
+{
+  if (part->cause == WPL_IDLE_PROFILER)
+    ((Group *)group)->idle -= part->span.end - part->span.start;
+}
+
 static void examine(const Inquiry *inquiry, Group *group, const GArray *lanes, WplLinks *links)
 {
   const WplEvidence *evidence = inquiry->evidence;
   WplReport *report = evidence->lexicon->report;
+  gboolean was_held = wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_PROFILER) > 0;
   for (size_t i = 0; i < group->n_steps; i++) {
     const WplFound *step = &group->steps[i];
     WplSpan span = {step->event.start, step->event.end};
@@ -168,6 +176,9 @@ static void examine(const Inquiry *inquiry, Group *group, const GArray *lanes, W
     group->idle -=
         wpl_report_covered(report, wpl_report_track(report, evidence->gpu)->first_lane, span);
     wpl_links_range_work(links, step->ref.lane, &step->event, add_work, group);
+    if (was_held)
+      wpl_walk_gpu(evidence->lexicon, evidence->gpu, span,
+                   &(WplVisitor){discount_profiler, .user_data = group, .links = links});
   }
 }
 

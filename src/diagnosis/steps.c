@@ -65,7 +65,7 @@ WplSteps wpl_steps_find(const WplEvidence *evidence, uint64_t min_count)
     g_hash_table_iter_init(&iterator, totals);
     for (void *name, *tally; g_hash_table_iter_next(&iterator, &name, &tally);)
       if (((WplTally *)tally)->count >= min_count && may_be_step(name) &&
-          is_better(name, tally, &best))
+          name != &evidence->lexicon->one_offs && is_better(name, tally, &best))
         best = (WplSteps){name, lane->id, *(WplTally *)tally};
   }
   return best;

@@ -43,13 +43,16 @@ static gboolean has_ended(void *thread, void *activity, void *time)
   return wpl_activity_end(activity) < *(const int64_t *)time;
 }
 
-static gboolean keep_going(Walk *walk)
+static gboolean tick(Walk *walk)
 {
-  if (G_LIKELY(++walk->n_steps % TICK_INTERVAL != 0))
-    return TRUE;
   uint64_t n_seen = walk->n_unreported;
   walk->n_unreported = 0;
-  return walk->visitor->tick(n_seen, walk->visitor->user_data);
+  return !walk->visitor->tick || walk->visitor->tick(n_seen, walk->visitor->user_data);
+}
+
+static gboolean keep_going(Walk *walk)
+{
+  return G_LIKELY(++walk->n_steps % TICK_INTERVAL != 0) || tick(walk);
 }
 
 static void forget_ended_threads(Walk *walk, int64_t time)
@@ -182,7 +185,7 @@ static gboolean visit_all(Walk *walk, WplMerge *merge, WplSpan span)
     if (!keep_going(walk))
       return FALSE;
   }
-  return visitor->tick(walk->n_unreported, visitor->user_data);
+  return tick(walk);
 }
 
 gboolean wpl_walk_gpu(WplLexicon *lexicon, WplTrackId gpu, WplSpan span, const WplVisitor *visitor)
@@ -193,11 +196,11 @@ gboolean wpl_walk_gpu(WplLexicon *lexicon, WplTrackId gpu, WplSpan span, const W
   /* The work that ends the span's last gap lies beyond it. */
   g_autoptr(WplMerge) merge = wpl_merge_new(report, (WplLaneId *)(void *)lanes->data, lanes->len,
                                             (WplSpan){span.start, INT64_MAX});
-  g_autoptr(WplLinks) links = wpl_links_new(report);
+  g_autoptr(WplLinks) links = visitor->links ? NULL : wpl_links_new(report);
   g_autoptr(WplArgsCache) args = wpl_args_cache_new(report);
   g_autoptr(GHashTable) activities =
       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)wpl_activity_free);
-  Walk walk = {lexicon, visitor, links, args, activities};
+  Walk walk = {lexicon, visitor, links ? links : visitor->links, args, activities};
   return visit_all(&walk, merge, span);
 }
 

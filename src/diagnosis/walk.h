@@ -32,9 +32,12 @@ typedef struct {
   void (*part)(const WplGap *gap, const WplIdlePart *part, void *user_data);
   /* Nullable. After the gap that it ends. `ranges` are those around its launch, or NULL. */
   void (*work)(const WplWork *work, const WplOpenRanges *ranges, void *user_data);
-  /* Called now and then with the pieces of work seen since the last call. FALSE ends the walk. */
+  /* Nullable. Called now and then with the pieces of work seen since the last call. FALSE ends the
+   * walk. */
   gboolean (*tick)(uint64_t n_seen, void *user_data);
   void *user_data;
+  /* Nullable. Setting links up reads all tracks, so those who walk many GPUs lend their own. */
+  WplLinks *links;
 } WplVisitor;
 
 /* All of `span` counts, up to the end of the GPU's last work: start it no earlier than the first

@@ -2,6 +2,7 @@
 
 #include "base/i18n.h"
 #include "formats/wire/reader.h"
+#include "report/vocabulary.h"
 
 struct WplBuilder {
   WplPartFile *part;
@@ -71,6 +72,8 @@ static gboolean build(WplBuilder *builder, GError **error)
     reader = wpl_wire_reader_new(builder->writer, part->path, builder->not_before);
     offset = 0;
   }
+  if (part->range > 0)
+    wpl_writer_set_info_int(builder->writer, WPL_INFO_RANGE_NUMBER, part->range);
   return wpl_wire_reader_feed_file(reader, part->fd, &offset, part->size, &progress, error) &&
          wpl_wire_reader_finish(reader, error) &&
          wpl_writer_finish(builder->writer, &progress, error);

@@ -207,6 +207,8 @@ WplRecordOptions *wpl_record_options_for_start(const WplRecordOptions *launch,
   g_strv_builder_addv(builder, (const char **)launch->words->pdata);
   /* A `start` is the end of waiting. */
   g_strv_builder_add(builder, "--delay=0");
+  /* For the report, whose readers must know that the program ran before it. */
+  g_strv_builder_add(builder, "--start-later=true");
   g_strv_builder_addv(builder, (const char **)words);
   g_strv_builder_add(builder, "--");
   g_strv_builder_addv(builder, (const char **)launch->command);

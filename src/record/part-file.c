@@ -143,8 +143,10 @@ WplPartFile *wpl_part_file_new(const WplRecordOptions *options, const WplPartSub
                                 : g_strdup(base);
     g_autoptr(GError) failure = NULL;
     WplPartFile *part = claim(options, name, options->replace && !counts, &failure);
-    if (part)
+    if (part) {
+      part->range = options->numbers_reports ? subject->range : 0;
       return part;
+    }
     if (!moves_on || attempt == MAX_NUMBER ||
         !g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_EXISTS)) {
       g_propagate_error(error, g_steal_pointer(&failure));

@@ -10,6 +10,7 @@ typedef struct {
   char *report_path, *path;
   int fd;
   int64_t size;
+  int range; /* as in WplPartSubject; 0 if the reports have no numbers, or it was reopened */
   /* private */
   GArray *segments;
 } WplPartFile;

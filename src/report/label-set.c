@@ -14,12 +14,15 @@ WplLabelSet *wpl_label_set_new(WplReport *report)
   return set;
 }
 
-static gboolean holds_text(const char *name, const char *folded_text)
+gboolean wpl_name_holds(const char *name, const char *folded_text)
 {
-  if (g_str_is_ascii(name))
-    return strcasestr(name, folded_text) != NULL;
-  g_autofree char *folded_name = g_utf8_casefold(name, -1);
-  return strstr(folded_name, folded_text) != NULL;
+  g_autofree char *folded_name = g_str_is_ascii(name) ? NULL : g_utf8_casefold(name, -1);
+  name = folded_name ? folded_name : name;
+  size_t length = *folded_text == '"' ? strlen(folded_text) : 0;
+  if (length > 2 && folded_text[length - 1] == '"' && strlen(name) == length - 2 &&
+      g_ascii_strncasecmp(name, folded_text + 1, length - 2) == 0)
+    return TRUE;
+  return strcasestr(name, folded_text) != NULL;
 }
 
 WplLabelSet *wpl_label_set_new_matching(WplReport *report, const char *text,
@@ -31,8 +34,8 @@ WplLabelSet *wpl_label_set_new_matching(WplReport *report, const char *text,
     if (id % LABELS_PER_CHECK == 0 && wpl_progress_is_cancelled(progress))
       return NULL;
     const WplLabel *label = wpl_report_label(report, id);
-    if (holds_text(label->name, folded) ||
-        (label->short_name != label->name && holds_text(label->short_name, folded)))
+    if (wpl_name_holds(label->name, folded) ||
+        (label->short_name != label->name && wpl_name_holds(label->short_name, folded)))
       wpl_label_set_add(set, id);
   }
   return g_steal_pointer(&set);

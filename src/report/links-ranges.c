@@ -1,6 +1,10 @@
-/* Links by time: the ranges around a call, and the work launched within a range. */
+/* Links by time: the ranges around a call, the work launched within a range, and the work that a
+ * call waited for. */
 #include "report/links-private.h"
 #include "report/vocabulary.h"
+
+/* Of the work that other threads launch during a wait, so much is looked past on each stream. */
+#define MAX_LATER_LAUNCHES 4096
 
 static void clear_range_lane(void *data)
 {
@@ -130,4 +134,72 @@ gboolean wpl_links_range_work(WplLinks *links, WplLaneId lane, const WplEvent *r
         return FALSE;
   }
   return TRUE;
+}
+
+/* What a call waits for; 0 and -1 stand for any. */
+typedef struct {
+  WplTrackId gpu;
+  int64_t stream;
+} Awaited;
+
+/* From the driver's record of the call. An event may be any GPU's. */
+static Awaited find_awaited(WplLinks *links, WplTrackId process, const WplEvent *call,
+                            const char *name)
+{
+  WplReport *report = links->report;
+  g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(WplFound));
+  gboolean may_have_record = call->correlation && !strstr(name, "Event");
+  for (WplTrackId id = 1; may_have_record && id <= wpl_report_n_tracks(report); id++) {
+    const WplTrack *track = wpl_report_track(report, id);
+    if (track->type != WPL_TRACK_SYNC || track->process != process)
+      continue;
+    for (uint32_t depth = 0; depth < track->n_lanes; depth++)
+      wpl_links_correlated(links, track->first_lane + depth, call->correlation, records);
+    if (records->len) {
+      g_autofree WplArgs *args =
+          wpl_report_args(report, g_array_index(records, WplFound, 0).event.args);
+      return (Awaited){track->gpu,
+                       strstr(name, "Stream") ? wpl_args_int(args, WPL_ARG_STREAM, -1) : -1};
+    }
+  }
+  return (Awaited){0, -1};
+}
+
+/* The lane's last work to end during `call`, of that which was launched before it. */
+static gboolean find_last_to_end(WplLinks *links, WplLaneId lane, const WplEvent *call,
+                                 WplFound *last)
+{
+  g_auto(WplCursor) cursor = wpl_cursor_open(links->report, lane, WPL_SPAN_ALL);
+  wpl_cursor_seek_time(&cursor, call->end);
+  last->ref = wpl_cursor_ref(&cursor);
+  for (int step = 0; step < MAX_LATER_LAUNCHES; step++, last->ref.index--) {
+    if (!wpl_report_event(links->report, last->ref, &last->event) || last->event.end <= call->start)
+      return FALSE;
+    WplFound launch;
+    if (!wpl_links_launch(links, lane, &last->event, &launch) || launch.event.start <= call->start)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gboolean wpl_links_awaited(WplLinks *links, WplLaneId lane, const WplEvent *call, WplFound *work)
+{
+  const char *name = wpl_report_label(links->report, call->label)->name;
+  work->ref = (WplEventRef){0};
+  if (!strstr(name, "Synchronize"))
+    return FALSE;
+  WplTrackId process = wpl_links_lane_track(links, lane)->process;
+  Awaited awaited = find_awaited(links, process, call, name);
+  const GArray *probes = wpl_links_process(links, process)->work;
+  for (guint i = 0; i < probes->len; i++) {
+    WplLaneId work_lane = g_array_index(probes, WplProbe, i).lane;
+    const WplTrack *stream = wpl_links_lane_track(links, work_lane);
+    WplFound last;
+    if ((!awaited.gpu || stream->gpu == awaited.gpu) &&
+        (awaited.stream < 0 || stream->stream == awaited.stream) &&
+        find_last_to_end(links, work_lane, call, &last) &&
+        (!work->ref.lane || last.event.end > work->event.end))
+      *work = last;
+  }
+  return work->ref.lane != 0;
 }

@@ -28,6 +28,10 @@ gboolean wpl_links_launch(WplLinks *links, WplLaneId lane, const WplEvent *work,
  * `lane` started: many pieces, for a graph. */
 void wpl_links_work(WplLinks *links, WplLaneId lane, const WplEvent *launch, GArray *found);
 
+/* For a call on `lane` that synchronizes: of its process's GPU work that was launched before it,
+ * the last to end while it waited; on its GPU and stream, where those were recorded. */
+gboolean wpl_links_awaited(WplLinks *links, WplLaneId lane, const WplEvent *call, WplFound *work);
+
 /* Appends to `found` (of WplFound) the events of any one lane that have this id. */
 void wpl_links_correlated(WplLinks *links, WplLaneId lane, uint64_t correlation, GArray *found);
 

@@ -1,5 +1,6 @@
 #include "report/search.h"
 
+#include "report/cursor.h"
 #include "report/report-private.h"
 
 /* A place in the order of hits. */
@@ -17,15 +18,35 @@ static int compare_places(Place a, Place b)
   return (a.ref.index > b.ref.index) - (a.ref.index < b.ref.index);
 }
 
-uint64_t wpl_search_count(const WplSearch *search)
+static uint64_t count_touching(const WplSearch *search, WplSpan span)
 {
   g_autoptr(GArray) totals =
-      wpl_report_totals(wpl_label_set_report(search->labels), search->lanes, search->n_lanes,
-                        WPL_SPAN_ALL, WPL_EDGES_WHOLE, search->progress);
+      wpl_report_totals(wpl_label_set_report(search->labels), search->lanes, search->n_lanes, span,
+                        WPL_EDGES_WHOLE, search->progress);
   uint64_t count = 0;
   for (guint i = 0; totals && i < totals->len; i++) {
     const WplLabelTotal *total = &g_array_index(totals, WplLabelTotal, i);
     count += wpl_label_set_has(search->labels, total->label) ? total->durations.count : 0;
+  }
+  return count;
+}
+
+uint64_t wpl_search_count(const WplSearch *search)
+{
+  return count_touching(search, WPL_SPAN_ALL);
+}
+
+uint64_t wpl_search_count_before(const WplSearch *search, int64_t time, WplEventRef at)
+{
+  uint64_t count = count_touching(search, (WplSpan){INT64_MIN, time});
+  for (const WplLaneId *lane = search->lanes; lane < search->lanes + search->n_lanes; lane++) {
+    if (*lane > at.lane || wpl_progress_is_cancelled(search->progress))
+      continue;
+    g_auto(WplCursor) cursor = wpl_cursor_open_outline(wpl_label_set_report(search->labels), *lane,
+                                                       (WplSpan){time, time + 1});
+    for (const WplEvent *event; (event = wpl_cursor_next(&cursor));)
+      count += event->start == time && wpl_label_set_has(search->labels, event->label) &&
+               compare_places((Place){time, wpl_cursor_ref(&cursor)}, (Place){time, at}) < 0;
   }
   return count;
 }

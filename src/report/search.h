@@ -4,6 +4,10 @@
 #include "base/progress.h"
 #include "report/report.h"
 
+/* Whether `name`, which is valid UTF-8, holds a text that g_utf8_casefold() has folded. A text in
+ * double quotes also stands for a whole name. */
+gboolean wpl_name_holds(const char *name, const char *folded_text);
+
 /* A set of labels. Adding or testing a label stands for all that share its base. */
 typedef struct WplLabelSet WplLabelSet;
 
@@ -28,6 +32,8 @@ typedef struct {
 } WplSearch;
 
 uint64_t wpl_search_count(const WplSearch *search);
+/* The hits that come before the event `at`, which starts at `time`. */
+uint64_t wpl_search_count_before(const WplSearch *search, int64_t time, WplEventRef at);
 
 /* Hits are in order of start, lane and index. These give the hit just after or just before the
  * event `from`, which starts at `time`. With from.lane 0: the first that starts at or after `time`,

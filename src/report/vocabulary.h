@@ -94,11 +94,12 @@
 #define WPL_INFO_DIRECTORY "directory"
 #define WPL_INFO_HOST "host"
 #define WPL_INFO_EXIT_STATUS "exit_status"
-#define WPL_INFO_EPOCH "epoch_ns"              /* UTC nanoseconds at time 0 */
-#define WPL_INFO_CLOCK_ERROR "clock_error_ns"  /* how far off `epoch_ns` may be */
-#define WPL_INFO_ORIGIN "origin_ns"            /* the time that views show as 0; absent: 0 */
-#define WPL_INFO_IMPORTED_FROM "imported_from" /* a converted trace's absolute path */
-#define WPL_INFO_CPU_COUNTERS "cpu_counters"   /* "on", "off" or "absent" */
+#define WPL_INFO_EPOCH "epoch_ns"                    /* UTC nanoseconds at time 0 */
+#define WPL_INFO_CLOCK_ERROR "clock_error_ns"        /* how far off `epoch_ns` may be */
+#define WPL_INFO_ORIGIN "origin_ns"                  /* the time that views show as 0; absent: 0 */
+#define WPL_INFO_IMPORTED_FROM "imported_from"       /* a converted trace's absolute path */
+#define WPL_INFO_CPU_COUNTERS "cpu_counters"         /* "on", "off" or "absent" */
+#define WPL_INFO_RANGE_NUMBER "capture_range_number" /* from 1, where each range has a report */
 #define WPL_INFO_WRITER "written_by"
 
 /* nsys's name for a copy: "[CUDA memcpy Host-to-Device]". */

@@ -1,5 +1,6 @@
 #include "timeline/caption.h"
 
+#include "analysis/kernel-names.h"
 #include "base/i18n.h"
 #include "diagnosis/idle.h"
 #include "timeline/ruler.h"
@@ -81,7 +82,8 @@ WplCaption wpl_caption_of(const WplTimeline *timeline, WplPick pick)
     caption.title = wpl_row_format_value(row, event.value);
     add_line(facts, "%s", row->title);
   } else {
-    caption.title = shorten(caption.label->short_name);
+    g_autofree char *title = wpl_label_title(caption.label);
+    caption.title = shorten(title);
   }
   add_times(facts, timeline, &event);
   add_amount(facts, caption.label, &event);
@@ -101,8 +103,10 @@ void wpl_caption_clear(WplCaption *caption)
 
 const char *wpl_name_without_prefix(const char *name)
 {
-  static const char *const prefixes[] = {"pthread_", "cuda",           "Memcpy ",
-                                         "MPI_",     "ncclDevKernel_", "ncclKernel_"};
+  static const char *const prefixes[] = {
+      "pthread_",       "cuda",        "Memcpy ",      "MPI_",
+      "ncclDevKernel_", "ncclKernel_", "CUDAFunctor_", "CUDAFunctorOnSelf_",
+      "cutlass_"};
   for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
     if (g_str_has_prefix(name, prefixes[i]) && g_ascii_isalpha(name[strlen(prefixes[i])]))
       return name + strlen(prefixes[i]);

@@ -1,6 +1,7 @@
 /* The events of a row. */
 #include "timeline/painter-private.h"
 
+#include "analysis/kernel-names.h"
 #include "base/i18n.h"
 #include "timeline/caption.h"
 
@@ -26,6 +27,7 @@
 #define LABEL_PADDING 4
 #define DURATION_GAP 8
 #define MIN_DURATION_ROOM 64
+#define MAX_KEPT_TITLES 4096
 
 /* One band, while it is added. */
 typedef struct {
@@ -184,10 +186,24 @@ static WplRect label_room(const Lane *lane, int left, int right)
   return (WplRect){lane->area.x + left, lane->area.y, right - left, lane->area.height};
 }
 
-static const WplText *name_of(const Lane *lane, WplLabelId label)
+static const char *title_of(WplPainter *painter, const WplLabel *label)
 {
-  return wpl_painter_text(lane->painter, wpl_report_label(lane->row->report, label)->short_name,
-                          WPL_FONT_NORMAL);
+  if (label->kind != WPL_KIND_KERNEL)
+    return label->short_name;
+  char *title = g_hash_table_lookup(painter->titles, label->name);
+  if (title)
+    return title;
+  if (g_hash_table_size(painter->titles) >= MAX_KEPT_TITLES)
+    g_hash_table_remove_all(painter->titles);
+  title = wpl_label_title(label);
+  g_hash_table_insert(painter->titles, (void *)label->name, title);
+  return title;
+}
+
+static const WplText *name_of(const Lane *lane, WplLabelId id)
+{
+  const WplLabel *label = wpl_report_label(lane->row->report, id);
+  return wpl_painter_text(lane->painter, title_of(lane->painter, label), WPL_FONT_NORMAL);
 }
 
 /* The name stays at the left edge of what is in view of the slice. */
@@ -207,7 +223,11 @@ static void add_label(const Lane *lane, const WplSlice *slice)
                                         : wpl_color_text_on(fill);
   const WplText *name = name_of(lane, label);
   if (name->width > room.width) {
-    const char *rest = wpl_name_without_prefix(about->short_name);
+    const char *title = title_of(painter, about);
+    const char *launcher =
+        about->kind == WPL_KIND_KERNEL ? strstr(title, WPL_TITLE_SEPARATOR) : NULL;
+    g_autofree char *subject = launcher ? g_strndup(title, (size_t)(launcher - title)) : NULL;
+    const char *rest = wpl_name_without_prefix(subject ? subject : title);
     if (!is_narrow)
       wpl_draw_text(&painter->list, room, wpl_painter_text(painter, rest, WPL_FONT_NORMAL), ink);
     return;

@@ -1,6 +1,8 @@
 /* What lies over the events. */
 #include "timeline/painter-private.h"
 
+#include "base/i18n.h"
+
 #include <math.h>
 
 #define BOX_ALPHA 0.12
@@ -126,8 +128,9 @@ static void add_marker(WplPainter *painter, const WplMarker *marker)
     point.x = wpl_rect_right(room);
   }
   wpl_draw_triangle(&painter->list, point, marker->direction, ink);
-  const WplText *text = wpl_painter_text(
-      painter, wpl_format_duration(fabs((double)marker->distance)).text, WPL_FONT_SMALL);
+  g_autofree char *when = g_strdup_printf(marker->distance < 0 ? _("%s earlier") : _("%s later"),
+                                          wpl_format_duration(fabs((double)marker->distance)).text);
+  const WplText *text = wpl_painter_text(painter, when, WPL_FONT_SMALL);
   room.x += MAX(room.width - text->width, 0) / 2;
   wpl_draw_text(&painter->list, room, text, ink);
 }

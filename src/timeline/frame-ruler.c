@@ -1,4 +1,4 @@
-/* The ruler, with the box's length and the bookmarks. */
+/* The ruler, with the box's times and the bookmarks. */
 #include "timeline/painter-private.h"
 
 #include <math.h>
@@ -17,12 +17,21 @@ typedef struct {
   GArray *taken; /* of WplRect */
 } Ruler;
 
-static gboolean take(Ruler *ruler, WplRect area)
+/* Nullable. */
+static const WplRect *find_obstacle(const Ruler *ruler, WplRect area)
 {
   for (guint i = 0; i < ruler->taken->len; i++) {
-    if (!wpl_rect_is_empty(wpl_rect_intersect(area, g_array_index(ruler->taken, WplRect, i))))
-      return FALSE;
+    const WplRect *taken = &g_array_index(ruler->taken, WplRect, i);
+    if (!wpl_rect_is_empty(wpl_rect_intersect(area, *taken)))
+      return taken;
   }
+  return NULL;
+}
+
+static gboolean take(Ruler *ruler, WplRect area)
+{
+  if (find_obstacle(ruler, area))
+    return FALSE;
   g_array_append_val(ruler->taken, area);
   return TRUE;
 }
@@ -90,25 +99,81 @@ static void add_pill(Ruler *ruler, double x, double width, const WplText *text, 
                 text, wpl_color_text_on(color));
 }
 
-static void add_box(Ruler *ruler)
+/* Empty if the box is out of view. */
+static WplRect box_band(const Ruler *ruler)
+{
+  if (!ruler->painter->timeline->has_box)
+    return (WplRect){0};
+  WplRect box = wpl_timeline_box_area(ruler->painter->timeline);
+  return wpl_rect_intersect((WplRect){box.x, ruler->area.y, box.width, ruler->area.height},
+                            ruler->area);
+}
+
+static void add_box_band(const Ruler *ruler, WplRect band)
 {
   WplPainter *painter = ruler->painter;
-  WplSpan span = painter->timeline->box.span;
   WplRect box = wpl_timeline_box_area(painter->timeline);
-  WplRect band = wpl_rect_intersect((WplRect){box.x, ruler->area.y, box.width, ruler->area.height},
-                                    ruler->area);
-  if (wpl_rect_is_empty(band))
-    return;
   WplColor accent = painter->palette->accent;
   wpl_draw_fill(&painter->list, band, wpl_color_with_alpha(accent, 0.16));
   wpl_draw_fill(&painter->list, (WplRect){box.x, band.y, 1, band.height}, accent);
   wpl_draw_fill(&painter->list, (WplRect){wpl_rect_right(box) - 1, band.y, 1, band.height}, accent);
+}
 
+/* In the middle of the box, or else in the first free place to the right or the left of that. */
+static WplRect add_box_length(Ruler *ruler, WplRect band)
+{
+  WplPainter *painter = ruler->painter;
+  WplSpan span = painter->timeline->box.span;
   const WplText *length = wpl_painter_text(
       painter, wpl_format_duration((double)(span.end - span.start)).text, WPL_FONT_BOLD);
-  double width = length->width + 2 * PILL_PADDING;
-  double x = MIN(band.x + (band.width - width) / 2, wpl_rect_right(ruler->area) - width);
-  add_pill(ruler, MAX(x, ruler->area.x), width, length, accent);
+  WplRect pill = {0, ruler->area.y + 2, length->width + 2 * PILL_PADDING, PILL_HEIGHT};
+  double last_x = wpl_rect_right(ruler->area) - pill.width;
+  double middle = round(MAX(MIN(band.x + (band.width - pill.width) / 2, last_x), ruler->area.x));
+  pill.x = middle;
+  for (const WplRect *taken; (taken = find_obstacle(ruler, pill));)
+    pill.x = ceil(wpl_rect_right(*taken)) + LABEL_GAP;
+  if (pill.x > last_x) {
+    pill.x = middle;
+    for (const WplRect *taken; (taken = find_obstacle(ruler, pill));)
+      pill.x = floor(taken->x - pill.width) - LABEL_GAP;
+  }
+  add_pill(ruler, pill.x, pill.width, length, painter->palette->accent);
+  return pill;
+}
+
+static gboolean take_within_ruler(Ruler *ruler, WplRect area)
+{
+  return area.x >= ruler->area.x && wpl_rect_right(area) <= wpl_rect_right(ruler->area) &&
+         take(ruler, area);
+}
+
+/* Outside the box, from `outside` on towards `direction`; or else just inside its edge. */
+static void add_box_edge(Ruler *ruler, int64_t time, double outside, WplDirection direction)
+{
+  WplPainter *painter = ruler->painter;
+  const WplTimeline *timeline = painter->timeline;
+  WplQuantity label = wpl_format_time(time - wpl_report_origin(timeline->report),
+                                      wpl_timeline_ns_per_pixel(timeline));
+  const WplText *text = wpl_painter_text(painter, label.text, WPL_FONT_BOLD);
+  double width = text->width + 2 * LABEL_GAP, edge = round(wpl_timeline_x(timeline, time));
+  WplRect area = {direction == WPL_LEFT ? outside - width : outside, ruler->area.y + 2, width,
+                  PILL_HEIGHT};
+  if (!take_within_ruler(ruler, area)) {
+    area.x = direction == WPL_LEFT ? edge + 1 : edge - width - 1;
+    if (!take_within_ruler(ruler, area))
+      return;
+  }
+  wpl_draw_fill(&painter->list, area, painter->palette->panel);
+  wpl_draw_text(&painter->list, (WplRect){area.x + LABEL_GAP, area.y, text->width + 1, area.height},
+                text, painter->palette->accent);
+}
+
+static void add_box_times(Ruler *ruler, WplRect band)
+{
+  WplSpan span = ruler->painter->timeline->box.span;
+  WplRect pill = add_box_length(ruler, band);
+  add_box_edge(ruler, span.start, MIN(band.x, pill.x), WPL_LEFT);
+  add_box_edge(ruler, span.end, MAX(wpl_rect_right(band), wpl_rect_right(pill)), WPL_RIGHT);
 }
 
 static void add_bookmarks(Ruler *ruler)
@@ -137,8 +202,11 @@ void wpl_frame_add_ruler(WplPainter *painter)
   wpl_draw_clip(&painter->list, ruler.area);
   wpl_draw_fill(&painter->list, ruler.area, painter->palette->panel);
   add_ticks(&ruler);
-  if (painter->timeline->has_box)
-    add_box(&ruler);
+  WplRect band = box_band(&ruler);
+  if (!wpl_rect_is_empty(band))
+    add_box_band(&ruler, band);
   add_bookmarks(&ruler);
+  if (!wpl_rect_is_empty(band))
+    add_box_times(&ruler, band);
   add_labels(&ruler);
 }

@@ -15,8 +15,10 @@ typedef struct {
 struct WplPainter {
   const WplPalette *palette;
   int scale;
+  PangoFontDescription *font;
   WplTextCache *texts;
   GHashTable *colors; /* from a report to its WplColor by label, each 0 until it is needed */
+  GHashTable *titles; /* of kernels, by the address of the label's name */
   WplOverview overview;
   WplDrawList list;
 

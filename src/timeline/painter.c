@@ -10,8 +10,10 @@ WplPainter *wpl_painter_new(const PangoFontDescription *font, gboolean dark, int
   WplPainter *painter = g_new0(WplPainter, 1);
   painter->palette = wpl_palette_get(dark);
   painter->scale = scale;
+  painter->font = pango_font_description_copy(font);
   painter->texts = wpl_text_cache_new(font, scale);
   painter->colors = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  painter->titles = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   wpl_draw_list_init(&painter->list);
   return painter;
 }
@@ -21,7 +23,9 @@ void wpl_painter_free(WplPainter *painter)
   wpl_draw_list_clear(&painter->list);
   wpl_overview_clear(&painter->overview);
   g_hash_table_unref(painter->colors);
+  g_hash_table_unref(painter->titles);
   wpl_text_cache_free(painter->texts);
+  pango_font_description_free(painter->font);
   g_free(painter);
 }
 

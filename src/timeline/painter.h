@@ -17,11 +17,3 @@ const WplDrawList *wpl_painter_build(WplPainter *painter, const WplTimeline *tim
 
 /* Fills `image`, an RGB24 or ARGB32 surface of `scale` times the timeline's size. */
 void wpl_painter_paint(WplPainter *painter, const WplTimeline *timeline, cairo_surface_t *image);
-
-/* Fails with WPL_ERROR_USAGE unless `path` ends in .png, .svg or .pdf. */
-gboolean wpl_picture_check_name(const char *path, GError **error);
-
-/* Writes a picture of the kind that `path` ends in. Fails with G_IO_ERROR_EXISTS when the file
- * exists and `replace` is FALSE. */
-gboolean wpl_painter_save(WplPainter *painter, const WplTimeline *timeline, const char *path,
-                          gboolean replace, GError **error);

@@ -1,6 +1,7 @@
 #include "timeline/palette.h"
 
 #include "diagnosis/idle.h"
+#include "diagnosis/recognition.h"
 
 #include <math.h>
 
@@ -70,6 +71,7 @@ static const Family ranges = {195, 150, 0.078, {0.84, 0.72}, 0.035};
 static const Family operators = {160, 45, 0.070, {0.82, 0.70}, 0.04};
 static const Family messages = {105, 12, 0.110, {0.80, 0.72}, 0.04};
 static const Family samples = {275, 10, 0.040, {0.60, 0.66}, 0.0};
+static const Family overhead = {275, 10, 0.040, {0.78, 0.47}, 0.0};
 static const Family running = {165, 0, 0.095, {0.76, 0.70}, 0.0};
 static const Family preemption = {45, 0, 0.150, {0.56, 0.52}, 0.0};
 static const Family own_code = {92, 8, 0.110, {0.87, 0.85}, 0.02};
@@ -122,7 +124,7 @@ static const Family *family_of_idle(uint32_t cause)
   static const Family *const by_cause[WPL_N_IDLE_CAUSES] = {
       [WPL_IDLE_BLOCKED] = &trouble,      [WPL_IDLE_CUDA_CALL] = &synchronization,
       [WPL_IDLE_PREEMPTED] = &preemption, [WPL_IDLE_CPU] = &own_code,
-      [WPL_IDLE_QUEUED] = &launches,      [WPL_IDLE_PROFILER] = &samples,
+      [WPL_IDLE_QUEUED] = &launches,      [WPL_IDLE_PROFILER] = &overhead,
       [WPL_IDLE_UNKNOWN] = &os_calls,
   };
   return by_cause[cause < WPL_N_IDLE_CAUSES ? cause : WPL_IDLE_UNKNOWN];
@@ -132,6 +134,8 @@ static const Family *family_of(const WplLabel *label)
 {
   switch (label->kind) {
   case WPL_KIND_KERNEL:
+    return wpl_kernel_family("", label->short_name) == WPL_FAMILY_COMMUNICATION ? &messages
+                                                                                : &kernels;
   case WPL_KIND_GRAPH:
     return &kernels;
   case WPL_KIND_MEMCPY:
@@ -150,8 +154,9 @@ static const Family *family_of(const WplLabel *label)
     return &messages;
   case WPL_KIND_SAMPLE:
   case WPL_KIND_FLOW:
-  case WPL_KIND_OVERHEAD:
     return &samples;
+  case WPL_KIND_OVERHEAD:
+    return &overhead;
   case WPL_KIND_SCHED:
     return label->variant == WPL_THREAD_RUNNING     ? &running
            : label->variant == WPL_THREAD_PREEMPTED ? &preemption
@@ -193,7 +198,7 @@ WplColor wpl_palette_track(const WplPalette *palette, const WplTrack *track)
     return palette->gpu_activity;
   if (track->type == WPL_TRACK_COUNTER)
     return palette->counter;
-  WplLabel typical = {.name = "Launch", .kind = MAX(g_bit_nth_lsf(track->kinds, -1), 0)};
+  WplLabel typical = {"Launch", "Launch", .kind = MAX(g_bit_nth_lsf(track->kinds, -1), 0)};
   const Family *family = family_of(&typical);
   return shade(palette, family, family == &ranges ? 0.65 : 0, 0);
 }

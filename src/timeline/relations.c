@@ -1,5 +1,7 @@
 #include "timeline/relations.h"
 
+#include "timeline/viewport.h"
+
 #define MAX_ARROWS 16
 #define EVENTS_BETWEEN_CANCEL_CHECKS 4096
 
@@ -8,7 +10,6 @@ typedef struct {
   WplRelations *relations;
   WplFound source;
   WplEventRef came_from;
-  gboolean came_back;
   const WplProgress *progress;
 } Search;
 
@@ -20,6 +21,11 @@ gboolean wpl_track_is_launched(const WplTrack *track)
 gboolean wpl_track_launches(const WplTrack *track)
 {
   return track->type == WPL_TRACK_API || (track->kinds & WPL_KINDS_RANGE);
+}
+
+static gboolean is_same(WplEventRef a, WplEventRef b)
+{
+  return a.lane == b.lane && a.index == b.index;
 }
 
 static void add_arrow(Search *search, const WplFound *from, const WplFound *to)
@@ -38,7 +44,7 @@ static void add_related(WplRelations *relations, const WplFound *found)
 static void come_back_to(Search *search, const WplFound *work)
 {
   GArray *arrows = search->relations->arrows;
-  search->came_back = TRUE;
+  search->relations->came_back = TRUE;
   search->relations->first_work = *work;
   guint index = 0;
   while (index + 1 < arrows->len &&
@@ -52,11 +58,13 @@ static gboolean add_work(const WplFound *work, void *user_data)
   Search *search = user_data;
   WplRelations *relations = search->relations;
   if (!relations->n_events ||
-      (!search->came_back && work->event.start < relations->first_work.event.start))
+      (!relations->came_back && work->event.start < relations->first_work.event.start))
     relations->first_work = *work;
+  WplSpan span = {work->event.start, work->event.end};
+  relations->work_span = relations->n_events ? wpl_span_union(relations->work_span, span) : span;
   if (!wpl_marks_of_lane(relations->marks, work->ref.lane))
     add_arrow(search, &search->source, work);
-  if (work->ref.lane == search->came_from.lane && work->ref.index == search->came_from.index)
+  if (is_same(work->ref, search->came_from))
     come_back_to(search, work);
   add_related(relations, work);
   return relations->n_events % EVENTS_BETWEEN_CANCEL_CHECKS ||
@@ -79,6 +87,13 @@ static void find_work_of_call(Search *search, WplLinks *links)
   wpl_links_work(links, search->source.ref.lane, &search->source.event, work);
   for (guint i = 0; i < work->len; i++)
     add_work(&g_array_index(work, WplFound, i), search);
+
+  WplFound *awaited = &search->relations->first_work;
+  if (!work->len &&
+      wpl_links_awaited(links, search->source.ref.lane, &search->source.event, awaited)) {
+    add_related(search->relations, awaited);
+    add_arrow(search, awaited, &search->source);
+  }
 }
 
 static void find_flow(Search *search, WplLinks *links)
@@ -88,8 +103,13 @@ static void find_flow(Search *search, WplLinks *links)
   for (guint i = 0; i < steps->len; i++) {
     const WplFound *step = &g_array_index(steps, WplFound, i);
     add_related(search->relations, step);
-    if (i > 0)
-      add_arrow(search, step - 1, step);
+    if (i == 0)
+      continue;
+    add_arrow(search, step - 1, step);
+    if (is_same(step->ref, search->source.ref))
+      search->relations->launch = step[-1];
+    if (is_same(step[-1].ref, search->source.ref))
+      search->relations->first_work = *step;
   }
 }
 

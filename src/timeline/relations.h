@@ -1,5 +1,6 @@
-/* The other end of an event: the call behind GPU work, the work of a call or a range, the steps of
- * a flow. A range may have launched millions, so find them off the main thread. */
+/* The other end of an event: the call behind GPU work, the work that a call or a range launched
+ * or that a call waited for, the steps of a flow. A range may have launched millions, so find them
+ * off the main thread. */
 #pragma once
 
 #include "timeline/marks.h"
@@ -10,8 +11,10 @@ typedef struct {
 } WplArrow;
 
 typedef struct {
-  WplFound launch;     /* of GPU work; lane 0 where there is none */
-  WplFound first_work; /* of a call or a range; the same */
+  WplFound launch;     /* of GPU work, or a flow's previous step; lane 0 where there is none */
+  WplFound first_work; /* of a call or a range, or a flow's next step; the same */
+  gboolean came_back;  /* `first_work` is where the user came from */
+  WplSpan work_span;   /* of all that a call or a range launched */
 
   uint64_t n_events; /* in `marks` */
   WplMarks *marks;

@@ -198,8 +198,8 @@ static WplTrackRow *add_group(WplTrackRow *parent, const WplTrack *first, guint 
 {
   const char *format =
       first->type == WPL_TRACK_STREAM    ? ngettext("%u more stream", "%u more streams", n)
-      : first->type == WPL_TRACK_THREAD  ? ngettext("%u quiet thread", "%u quiet threads", n)
-      : first->type == WPL_TRACK_PROCESS ? ngettext("%u quiet process", "%u quiet processes", n)
+      : first->type == WPL_TRACK_THREAD  ? ngettext("%u more thread", "%u more threads", n)
+      : first->type == WPL_TRACK_PROCESS ? ngettext("%u more process", "%u more processes", n)
       : n_loose                          ? ngettext("%u more counter", "%u more counters", n)
                                          : ngettext("%u counter", "%u counters", n);
   char *key = g_strdup_printf("%s/more-%s", parent->key, wpl_track_type_name(first->type));

@@ -201,6 +201,19 @@ void wpl_row_tree_set_all_expanded(WplRowTree *tree, gboolean expanded)
   change_all(tree, set_expanded, GINT_TO_POINTER(expanded));
 }
 
+static void hide_if_repeat(WplTrackRow *row, void *unused)
+{
+  const WplTrack *track = row->track;
+  if (track && track->type != WPL_TRACK_GPU && track->gpu &&
+      (track->derived || track->type == WPL_TRACK_SYNC))
+    row->settings.hidden = TRUE;
+}
+
+void wpl_row_tree_hide_repeats(WplRowTree *tree)
+{
+  change_all(tree, hide_if_repeat, NULL);
+}
+
 static void unhide(WplTrackRow *row, void *unused)
 {
   row->settings.hidden = FALSE;

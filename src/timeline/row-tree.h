@@ -64,6 +64,8 @@ void wpl_row_tree_reveal(WplRowTree *tree, WplTrackRow *row);
 /* Puts `row` in the place of `sibling`. */
 void wpl_row_tree_move(WplRowTree *tree, WplTrackRow *row, const WplTrackRow *sibling);
 void wpl_row_tree_set_all_expanded(WplRowTree *tree, gboolean expanded);
+/* Hides the rows under a GPU that repeat what its streams and the threads show. */
+void wpl_row_tree_hide_repeats(WplRowTree *tree);
 void wpl_row_tree_unhide_all(WplRowTree *tree);
 void wpl_row_tree_reset(WplRowTree *tree);
 

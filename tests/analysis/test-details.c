@@ -147,15 +147,103 @@ static void test_other_details(void)
 static void test_ncu_command(void)
 {
   g_autoptr(WplReport) report = small_report("python3 'my train.py' --lr=1 ; touch $HOME/x");
-  g_autofree char *first = wpl_ncu_command(report, find_event(report, WPL_TRACK_GPU, 5000), NULL);
+  const char *caveat;
+  g_autofree char *first =
+      wpl_ncu_command(report, find_event(report, WPL_TRACK_GPU, 5000), &caveat, NULL);
   g_assert_cmpstr(first, ==,
                   "ncu --set full --clock-control none --devices 1 --kernel-name scale "
                   "--launch-skip 0 --launch-count 1 "
                   "python3 'my train.py' --lr=1 ';' touch '$HOME/x'");
   g_autoptr(WplReport) bare = small_report(NULL);
-  g_autofree char *second = wpl_ncu_command(bare, find_event(bare, WPL_TRACK_STREAM, 3400), NULL);
+  g_autofree char *second =
+      wpl_ncu_command(bare, find_event(bare, WPL_TRACK_STREAM, 3400), &caveat, NULL);
   g_assert_true(g_str_has_suffix(second, "--launch-skip 1 --launch-count 1 PROGRAM"));
-  g_assert_null(wpl_ncu_command(bare, find_event(bare, WPL_TRACK_STREAM, 1500), NULL));
+  g_assert_null(wpl_ncu_command(bare, find_event(bare, WPL_TRACK_STREAM, 1500), &caveat, NULL));
+}
+
+/* Four launches of one kernel, at 1000, 2000, 3000 and 4000, of which another thread makes the
+ * third. The range covers the second and third, and the profiler is stopped before the last. */
+static WplReport *partial_report(const char *options, WplLabel range)
+{
+  WplWriter *writer = begin_report("partial");
+  wpl_writer_set_info(writer, WPL_INFO_SOURCE, "warpline");
+  wpl_writer_set_info(writer, WPL_INFO_OPTIONS, options);
+  WplTrackId process = wpl_writer_process(writer, 10);
+  WplTrackId threads[] = {wpl_writer_thread(writer, process, 10),
+                          wpl_writer_thread(writer, process, 11)};
+  WplTrackId stream = wpl_writer_stream(writer, wpl_writer_gpu(writer, 0), process, 1, 7);
+  for (int64_t i = 1; i <= 4; i++) {
+    add_event(writer, wpl_writer_track(writer, threads[i == 3], WPL_TRACK_API, NULL),
+              (WplEvent){1000 * i - 50, 1000 * i - 40, 10 * i,
+                         .label = add_label(writer, WPL_KIND_API, "cudaLaunchKernel")});
+    add_event(writer, stream,
+              (WplEvent){1000 * i, 1000 * i + 10, 10 * i,
+                         .label = add_label(writer, WPL_KIND_KERNEL, "k")});
+  }
+  add_event(
+      writer, wpl_writer_track(writer, threads[0], WPL_TRACK_API, NULL),
+      (WplEvent){3600, 3700, 35, .label = add_label(writer, WPL_KIND_API, "cudaProfilerStop")});
+  range.kind = WPL_KIND_NVTX;
+  WplTrackId owner = range.variant == WPL_RANGE_START_END ? process : threads[0];
+  add_event(writer, wpl_writer_track(writer, owner, WPL_TRACK_RANGES, range.domain),
+            (WplEvent){1500, 3500, .label = wpl_writer_label(writer, &range)});
+  return finish_report(writer, "partial");
+}
+
+#define IN_NVTX "--capture-range=nvtx --nvtx-capture="
+#define NVTX_FILTER " --disable-profiler-start-stop --nvtx --nvtx-include "
+
+static void test_ncu_command_of_a_part(void)
+{
+  static const struct {
+    const char *options;
+    WplLabel range;
+    int64_t kernel;
+    const char *filter;
+    int skip;
+    const char *warning;
+  } cases[] = {
+      {"--delay=0", {"step"}, 3000, "", 2},
+      {"", {"step"}, 4000, " --disable-profiler-start-stop", 3},
+      {"--delay=500ms", {"step"}, 3000, "", 2, "began while the program ran"},
+      {"--keep-last=30", {"step"}, 3000, "", 2},
+      {"--capture-range=cudaProfilerApi", {"step"}, 3000, " --profile-from-start off", 2},
+      {"--capture-range=cudaProfilerApi",
+       {"step"},
+       4000,
+       " --disable-profiler-start-stop",
+       3,
+       "No filter"},
+      {"--capture-range=cudaProfilerApi --capture-range-end=repeat",
+       {"step"},
+       1000,
+       " --profile-from-start off",
+       0,
+       "which capture range"},
+      {IN_NVTX "step", {"step"}, 2000, NVTX_FILTER "step/", 0},
+      {IN_NVTX "step", {"step"}, 3000, NVTX_FILTER "step/ --nvtx-push-pop-scope process", 1},
+      {IN_NVTX "step@*",
+       {"step", .domain = "my app", .variant = WPL_RANGE_START_END},
+       3000,
+       NVTX_FILTER "'my app@step'",
+       1},
+      {IN_NVTX "'a\\@b/[1]'", {"a@b/[1]"}, 2000, NVTX_FILTER "'a\\@b\\/\\[1\\]/'", 0},
+      {IN_NVTX "regex:a", {"regex:a"}, 2000, "", 1, "No filter"},
+      {IN_NVTX "step@other", {"step"}, 2000, "", 1, "No filter"},
+      {IN_NVTX "step", {"step"}, 1000, "", 0, "No filter"},
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    g_autoptr(WplReport) report = partial_report(cases[i].options, cases[i].range);
+    WplEventRef kernel = find_event(report, WPL_TRACK_STREAM, cases[i].kernel);
+    const char *caveat;
+    g_autofree char *command = wpl_ncu_command(report, kernel, &caveat, NULL);
+    g_autofree char *expected =
+        g_strdup_printf("ncu --set full --clock-control none%s --devices 0 --kernel-name k "
+                        "--launch-skip %d --launch-count 1 PROGRAM",
+                        cases[i].filter, cases[i].skip);
+    g_assert_cmpstr(command, ==, expected);
+    g_assert_true(cases[i].warning ? caveat && strstr(caveat, cases[i].warning) : !caveat);
+  }
 }
 
 static void test_selection_of_summary_rows(void)
@@ -229,6 +317,7 @@ void add_detail_tests(void)
   g_test_add_func("/details/kernel", test_kernel_details);
   g_test_add_func("/details/others", test_other_details);
   g_test_add_func("/details/ncu-command", test_ncu_command);
+  g_test_add_func("/details/ncu-command-of-a-part", test_ncu_command_of_a_part);
   g_test_add_func("/selection/summary-rows", test_selection_of_summary_rows);
   g_test_add_func("/sql/rows-lead-to-events", test_sql_rows_lead_to_events);
   g_test_add_func("/cancelling", test_cancelling);

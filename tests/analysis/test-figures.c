@@ -293,6 +293,23 @@ static void check_rows(WplEventList *list, const GArray *hits, uint64_t first, s
   }
 }
 
+static void check_list(WplEventList *list, const GArray *hits, Random *random)
+{
+  g_assert_cmpuint(wpl_event_list_n_rows(list), ==, hits->len);
+  check_rows(list, hits, hits->len, 5);
+  check_rows(list, hits, hits->len - MIN(hits->len, 3), 5);
+  for (int jump = 0; hits->len > 0 && jump < 6; jump++) {
+    uint64_t row = (uint64_t)random_between(random, 0, hits->len - 1), found = 0;
+    const Hit *hit = &g_array_index(hits, Hit, row);
+    g_assert_true(wpl_event_list_find(list, hit->ref, &found));
+    g_assert_cmpuint(found, ==, row);
+    check_rows(list, hits, row, (size_t)random_magnitude(random, 12));
+    while (row > 0 && g_array_index(hits, Hit, row - 1).event->start == hit->event->start)
+      row--;
+    g_assert_cmpuint(wpl_event_list_row_at(list, hit->event->start), ==, row);
+  }
+}
+
 static void test_event_list(const RandomTrace *trace)
 {
   Random random = {5};
@@ -302,20 +319,59 @@ static void test_event_list(const RandomTrace *trace)
     g_autoptr(GArray) hits = plain_scan(trace, &scope);
     g_array_sort(hits, compare_hits);
     g_autoptr(WplEventList) list = wpl_event_list_new(trace->report, &scope);
-    g_assert_cmpuint(wpl_event_list_n_rows(list), ==, hits->len);
-    check_rows(list, hits, hits->len, 5);
-    check_rows(list, hits, hits->len - MIN(hits->len, 3), 5);
-    for (int jump = 0; hits->len > 0 && jump < 6; jump++) {
-      uint64_t row = (uint64_t)random_between(&random, 0, hits->len - 1), found = 0;
-      const Hit *hit = &g_array_index(hits, Hit, row);
-      g_assert_true(wpl_event_list_find(list, hit->ref, &found));
-      g_assert_cmpuint(found, ==, row);
-      check_rows(list, hits, row, (size_t)random_magnitude(&random, 12));
-      while (row > 0 && g_array_index(hits, Hit, row - 1).event->start == hit->event->start)
-        row--;
-      g_assert_cmpuint(wpl_event_list_row_at(list, hit->event->start), ==, row);
-    }
+    check_list(list, hits, &random);
   }
+}
+
+static void test_event_list_of_matches(const RandomTrace *trace)
+{
+  Random random = {6};
+  for (int query = 0; query < N_QUERIES; query++) {
+    g_autoptr(GArray) lanes = random_lanes(trace, &random);
+    WplScope scope = random_scope(trace, &random, lanes);
+    g_autoptr(WplLabelSet) labels = wpl_label_set_new(trace->report);
+    for (int64_t i = random_magnitude(&random, 10); i > 0; i--)
+      wpl_label_set_add(labels,
+                        (WplLabelId)random_between(&random, 1, wpl_report_n_labels(trace->report)));
+    g_autoptr(WplEventList) list =
+        wpl_event_list_new_filtered(trace->report, &scope, WPL_KINDS_ALL, labels, NULL);
+    g_autoptr(GArray) all = plain_scan(trace, &scope);
+    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(Hit));
+    for (guint i = 0; i < all->len; i++) {
+      const Hit *hit = &g_array_index(all, Hit, i);
+      uint64_t row;
+      if (wpl_label_set_has(labels, hit->event->label))
+        g_array_append_vals(hits, hit, 1);
+      else if (i % 64 == 0)
+        g_assert_false(wpl_event_list_find(list, hit->ref, &row));
+    }
+    g_array_sort(hits, compare_hits);
+    check_list(list, hits, &random);
+  }
+}
+
+static void test_event_list_of_rare_matches(void)
+{
+  static const uint64_t rare[] = {8192, 8193, 30000, 59999};
+  WplWriter *writer = begin_report("rare");
+  WplLabelId labels[] = {add_label(writer, WPL_KIND_SLICE, "hay"),
+                         add_label(writer, WPL_KIND_SLICE, "needle")};
+  WplTrackId thread = wpl_writer_thread(writer, wpl_writer_process(writer, 1), 1);
+  WplTrackId track = wpl_writer_track(writer, thread, WPL_TRACK_SLICES, NULL);
+  for (uint64_t i = 0, n_rare = 0; n_rare < G_N_ELEMENTS(rare); i++) {
+    gboolean is_rare = i == rare[n_rare];
+    n_rare += is_rare;
+    add_event(writer, track,
+              (WplEvent){2 * (int64_t)i, 2 * (int64_t)i + 1, .label = labels[is_rare]});
+  }
+  g_autoptr(WplReport) report = finish_report(writer, "rare");
+  g_autoptr(WplLabelSet) needles = wpl_label_set_new_matching(report, "needle", NULL);
+  g_autoptr(WplEventList) list =
+      wpl_event_list_new_filtered(report, &WPL_SCOPE_ALL, WPL_KINDS_ALL, needles, NULL);
+  g_autoptr(WplTable) table = wpl_event_list_read(list, 0, 10);
+  g_assert_cmpuint(wpl_table_n_rows(table), ==, G_N_ELEMENTS(rare));
+  for (size_t i = 0; i < G_N_ELEMENTS(rare); i++)
+    g_assert_cmpuint(wpl_table_row(table, i)->event.index, ==, rare[i]);
 }
 
 static void test_event_list_of_one_moment(void)
@@ -350,5 +406,7 @@ void add_figure_tests(void)
   g_test_add_func("/selection/gpu-time", test_gpu_time);
   g_test_add_func("/selection/gpus-of-several-files", test_gpus_of_several_files_are_told_apart);
   add_random_trace_test("/event-list/rows", test_event_list);
+  add_random_trace_test("/event-list/matches", test_event_list_of_matches);
+  g_test_add_func("/event-list/rare-matches", test_event_list_of_rare_matches);
   g_test_add_func("/event-list/one-moment", test_event_list_of_one_moment);
 }

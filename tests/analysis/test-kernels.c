@@ -3,7 +3,7 @@
 
 #include "analysis/kernel-launch.h"
 #include "analysis/kernel-metrics.h"
-#include "analysis/naming.h"
+#include "analysis/kernel-names.h"
 #include "analysis/stats.h"
 #include "report/vocabulary.h"
 

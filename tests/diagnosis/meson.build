@@ -4,6 +4,7 @@ test(
     'test-diagnosis',
     '../report/fixture.c',
     'program.c',
+    'test-hangs.c',
     'test-idle.c',
     'test-rules.c',
     dependencies: diagnosis_dep,
@@ -16,7 +17,7 @@ test(
 test(
   'analyze and diff',
   python,
-  args: [pytest, files('test_analyze.py', 'test_diff.py')],
+  args: [pytest, files('test_analyze.py', 'test_diff.py', 'test_hangs.py')],
   suite: 'diagnosis',
   kwargs: test_options,
 )

@@ -34,5 +34,6 @@ WplStackId add_stack(Program *program, const char *functions, const char *module
 /* Runs in the stack's innermost function, with a sample every 100 µs. */
 void compute(Program *program, const char *functions, int64_t duration);
 
+void add_hang_tests(void);
 void add_idle_tests(void);
 void add_rule_tests(void);

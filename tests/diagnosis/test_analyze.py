@@ -1,14 +1,16 @@
+import collections
 import csv
 import io
 import json
 import os
+import resource
 import shutil
 import sqlite3
 import tarfile
 
 import pytest
 from support.findings import HABITS, WORKLOADS, analyze, check_habit, check_workload, rules
-from support.project import TESTS, warpline
+from support.project import SANITIZED, TESTS, warpline
 from support.traces import ALL, trace
 
 # Span, busy, kernel, copy and overlap time, worked out from the exports' own tables.
@@ -53,6 +55,33 @@ def test_a_first_step_that_starts_the_gpu_up_is_no_slow_step():
 def test_slow_graph_launches_get_a_note_and_no_finding():
     result = analyze(TESTS / "capture/reports/graph.warpline")
     assert rules(result) == [] and "--cuda-graph-trace=graph" in result["notes"][0]
+    assert result["headline"] == "GPU busy 32% · Idle for 3.48 ms during cudaGraphLaunch"
+    assert "idle for 3.73 ms (68% of the time), yet there is no finding" in result["notes"][1]
+    assert "No rule covers 3.73 ms" in result["notes"][1]
+
+
+@pytest.mark.parametrize(
+    ("call", "cause", "reason"),
+    [
+        ("cudaMalloc", "during cudaMalloc", "too small or too rare"),
+        (None, "before work whose launch was not recorded", "No rule covers 3.00 ms"),
+    ],
+)
+def test_one_idle_gpu_among_busy_ones_is_named(pytorch_trace, call, cause, reason):
+    events = [("kernel", "solve", 0, 5000, {"device": device}) for device in (0, 2, 3)]
+    events += [("kernel", "solve", 0, 1000, {"device": 1})]
+    events += [("kernel", "solve", 4000, 1000, {"device": 1, "correlation": 1})]
+    if call:
+        events += [("cuda_runtime", call, 1000, 2999)]
+        events += [("cuda_runtime", "cudaLaunchKernel", 3999, 1, {"correlation": 1})]
+    result = analyze(pytorch_trace("idle.json", events))
+    assert result["headline"] == f"GPUs busy 85% · GPU 1 · Idle for 3.00 ms {cause}"
+    assert rules(result) == [] and reason in " ".join(result["notes"])
+
+
+@pytest.mark.parametrize("name", ["healthy", "double-buffer"])
+def test_a_gpu_that_is_busy_after_its_warm_up_needs_no_explanation(name):
+    assert analyze(trace(name))["headline"].endswith(" · No findings")
 
 
 @pytest.mark.parametrize("name", sorted(set(ALL) - set(WORKLOADS)))
@@ -107,6 +136,77 @@ def test_the_autograd_thread_waits_for_the_main_thread_and_not_for_input():
     assert "input-starved" not in rules(result)
 
 
+def profiler_time(result):
+    """By name, for each GPU."""
+    times = [collections.Counter() for _ in result["gpus"]]
+    for gpu, by_name in zip(result["gpus"], times, strict=True):
+        for part in gpu["idle"]:
+            if part["cause"] == "profiler":
+                by_name[part["name"]] += part["ns"]
+    return times
+
+
+def test_pytorchs_own_overhead_is_not_the_programs():
+    result = analyze(trace("train-kineto"))
+    assert profiler_time(result) == [{"Activity Buffer Request": 2_556_345}]
+    assert "NllLossBackward0" not in result["findings"][1]["summary"]
+
+
+def write_stall(pytorch_trace, overhead, meanwhile=(), rank=None):
+    """Ten steps that keep the GPU busy, of which the sixth begins with 4 ms of `overhead`."""
+    events = list(meanwhile)
+    for step in range(10):
+        start, stall = 1000 * step + 4000 * (step > 5), 4000 * (step == 5)
+        launch = {"correlation": step + 1}
+        events += [
+            ("user_annotation", "step", start, 1000 + stall),
+            ("cuda_runtime", "cudaLaunchKernel", start + stall, 5, launch),
+            ("kernel", "solve", start + stall + 6, 990, launch),
+        ]
+    path = pytorch_trace(f"stall-{rank}.json", events, rank)
+    content = json.loads(path.read_text())
+    if overhead:
+        where = {"pid": -1, "tid": 0, "ts": 5000, "dur": 4000}
+        content["traceEvents"].append({"ph": "X", "cat": "overhead", "name": overhead, **where})
+    path.write_text(json.dumps(content))
+    return path
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [[], [("cpu_op", "aten::add", 5020, 3900)], [("cuda_runtime", "cudaMalloc", 5000, 4000)]],
+    ids=["own code", "an operator on a skewed clock", "a call"],
+)
+def test_a_step_that_the_profiler_held_is_no_finding(pytorch_trace, meanwhile):
+    result = analyze(write_stall(pytorch_trace, "Activity Buffer Request", meanwhile))
+    assert profiler_time(result) == [{"Activity Buffer Request": 4_000_000}]
+    assert rules(result) == []
+
+
+@pytest.mark.parametrize(
+    ("overhead", "meanwhile"),
+    [
+        ("Buffer Flush", [("cpu_op", "aten::add", 7000, 10)]),
+        ("Buffer Flush", [("python_function", "<built-in function sleep>", 5000, 4000)]),
+        ("Lazy Function Loading", [("cuda_runtime", "cudaFuncGetAttributes", 5000, 4000)]),
+    ],
+    ids=["the thread went on", "it slept", "the driver's work"],
+)
+def test_overhead_that_did_not_hold_the_thread(pytorch_trace, overhead, meanwhile):
+    result = analyze(write_stall(pytorch_trace, overhead, meanwhile))
+    assert profiler_time(result) == [{}] and "slow-steps" in rules(result)
+
+
+def test_overhead_holds_only_its_own_rank(pytorch_trace):
+    files = [write_stall(pytorch_trace, name, rank=i) for i, name in enumerate([None, "Resource"])]
+    assert profiler_time(analyze(*files)) == [{}, {"Resource": 4_000_000}]
+
+
+def test_lazy_loading_is_the_calls_time():
+    for path in (trace("graph"), TESTS / "capture/reports/double-buffer.warpline"):
+        assert profiler_time(analyze(path)) == [{}]
+
+
 def test_start_up_and_warm_up_are_no_findings():
     result = analyze(trace("double-buffer"))
     [gpu] = result["gpus"]
@@ -148,6 +248,57 @@ def test_a_label_for_every_range_changes_nothing(tmp_path):
     db.close()
     assert "slow-steps" in rules(analyze(path))
     assert analyze(path)["findings"] == analyze(trace("train-slow-loader"))["findings"]
+
+
+def launches(count, describe):
+    """`describe` gives a launch's kernel and GPU from its number."""
+    for number in range(count):
+        (kernel, device), start = describe(number), 400 * number
+        launch = {"correlation": number + 1}
+        yield ("user_annotation", f"request {number}x", start, 310)
+        yield ("cuda_runtime", "cudaLaunchKernel", start + 300, 5, launch)
+        yield ("kernel", kernel, start + 307, 50, launch | {"device": device})
+
+
+def cap_data():
+    """Unlike the address space, this hardly depends on the number of cores."""
+    resource.setrlimit(resource.RLIMIT_STACK, (1 << 19, 1 << 19))
+    resource.setrlimit(resource.RLIMIT_DATA, (80 << 20, 80 << 20))
+
+
+@pytest.mark.skipif(SANITIZED, reason="ASan has its own needs")
+@pytest.mark.parametrize(
+    ("count", "describe"),
+    [
+        (30_000, lambda number: (f"void solve{number}<{'Tile<float>, ' * 24}4>()", 0)),
+        (4000, lambda number: ("solve", number)),
+    ],
+    ids=["names", "gpus"],
+)
+def test_each_name_and_gpu_takes_little_memory(pytorch_trace, tmp_path, count, describe):
+    report = tmp_path / "many.warpline"
+    warpline("import", pytorch_trace("many.json", launches(count, describe)), "-o", report)
+    result = json.loads(warpline("analyze", "-f", "json", report, preexec_fn=cap_data).stdout)
+    assert sum(each["count"] for each in result["families"]) == count
+    assert sum(each["count"] for each in result["ranges"]) == count
+
+
+def test_of_very_many_one_off_ranges_the_long_ones_keep_their_names(pytorch_trace):
+    events, names = [], [f"request {number}x" for number in range(10_001)]
+    for number, name in enumerate([*names, "twice", "twice", "slow request"]):
+        start, launch = 100 * number, {"correlation": number + 1}
+        events += [
+            ("user_annotation", name, start, 9000 if name == "slow request" else 90),
+            ("cuda_runtime", "cudaLaunchKernel", start + 1, 5, launch),
+            ("kernel", "solve", start + 10, 80, launch),
+        ]
+    many, fewer = pytorch_trace("requests.json", events), pytorch_trace("fewer.json", events[6:])
+    counts = {each["name"]: each["count"] for each in analyze(many)["ranges"]}
+    assert counts["(ranges with names of their own)"] == counts["twice"] == 2
+    assert counts["slow request"] == 1 and len(counts) == 10_000 + 2
+    assert len(analyze(fewer)["ranges"]) == 10_000 + 1
+    changes = warpline("diff", "-f", "json", fewer, many).stdout
+    assert '"name": "(ranges with' not in changes and '"name": "twice"' in changes
 
 
 def test_gpus_are_listed_by_number():

@@ -63,6 +63,16 @@ def test_gpu_figures_are_the_known_ones():
     assert "H100" in gpu["name"]
 
 
+def test_synchronization_is_on_the_gpu_of_its_context(tmp_path):
+    script = """
+        UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET deviceId = 1;
+        UPDATE CUPTI_ACTIVITY_KIND_MEMSET SET deviceId = 1;
+        UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET deviceId = 1"""
+    path = edited("serial-copy", tmp_path / "second.sqlite", script)
+    sql = "SELECT DISTINCT device FROM events WHERE kind = 'sync'"
+    assert warpline("query", "-f", "csv", path, sql).stdout.split() == ["device", "1"]
+
+
 def test_gpu_metrics_become_counters():
     path = trace("gpu-metrics")
     rows = [row for row in events(path) if row["name"] == "GR Active"]

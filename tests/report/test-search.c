@@ -75,6 +75,7 @@ static void test_search(const RandomTrace *trace)
         continue;
       int64_t at = step == 0 ? 0 : random_between(&random, 0, hits->len - 1);
       const Hit *from = &g_array_index(hits, Hit, at);
+      g_assert_cmpuint(wpl_search_count_before(&search, from->start, from->ref), ==, at);
       assert_hit(wpl_search_next(&search, from->start, from->ref), hits, at + 1);
       assert_hit(wpl_search_previous(&search, from->start, from->ref), hits, at - 1);
     }

@@ -36,7 +36,8 @@ def analyze(*paths):
     for gpu in result["gpus"]:
         assert sum(part["ns"] for part in gpu["idle"]) == gpu["span_ns"] - gpu["busy_ns"]
         assert all(part["ns"] > 0 for part in gpu["idle"])
-    costs = [finding["cost_ns"] for finding in result["findings"]]
+    assert bool(result["stuck"]) == (rules(result)[:1] in (["deadlock"], ["hang"]))
+    costs = [finding["cost_ns"] for finding in result["findings"][bool(result["stuck"]) :]]
     assert costs == sorted(costs, reverse=True)
     for finding in result["findings"]:
         assert finding["summary"] and finding["cure"]
@@ -53,6 +54,7 @@ def rules(result):
 def check_workload(name, path):
     result = analyze(path)
     found = rules(result)
+    assert result["stuck"] == []
     if name in FIRST_FINDINGS:
         expected, words = FIRST_FINDINGS[name]
         assert found[0] in expected and expected <= set(found), found

@@ -4,9 +4,10 @@
 #include "support/random.h"
 #include "timeline/hidden-hits.h"
 #include "timeline/hit.h"
-#include "timeline/painter.h"
+#include "timeline/picture.h"
 #include "timeline/sampler.h"
 
+#include <glib/gstdio.h>
 #include <math.h>
 
 #define N_EVENTS 20000
@@ -218,6 +219,7 @@ static void test_names_can_be_read_on_every_colour(void)
     char name[] = {(char)random_between(&random, 'a', 'z'), (char)random_between(&random, 'a', 'z'),
                    '\0'};
     WplLabel label = {.name = name,
+                      .short_name = name,
                       .kind = random_between(&random, 0, WPL_N_KINDS - 1),
                       .variant = random_between(&random, 0, 8)};
     label.color = random_one_in(&random, 4) ? (uint32_t)random_bits(&random) : 0;
@@ -225,6 +227,18 @@ static void test_names_can_be_read_on_every_colour(void)
     g_assert_cmpfloat(wpl_color_contrast(fill, wpl_color_text_on(fill)), >=, 4.35);
     g_assert_cmpfloat(wpl_color_contrast(fill, palette->background), >=, 1.24);
   }
+}
+
+static void test_communication_stands_out_from_compute(void)
+{
+  const WplPalette *palette = wpl_palette_get(FALSE);
+  WplLabel collective = {"ncclDevKernel_SendRecv()", "ncclDevKernel_SendRecv",
+                         .kind = WPL_KIND_KERNEL};
+  WplLabel gemm = {"gemm()", "gemm", .kind = WPL_KIND_KERNEL};
+  WplColor yellow = wpl_palette_label(palette, &collective),
+           blue = wpl_palette_label(palette, &gemm);
+  g_assert_cmpfloat(wpl_color_channel(yellow, 16), >, wpl_color_channel(yellow, 0) + 0.2);
+  g_assert_cmpfloat(wpl_color_channel(blue, 0), >, wpl_color_channel(blue, 16) + 0.2);
 }
 
 static void test_empty_and_tiny_timelines(void)
@@ -245,6 +259,36 @@ static void test_empty_and_tiny_timelines(void)
   }
 }
 
+static void test_picture_outlives_its_timeline_and_can_be_cancelled(void)
+{
+  WplTimeline *timeline = job_timeline();
+  WplPainter *painter = new_painter(FALSE, 1);
+  int width = timeline->width, height = timeline->height;
+  cairo_surface_t *shown = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height);
+  wpl_painter_paint(painter, timeline, shown);
+  g_autoptr(WplPicture) picture = wpl_picture_new(painter, timeline);
+  wpl_painter_free(painter);
+  wpl_timeline_free(timeline);
+
+  g_autofree char *path = NULL;
+  g_close(g_file_open_tmp("XXXXXX.png", &path, NULL), NULL);
+  g_assert_true(wpl_picture_save(picture, path, TRUE, NULL, NULL));
+  g_autoptr(GCancellable) cancellable = g_cancellable_new();
+  g_autoptr(GError) error = NULL;
+  g_cancellable_cancel(cancellable);
+  g_assert_false(wpl_picture_save(picture, path, TRUE, &(WplProgress){cancellable}, &error));
+  g_assert_error(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+
+  cairo_surface_t *saved = cairo_image_surface_create_from_png(path);
+  g_assert_cmpmem(cairo_image_surface_get_data(saved),
+                  cairo_image_surface_get_stride(saved) * cairo_image_surface_get_height(saved),
+                  cairo_image_surface_get_data(shown),
+                  cairo_image_surface_get_stride(shown) * height);
+  cairo_surface_destroy(saved);
+  cairo_surface_destroy(shown);
+  g_unlink(path);
+}
+
 void add_pixel_tests(void)
 {
   g_test_add("/pixels/events", Scene, NULL, set_up, test_every_event_shows_and_nothing_else,
@@ -256,5 +300,7 @@ void add_pixel_tests(void)
   g_test_add("/pixels/counter", Scene, "counter", set_up, test_counter_keeps_its_peaks, tear_down);
   g_test_add_func("/pixels/kernel", test_kernel_is_painted_where_it_ran);
   g_test_add_func("/pixels/contrast", test_names_can_be_read_on_every_colour);
+  g_test_add_func("/pixels/communication", test_communication_stands_out_from_compute);
   g_test_add_func("/pixels/empty-and-tiny", test_empty_and_tiny_timelines);
+  g_test_add_func("/pixels/picture", test_picture_outlives_its_timeline_and_can_be_cancelled);
 }

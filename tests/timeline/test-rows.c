@@ -4,7 +4,7 @@
 #include "report/vocabulary.h"
 
 #define GPU_ROWS "GPU 0,Kernels,Copies,NVTX,Stream 7,Stream 9"
-#define CPU_ROWS "train,Main thread,NVTX,CUDA API,2 quiet threads"
+#define CPU_ROWS "train,Main thread,NVTX,CUDA API,2 more threads"
 #define API "train › Main thread › CUDA API"
 
 static void test_first_arrangement(void)
@@ -36,7 +36,7 @@ static void test_first_arrangement_of_samples_and_counters(void)
   g_autoptr(WplTimeline) timeline = timeline_of(drafts_open(&draft, 1));
   g_assert_cmpstr(shown_titles(timeline), ==,
                   "GPU 0,GPU Utilization,Power,3 more counters,"
-                  "Process,worker,Samples,3 quiet threads");
+                  "Process,worker,Samples,3 more threads");
 }
 
 static void test_folded_thread_shows_a_summary(void)
@@ -45,7 +45,7 @@ static void test_folded_thread_shows_a_summary(void)
   WplTrackRow *thread = row_at_path(timeline, "train › Main thread");
   thread->settings.expanded = FALSE;
   wpl_timeline_update_rows(timeline);
-  g_assert_cmpstr(shown_titles(timeline), ==, GPU_ROWS ",train,Main thread,2 quiet threads");
+  g_assert_cmpstr(shown_titles(timeline), ==, GPU_ROWS ",train,Main thread,2 more threads");
   g_assert_cmpuint(wpl_row_n_bands(thread), ==, 2);
   g_assert_cmpuint(wpl_row_band(thread, 1).lane, ==, event_of(timeline, API, 0, 0).ref.lane);
 }
@@ -55,9 +55,9 @@ static void test_filter(void)
   g_autoptr(WplTimeline) timeline = job_timeline();
   wpl_row_tree_set_filter(timeline->rows, " os RUNTIME ");
   g_assert_cmpstr(shown_titles(timeline), ==,
-                  "train,2 quiet threads,idler,OS runtime,idler,OS runtime");
+                  "train,2 more threads,idler,OS runtime,idler,OS runtime");
   wpl_row_tree_set_filter(timeline->rows, "99");
-  g_assert_cmpstr(shown_titles(timeline), ==, "train,2 quiet threads,idler");
+  g_assert_cmpstr(shown_titles(timeline), ==, "train,2 more threads,idler");
   wpl_row_tree_reveal(timeline->rows, row_at_path(timeline, API));
   g_assert_cmpstr(shown_titles(timeline), ==, GPU_ROWS "," CPU_ROWS);
 }
@@ -73,7 +73,7 @@ static void test_pinned_rows_do_not_scroll(void)
   g_assert_cmpint(timeline->scroll, ==, timeline->rows->height - (200 - WPL_HEADER_HEIGHT));
   g_assert_cmpfloat(wpl_timeline_row_area(timeline, api).y, ==, WPL_HEADER_HEIGHT);
   g_assert_true(wpl_timeline_row_at(timeline, WPL_HEADER_HEIGHT + 1) == api);
-  g_assert_cmpstr(wpl_timeline_row_at(timeline, 199)->title, ==, "2 quiet threads");
+  g_assert_cmpstr(wpl_timeline_row_at(timeline, 199)->title, ==, "2 more threads");
 }
 
 static void rearrange(WplTimeline *timeline)
@@ -88,7 +88,7 @@ static void rearrange(WplTimeline *timeline)
 static void assert_rearranged(const WplTimeline *timeline)
 {
   g_assert_cmpstr(shown_titles(timeline), ==,
-                  "CUDA API,train,Main thread,NVTX,2 quiet threads,"
+                  "CUDA API,train,Main thread,NVTX,2 more threads,"
                   "GPU 0,Copies,NVTX,Stream 7,Stream 9");
   g_assert_cmpint(row_at_path(timeline, "GPU 0 › Stream 9")->height, ==, 64);
   g_assert_true(wpl_viewport_equal(timeline->view, (WplViewport){1234, 0.5, 500}));
@@ -164,11 +164,11 @@ static void test_box_holds_each_event_once(void)
   g_assert_cmpuint(events_in_box(timeline, "GPU 0", "GPU 0 › Stream 9"), ==, 4);
   g_assert_cmpuint(timeline->box.gpus->len, ==, 1);
   g_assert_cmpuint(events_in_box(timeline, API, "GPU 0 › Stream 9"), ==, 1 + 2 + 4);
-  g_assert_cmpuint(events_in_box(timeline, API, "train › 2 quiet threads"), ==, 4 + 2);
+  g_assert_cmpuint(events_in_box(timeline, API, "train › 2 more threads"), ==, 4 + 2);
   g_assert_cmpuint(timeline->box.gpus->len, ==, 0);
 
   g_assert_false(wpl_timeline_update_rows(timeline));
-  row_at_path(timeline, "train › 2 quiet threads › idler")->settings.hidden = TRUE;
+  row_at_path(timeline, "train › 2 more threads › idler")->settings.hidden = TRUE;
   g_assert_true(wpl_timeline_update_rows(timeline));
 }
 

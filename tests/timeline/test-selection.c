@@ -1,6 +1,8 @@
 /* Picking events, their relations, and getting to them. */
 #include "fixture.h"
 
+#include "analysis/kernel-names.h"
+#include "report/vocabulary.h"
 #include "timeline/caption.h"
 #include "timeline/navigation.h"
 
@@ -194,6 +196,42 @@ static void test_names_for_narrow_slices(void)
     g_assert_cmpstr(wpl_name_without_prefix(names[i][0]), ==, names[i][1]);
 }
 
+static void test_titles_of_kernels(void)
+{
+  static const char *const names[][2] = {
+      {"void clover::par_kernel<solve(int, Grid<2> &)::[lambda(int) (instance 1)]>(T1)",
+       "solve · par_kernel"},
+      {"void each<ns::Mesh::relax<float>(int) const::{lambda(int)#2}>(int)", "relax · each"},
+      {"void each<main::{lambda(int)#1}>(int)", "main · each"},
+      {"void at::native::elementwise_kernel<(int)128, void at::native::gpu_kernel_impl_nocast<"
+       "at::native::BinaryFunctor<c10::BFloat16, float, at::native::MulFunctor<float>>>(T1 &)::"
+       "[lambda(int) (instance 1)]>(int, T3)",
+       "MulFunctor · elementwise_kernel"},
+      {"void cutlass::Kernel2<cutlass_80_sgemm_tn>(T1::Params)", "cutlass_80_sgemm_tn · Kernel2"},
+      {"void reduce_kernel<float, 4>(float *)", "reduce_kernel"},
+      {"void filter<Traits, lambda_table>(float *)", "filter"},
+      {"void odd<(::{lambda)>()", "odd"},
+      {"gemm", "gemm"},
+  };
+  for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+    g_autofree char *short_name = wpl_kernel_short_name(names[i][0]);
+    g_autofree char *title =
+        wpl_label_title(&(WplLabel){names[i][0], short_name, .kind = WPL_KIND_KERNEL});
+    g_assert_cmpstr(title, ==, names[i][1]);
+  }
+}
+
+static void test_a_title_can_be_searched_for(void)
+{
+  Draft draft = draft_new();
+  WplLabel kernel = {"void each<main::{lambda(int)#1}>(int)", "each", .kind = WPL_KIND_KERNEL};
+  WplLabelId label = wpl_writer_label(draft.writer, &kernel);
+  g_autoptr(WplReport) report = drafts_open(&draft, 1);
+  g_autoptr(WplLabelSet) found = wpl_labels_shown_with(report, "MAIN · ea", NULL);
+  g_autoptr(WplLabelSet) missed = wpl_labels_shown_with(report, "each · main", NULL);
+  g_assert_true(wpl_label_set_has(found, label) && !wpl_label_set_has(missed, label));
+}
+
 void add_selection_tests(void)
 {
   g_test_add_func("/selection/hit", test_hit);
@@ -205,5 +243,7 @@ void add_selection_tests(void)
   g_test_add_func("/selection/framing", test_framing);
   g_test_add_func("/selection/idle-time", test_idle_time_selects_its_culprit);
   g_test_add_func("/selection/caption", test_caption);
+  g_test_add_func("/selection/kernel-titles", test_titles_of_kernels);
+  g_test_add_func("/selection/title-search", test_a_title_can_be_searched_for);
   g_test_add_func("/selection/narrow-names", test_names_for_narrow_slices);
 }

@@ -9,6 +9,7 @@ import pytest
 from support.project import TESTS, warpline
 from support.traces import trace
 
+from ui.harness import window as harness
 from ui.harness.window import WARPLINE_UI, Window
 
 PANES = range(1, 8)
@@ -123,6 +124,25 @@ def test_view_pins_and_bookmarks_are_remembered_without_changing_the_report(wind
     assert "No bookmarks yet" in window.seen.texts
 
 
+def test_the_open_pane_and_dragged_sizes_come_back(screen):
+    with Window(screen, trace("lock")) as window:
+        window.key("ctrl+3")
+        window.pick(window.find(id="reports"), "CUDA calls")
+        first = window.pane.area, window.details.area
+        x, y = window.pane.area.at(0.5, 0)
+        window.drag((x, y - 1), (x, y - 61))
+        x, y = window.details.area.at(0, 0.5)
+        window.drag((x - 1, y), (x - 101, y))
+        window.drag(window.timeline.ruler.at(0.2), window.timeline.ruler.at(0.4))
+        dragged = window.pane.area, window.details.area
+        assert dragged[0].height > first[0].height + 50 and dragged[1].width > first[1].width + 90
+
+        window.quit()
+        window.start(trace("lock"))
+        window.wait_for(lambda: (window.pane.area, window.details.area) == dragged)
+        assert window.pane.find(id="reports").texts[0] == "CUDA calls"
+
+
 def remember(window, text):
     """Makes `text` what is remembered of `lock`, and opens that."""
     window.open(trace("lock")).key("ctrl+w")
@@ -178,8 +198,6 @@ def test_the_shortcuts_are_listed(window):
 
 def test_every_pane_fits_a_small_screen_and_has_names_and_keys(window):
     window.open(trace("train-slow-loader"))
-    while toasts := window.all(type="AdwToastWidget"):  # those that earlier tests left
-        window.click(toasts[0].all(type="GtkButton")[-1])
     window.key("ctrl+a", "Right")
     for pane in PANES:
         window.key(f"ctrl+{pane}")
@@ -230,3 +248,14 @@ def test_hidpi_and_settings_that_outlive_the_program(screen):
 def test_command_line(arguments, status, text):
     result = subprocess.run([WARPLINE_UI, *arguments], capture_output=True, text=True, timeout=60)
     assert result.returncode == status and text in result.stdout + result.stderr
+
+
+def test_messages_replace_each_other_while_they_slide_in(screen, monkeypatch):
+    animated = harness.GTK_SETTINGS.replace("animations=false", "animations=true")
+    monkeypatch.setattr(harness, "GTK_SETTINGS", animated)
+    with Window(screen, trace("lock")) as window:
+        window.key("g")
+        for delay in (5, 30, 100):
+            window.xdotool("key", "--delay", delay, *["g", "c"] * 8)
+        assert window.toast == "Select a kernel or a copy to show its launch"
+        assert len(window.all(type="AdwToastWidget")) == 1

@@ -36,7 +36,8 @@ def test_search_counts_and_steps_both_ways_round(window):
     ]
     window.open(trace("lock"))
     search(window, "NEXT b")
-    assert count(window.find(id="count").text) == len(starts)
+    assert window.find(id="count").text == f"1 of {len(starts)}"
+    window.key("Return")  # goes to the match that typing selected
     seen = [window.timeline.selection.start]
     for step in (
         lambda: window.key("Return"),
@@ -61,6 +62,15 @@ def test_search_dims_the_rest_until_it_is_closed(window):
     window.key("Escape")
     assert window.screen.pixels(other) == before
     assert "focused" in window.find(type="WplTimelineView").flags
+
+
+def test_an_ncu_command_that_may_miss_says_so(window):
+    window.open(trace("train-kineto"))
+    search(window, "FillFunctor")
+    window.key("Return")
+    window.choose(window.timeline.selection, "Copy Nsight Compute Command")
+    assert "may profile another launch" in window.toast
+    assert window.screen.clipboard().endswith("PROGRAM")
 
 
 def test_details_of_a_kernel(window):
@@ -106,6 +116,19 @@ def test_details_of_a_copy_lead_to_the_range_around_its_launch(window):
     assert fact(window, "Bandwidth") == f"{size / (copy.end - copy.start):.3g} GB/s"
     window.click(window.details.find(fact(window, "Enclosing ranges")))
     assert (window.timeline.selection.kind, window.timeline.selection.name) == ("nvtx", "frame")
+
+
+def test_a_backward_kernel_has_the_main_thread_s_ranges_in_sight(window):
+    window.open(trace("train"))
+    search(window, "wgrad")
+    assert "pt_autograd" in fact(window, "Thread")
+    texts = window.details.texts
+    step, _, backward, whose = texts[texts.index("Enclosing ranges") + 1 :][:4]
+    assert step.startswith("step") and "thread 755" in whose
+    link, panel = window.details.find(backward), window.details.area
+    assert link.area.y + link.area.height <= panel.y + panel.height
+    window.click(link)
+    assert window.timeline.selection.name == "backward"
 
 
 def test_a_long_wait_has_its_call_stack(window):

@@ -1,11 +1,14 @@
-"""The banner, findings, idle causes, hotspots and comparisons."""
+"""The banner, findings, idle causes and hotspots."""
 
 import json
+import sys
 
 import pytest
-from support.project import warpline
+from support.project import TESTS, warpline
 from support.traces import trace
 
+from capture.recording import running, wait_until
+from ui.harness import window as harness
 from ui.harness.figures import count, ns, query
 
 
@@ -41,6 +44,27 @@ def test_a_healthy_run_has_nothing_to_fix(window):
     assert "sound" in window.find(type="WplBanner").flags and not window.all(id="show_finding")
     window.click("Findings")
     assert window.find(id="findings").texts == ["Nothing to Fix"]
+
+
+def test_an_idle_gpu_without_a_finding_is_no_pass(window):
+    window.open(TESTS / "capture/reports/graph.warpline")
+    assert "sound" not in window.find(type="WplBanner").flags
+    assert "cudaGraphLaunch" in window.find(id="headline").text
+    window.click("Show")
+    culprit = window.wait_for(lambda: not window.busy and window.timeline.selection)
+    assert culprit.name == "cudaGraphLaunch" and culprit.area
+    assert window.find(id="findings").texts == ["Notes on This Run"]
+    assert "--cuda-graph-trace=graph" in " ".join(window.pane.find(id="detail").texts)
+
+
+def test_a_title_is_wrapped_and_not_cut_in_a_wider_font(screen, monkeypatch):
+    wider = harness.GTK_SETTINGS.replace("Cantarell 11", "Monospace 12")
+    monkeypatch.setattr(harness, "GTK_SETTINGS", wider)
+    with harness.Window(screen, trace("train-kineto")) as window:
+        window.click("Findings")
+        findings = window.find(id="findings")
+        line = findings.find("Notes on This Run").area.height
+        assert findings.find("Host work between launches").area.height > 1.5 * line
 
 
 def test_the_idle_track_and_the_split_of_a_box(window):
@@ -100,32 +124,18 @@ def test_hotspots(window):
     assert count(window.find(id="chosen_node").text) == len(inside) < len(samples)
 
 
-def test_two_runs_are_compared_with_linked_timelines(window):
-    window.open(trace("train"))
-    window.click("Compare…")
-    window.answer_file_dialog(trace("train-slow-loader"))
-    assert "“data”" in window.find(id="summary").text
-    table = window.find(type="WplTableView")
-    assert table.rows[0]["Name"] == "Wall time" and table.rows[0]["Verdict"] == "more"
+def test_stuck_threads_are_listed_only_for_a_hang(window, tmp_path):
+    path = tmp_path / "hang.warpline"
+    program = (sys.executable, "-S", TESTS / "diagnosis/hangs.py", "mutexes")
+    with running("profile", "-o", path, *program) as process:
+        wait_until(lambda: "deadlock" in warpline("analyze", f"{path}.part", check=False).stdout)
+        process.terminate()
+        process.wait(60)
+    window.open(path).key("ctrl+1")
+    window.click("Stuck Threads")
+    assert len(window.pane.rows) == 2
+    window.click(window.pane.lines[0], times=2)
+    assert window.timeline.selection.name == "pthread_mutex_lock"
 
-    def offset():
-        a, b = window.timelines
-        assert a.tracks_area.y < b.tracks_area.y and table.area.y < a.tracks_area.y
-        assert a.view[1] - a.view[0] == pytest.approx(b.view[1] - b.view[0], abs=2)
-        return b.view[0] - a.view[0]
-
-    def first(name, range_name):
-        statement = f"SELECT min(start) AS t FROM events WHERE name = '{range_name}'"
-        return query(trace(name), statement)[0]["t"]
-
-    def aligned(range_name):
-        return pytest.approx(
-            first("train-slow-loader", range_name) - first("train", range_name), abs=2
-        )
-
-    assert offset() == aligned("step")
-    before = window.timelines[0].view
-    window.scroll(window.timelines[1].tracks_area, -3, holding="ctrl")
-    assert window.timelines[0].view != before and offset() == aligned("step")
-    window.pick(window.find(id="anchors"), "backward")
-    assert offset() == aligned("backward")
+    window.open(trace("lock")).key("ctrl+1")
+    assert window.all("Idle Causes") and not window.all("Stuck Threads")

@@ -1,10 +1,13 @@
 """Each gesture and key of the timeline, in the real window."""
 
+import json
+
 import pytest
 from support.project import WARPLINE
 from support.traces import trace
 
 from ui.harness import window as harness
+from ui.harness.view import events, length, moved, pixel, time_at
 from ui.harness.window import Window, point_of
 
 API = "patterns › Main thread › CUDA API"
@@ -22,25 +25,6 @@ def paths(window):
     return [row.path for row in window.timeline.rows]
 
 
-def events(window, path, name=""):
-    return [event for event in window.timeline.events if event.row == path and name in event.name]
-
-
-def length(window):
-    start, end = window.timeline.view
-    return end - start
-
-
-def time_at(window, point):
-    tracks = window.timeline.tracks_area
-    return window.timeline.view[0] + length(window) * (point[0] - tracks.x) / tracks.width
-
-
-def pixel(window):
-    """In nanoseconds."""
-    return length(window) / window.timeline.tracks_area.width
-
-
 def span(thing):
     return (thing.start, thing.end)
 
@@ -48,11 +32,6 @@ def span(thing):
 def fills_view(window, thing):
     start, end = window.timeline.view
     return start < thing.start and thing.end < end and thing.end - thing.start > 0.9 * (end - start)
-
-
-def moved(point, dx=0, dy=0):
-    x, y = point_of(point)
-    return (x + dx, y + dy)
 
 
 def test_wheel_zooms_at_the_pointer_down_to_nanoseconds(copies):
@@ -176,13 +155,85 @@ def test_jumps_between_work_and_its_launch(copies):
     assert span(copies.timeline.selection) == span(copy)
     copies.key("c")
     assert span(copies.timeline.selection) == span(call)
-    copies.key("c")
+    copies.key("Escape", "c")
     assert "Select a kernel" in copies.toast
 
 
-def test_range_highlights_all_its_work(copies):
-    copies.click(events(copies, RANGES, "frame")[2])
+def test_range_highlights_all_its_work_and_shows_it(copies):
+    frame, work = events(copies, RANGES, "frame")[2], events(copies, "GPU 0 › NVTX", "frame")[2]
+    copies.click(frame)
     assert copies.timeline.related.count == 5
+    copies.click(copies.row("GPU 0").expander)
+    copies.key("g")
+    assert STREAM in paths(copies) and fills_view(copies, work)
+    assert span(copies.timeline.selection) == span(frame) and copies.timeline.related.count == 5
+
+
+def test_a_synchronization_leads_to_the_work_that_it_waited_for(window, pytorch_trace):
+    window.open(
+        pytorch_trace(
+            "waits.json",
+            [
+                ("kernel", "awaited", 10, 80, {"correlation": 1, "stream": 7}),
+                ("kernel", "bystander", 10, 85, {"correlation": 2, "stream": 9}),
+                ("kernel", "later", 300, 10, {"correlation": 3, "stream": 7}),
+                ("cuda_runtime", "cudaStreamSynchronize", 20, 80, {"correlation": 4}),
+                ("cuda_sync", "Stream Sync", 21, 78, {"correlation": 4, "stream": 7, "device": 0}),
+                ("cuda_runtime", "cudaDeviceSynchronize", 150, 50, {"correlation": 5}),
+                ("cuda_sync", "Context Sync", 151, 48, {"correlation": 5, "device": 0}),
+                ("kernel", "elsewhere", 160, 30, {"correlation": 7, "device": 1}),
+                ("cuda_runtime", "cudaEventSynchronize", 250, 70, {"correlation": 6}),
+                ("cuda_runtime", "cudaLaunchKernel", 260, 5, {"correlation": 8}),
+                ("kernel", "launched meanwhile", 311, 5, {"correlation": 8, "stream": 7}),
+            ],
+        )
+    )
+    for call, work in (("Stream", "awaited"), ("Event", "later"), ("Device", None)):
+        window.key("Home")
+        [event] = [each for each in window.timeline.events if each.name.startswith(f"cuda{call}")]
+        window.click(event)
+        assert ("Waited for" in window.details.texts) == bool(work)
+        window.choose(event, "Show in GPU Timeline")
+        assert window.timeline.selection.name == (work or event.name)
+    assert "waited for none" in window.toast
+
+
+def test_the_menu_steps_along_a_flow(window, tmp_path):
+    steps = [
+        {"ph": phase, "name": "job", "cat": "jobs", "id": 1, "pid": 1, "tid": tid, "ts": 10 * tid}
+        for tid, phase in enumerate("stf", 1)
+    ]
+    (tmp_path / "flow.json").write_text(json.dumps(steps))
+    window.open(tmp_path / "flow.json")
+    window.key("ctrl+f")
+    window.type("job")
+    window.key("Escape")
+    starts = [window.timeline.selection.start]
+    for item in ("Next", "Next", "Previous"):
+        window.choose(window.timeline.selection, f"Go to the Flow’s {item} Step")
+        starts.append(window.timeline.selection.start)
+    assert [start - starts[0] for start in starts] == [0, 10_000, 20_000, 10_000]
+
+
+def test_view_keys_work_from_the_banner_and_the_panes_but_not_from_text(window):
+    window.open(trace("lock"))
+    whole = window.timeline.view
+    window.click(window.wait_for(lambda: window.all("Show"))[0])
+    window.wait_for(lambda: window.timeline.view != whole)
+    window.key("BackSpace")
+    assert window.timeline.view == whole
+
+    window.key("ctrl+3")
+    window.click(window.pane.lines[0], times=2)
+    before = length(window)
+    window.key("s")
+    assert length(window) > before
+
+    window.key("ctrl+6")
+    view = window.timeline.view
+    window.type("wasd")
+    window.key(*["BackSpace"] * 9)
+    assert window.timeline.view == view
 
 
 def test_graph_launch_and_marker(window):
@@ -196,6 +247,10 @@ def test_graph_launch_and_marker(window):
     assert window.timeline.selection.area and window.timeline.related.count == 100
     window.key("g")
     assert span(window.timeline.selection) == span(kernel)
+
+    window.key("c", "Left", "g")
+    assert window.timeline.selection.name.startswith("cudaGraphLaunch")
+    assert window.timeline.related.count == 100
 
 
 def test_box_snaps_and_its_edges_move(copies):

@@ -1,209 +1,256 @@
 #include "compare/compare-page.h"
 
 #include "base/i18n.h"
-#include "diagnosis/comparison.h"
+#include "compare/changes-view.h"
+#include "details/details-panel.h"
+#include "page/search-bar.h"
 #include "resources.h"
-#include "table/table-view.h"
 #include "widgets/parts.h"
+#include "widgets/segments.h"
 
-#define MAX_ROWS_OF_SECTION 1000
-#define TABLE_HEIGHT_PERCENT 30
-/* How much of what follows an anchor is shown with it, in lengths of the anchor. */
-#define ANCHORS_IN_VIEW 12
+#define SIDE_WIDTH_PERCENT 42
+#define MAX_SIDE_WIDTH 700
 
-enum {
-  A,
-  B,
-  N_RUNS
-};
+/* The side shows the changes, or a run's details. */
+#define CHANGES_VIEW 0
+#define DETAILS_VIEW(run) (1u + (run))
 
-/* What a worker needs of both runs, and what it makes of them. */
 typedef struct {
-  WplReport *reports[N_RUNS];
-  char *name;
-  WplComparison *comparison;
-  WplLabelSet *labels[N_RUNS];
-} Job;
+  WplDocument *document;
+  GtkWidget *strip, *search_strip; /* the timeline and the search bar, each after a badge */
+  WplSearchBar *search_bar;
+  WplDetailsPanel *details;
+} Run;
 
 struct _WplComparePage {
   AdwBin parent_instance;
-  GtkPaned *rows;
-  GtkLabel *summary;
-  WplTableView *table;
-  GtkDropDown *anchors;
-  GtkLabel *a_title, *b_title;
-  AdwBin *a_timeline, *b_timeline;
+  GtkPaned *columns;
+  GtkBox *searches, *timelines;
+  WplSegments *views;
+  GtkStack *side;
+  GtkWidget *changes;
 
-  WplDocument *documents[N_RUNS];
-  WplWorker *comparer, *highlighter;
-  WplComparison *comparison;
+  Run runs[N_RUNS];
+  int current; /* the run that was used last, which the page's actions are about */
 };
 
 G_DEFINE_FINAL_TYPE(WplComparePage, wpl_compare_page, ADW_TYPE_BIN)
 
 static WplTimelineView *timeline(WplComparePage *self, int run)
 {
-  return wpl_document_timeline(self->documents[run]);
+  return wpl_document_timeline(self->runs[run].document);
 }
 
-static Job *job_new(WplComparePage *self, const char *name)
+static gboolean shows_details(WplComparePage *self)
 {
-  Job *job = g_rc_box_new0(Job);
-  for (int run = A; run < N_RUNS; run++)
-    job->reports[run] = wpl_report_ref(wpl_document_report(self->documents[run]));
-  job->name = g_strdup(name);
-  return job;
+  return wpl_segments_get_chosen(self->views) != CHANGES_VIEW;
 }
 
-static void job_clear(void *data)
+static void make_current(WplComparePage *self, int run)
 {
-  Job *job = data;
-  g_clear_pointer(&job->comparison, wpl_comparison_free);
-  for (int run = A; run < N_RUNS; run++) {
-    g_clear_pointer(&job->labels[run], wpl_label_set_unref);
-    wpl_report_unref(job->reports[run]);
+  gtk_widget_remove_css_class(self->runs[self->current].strip, "current");
+  gtk_widget_add_css_class(self->runs[run].strip, "current");
+  self->current = run;
+  if (shows_details(self))
+    wpl_segments_choose(self->views, DETAILS_VIEW(run));
+}
+
+static void on_view_chosen(WplComparePage *self)
+{
+  if (shows_details(self))
+    make_current(self, wpl_segments_get_chosen(self->views) == DETAILS_VIEW(A) ? A : B);
+  gtk_stack_set_visible_child(self->side, shows_details(self)
+                                              ? GTK_WIDGET(self->runs[self->current].details)
+                                              : self->changes);
+}
+
+static void on_focus_entered(WplComparePage *self, GtkEventController *focus)
+{
+  GtkWidget *strip = gtk_event_controller_get_widget(focus);
+  make_current(self, strip == self->runs[A].strip || strip == self->runs[A].search_strip ? A : B);
+}
+
+/* As beside a report, the side is about what is selected, or else about the whole. */
+static void on_selection_changed(WplComparePage *self, WplTimelineView *view)
+{
+  int run = view == timeline(self, A) ? A : B;
+  if (wpl_timeline_view_get_selection(view).ref.lane || wpl_timeline_view_get_box(view))
+    wpl_segments_choose(self->views, DETAILS_VIEW(run));
+  else if (run == self->current)
+    wpl_segments_choose(self->views, CHANGES_VIEW);
+}
+
+static Run *current_run(void *page)
+{
+  return &WPL_COMPARE_PAGE(page)->runs[WPL_COMPARE_PAGE(page)->current];
+}
+
+static WplTimelineView *focus_timeline(void *page)
+{
+  WplTimelineView *view = wpl_document_timeline(current_run(page)->document);
+  gtk_widget_grab_focus(GTK_WIDGET(view));
+  return view;
+}
+
+static void on_focus_timeline(GSimpleAction *action, GVariant *parameter, void *self)
+{
+  focus_timeline(self);
+}
+
+static void on_show_in_cpu(GSimpleAction *action, GVariant *parameter, void *self)
+{
+  wpl_timeline_view_show_in_cpu(focus_timeline(self));
+}
+
+static void on_show_in_gpu(GSimpleAction *action, GVariant *parameter, void *self)
+{
+  wpl_timeline_view_show_in_gpu(focus_timeline(self));
+}
+
+static void on_show_details(GSimpleAction *action, GVariant *parameter, void *user_data)
+{
+  WplComparePage *self = user_data;
+  wpl_segments_choose(self->views,
+                      shows_details(self) ? CHANGES_VIEW : DETAILS_VIEW(self->current));
+}
+
+static void on_find(GSimpleAction *action, GVariant *parameter, void *self)
+{
+  wpl_search_bar_open(current_run(self)->search_bar);
+}
+
+static void on_find_next(GSimpleAction *action, GVariant *parameter, void *self)
+{
+  wpl_search_bar_step(current_run(self)->search_bar, 1);
+}
+
+static void on_find_previous(GSimpleAction *action, GVariant *parameter, void *self)
+{
+  wpl_search_bar_step(current_run(self)->search_bar, -1);
+}
+
+static void on_copy_details(GSimpleAction *action, GVariant *parameter, void *self)
+{
+  wpl_details_panel_copy(current_run(self)->details);
+}
+
+static void on_copy_ncu_command(GSimpleAction *action, GVariant *parameter, void *self)
+{
+  wpl_details_panel_copy_ncu_command(current_run(self)->details);
+}
+
+/* They have the names and the keys of a report's, which the window offers only for a report. */
+static void add_actions(WplComparePage *self)
+{
+  static const GActionEntry entries[] = {
+      {"focus-timeline", on_focus_timeline},
+      {"show-in-cpu", on_show_in_cpu},
+      {"show-in-gpu", on_show_in_gpu},
+      {"show-details", on_show_details},
+      {"find", on_find},
+      {"find-next", on_find_next},
+      {"find-previous", on_find_previous},
+      {"copy-details", on_copy_details},
+      {"copy-ncu-command", on_copy_ncu_command},
+  };
+  g_autoptr(GSimpleActionGroup) actions = g_simple_action_group_new();
+  g_action_map_add_action_entries(G_ACTION_MAP(actions), entries, G_N_ELEMENTS(entries), self);
+  gtk_widget_insert_action_group(GTK_WIDGET(self), "page", G_ACTION_GROUP(actions));
+
+  GtkShortcutController *keys = GTK_SHORTCUT_CONTROLLER(gtk_shortcut_controller_new());
+  gtk_shortcut_controller_set_scope(keys, GTK_SHORTCUT_SCOPE_GLOBAL);
+  for (size_t i = 0; i < G_N_ELEMENTS(entries); i++) {
+    g_autofree char *name = g_strconcat("page.", entries[i].name, NULL);
+    g_auto(GStrv) accelerators =
+        gtk_application_get_accels_for_action(GTK_APPLICATION(g_application_get_default()), name);
+    for (char **accelerator = accelerators; *accelerator; accelerator++)
+      gtk_shortcut_controller_add_shortcut(
+          keys, gtk_shortcut_new(gtk_shortcut_trigger_parse_string(*accelerator),
+                                 gtk_named_action_new(name)));
   }
-  g_free(job->name);
+  gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(keys));
 }
 
-static void job_unref(void *job)
+/* The focus in `content` makes the run current. */
+static GtkWidget *new_strip(WplComparePage *self, int run, const char *title, GtkWidget *content)
 {
-  g_rc_box_release_full(job, job_clear);
+  GtkWidget *strip = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 0);
+  gtk_widget_set_hexpand(content, TRUE);
+  gtk_box_append(GTK_BOX(strip), wpl_run_badge_new(run, title));
+  gtk_box_append(GTK_BOX(strip), content);
+  GtkEventController *focus = gtk_event_controller_focus_new();
+  g_signal_connect_swapped(focus, "enter", G_CALLBACK(on_focus_entered), self);
+  gtk_widget_add_controller(strip, focus);
+  return strip;
 }
 
-static int64_t end_of(WplComparePage *self, int run)
+static void add_run(WplComparePage *self, int index, WplReport *report, const char *title)
 {
-  return wpl_report_span(wpl_document_report(self->documents[run])).end;
-}
+  Run *run = &self->runs[index];
+  run->document = wpl_document_new(report, title);
+  run->search_bar = WPL_SEARCH_BAR(wpl_panel_new(WPL_TYPE_SEARCH_BAR, run->document));
+  run->details = WPL_DETAILS_PANEL(wpl_panel_new(WPL_TYPE_DETAILS_PANEL, run->document));
+  wpl_timeline_view_make_compact(timeline(self, index));
 
-static void align(WplComparePage *self)
-{
-  size_t n_anchors, chosen = gtk_drop_down_get_selected(self->anchors);
-  const WplAnchor *anchors = wpl_comparison_anchors(self->comparison, &n_anchors);
-  if (chosen >= n_anchors)
-    return;
-  WplSpan a = anchors[chosen].a, b = anchors[chosen].b;
-  int64_t anchor = MIN(MAX(a.end - a.start, b.end - b.start), WPL_MAX_TIME / ANCHORS_IN_VIEW);
-  int64_t rest = MAX(end_of(self, A) - a.start, end_of(self, B) - b.start);
-  wpl_timeline_view_link(timeline(self, A), timeline(self, B), b.start - a.start);
-  wpl_timeline_view_zoom_to(timeline(self, A),
-                            (WplSpan){a.start, a.start + MIN(anchor * ANCHORS_IN_VIEW, rest)});
-}
+  run->strip = new_strip(self, index, title, GTK_WIDGET(timeline(self, index)));
+  gtk_widget_add_css_class(run->strip, "run");
+  gtk_box_append(self->timelines, run->strip);
+  run->search_strip = new_strip(self, index, title, GTK_WIDGET(run->search_bar));
+  gtk_widget_add_css_class(run->search_strip, "run-search");
+  g_object_bind_property(run->search_bar, "visible", run->search_strip, "visible",
+                         G_BINDING_SYNC_CREATE);
+  gtk_box_append(self->searches, run->search_strip);
+  gtk_stack_add_child(self->side, GTK_WIDGET(run->details));
+  GtkToggleButton *view =
+      wpl_segments_add(self->views, index == A ? _("Details of A") : _("Details of B"));
+  gtk_widget_set_tooltip_text(GTK_WIDGET(view), title);
 
-static void *compare(void *input, const WplProgress *progress, GError **error)
-{
-  Job *job = input;
-  job->comparison = wpl_compare(job->reports[A], job->reports[B], progress, error);
-  return job->comparison ? g_rc_box_acquire(job) : NULL;
-}
-
-static void show_comparison(void *owner, void *result, const GError *error)
-{
-  WplComparePage *self = owner;
-  if (error) {
-    wpl_table_view_show_error(self->table, error);
-    return;
-  }
-  self->comparison = g_steal_pointer(&((Job *)result)->comparison);
-  g_autoptr(WplTable) table = wpl_comparison_table(self->comparison, MAX_ROWS_OF_SECTION);
-  wpl_table_view_show_table(self->table, table, _("The runs have nothing to compare."));
-  gtk_label_set_text(self->summary, wpl_comparison_summary(self->comparison));
-
-  size_t n_anchors;
-  const WplAnchor *anchors = wpl_comparison_anchors(self->comparison, &n_anchors);
-  for (size_t i = 0; i < n_anchors; i++)
-    gtk_string_list_append(GTK_STRING_LIST(gtk_drop_down_get_model(self->anchors)),
-                           anchors[i].title);
-  for (int run = A; run < N_RUNS; run++)
-    wpl_diagnoser_start_tracks(wpl_document_diagnoser(self->documents[run]));
-}
-
-static void *find_name(void *input, const WplProgress *progress, GError **error)
-{
-  Job *job = input;
-  for (int run = A; run < N_RUNS; run++) {
-    WplReport *report = job->reports[run];
-    for (WplLabelId id = 1; id <= wpl_report_n_labels(report); id++) {
-      const WplLabel *label = wpl_report_label(report, id);
-      if (!g_str_equal(label->name, job->name) && !g_str_equal(label->short_name, job->name))
-        continue;
-      for (int each = A; each < N_RUNS && !job->labels[each]; each++)
-        job->labels[each] = wpl_label_set_new(job->reports[each]);
-      wpl_label_set_add(job->labels[run], id);
-    }
-  }
-  return g_rc_box_acquire(job);
-}
-
-static void highlight(void *owner, void *result, const GError *error)
-{
-  WplComparePage *self = owner;
-  for (int run = A; result && run < N_RUNS; run++)
-    wpl_document_highlight(self->documents[run], self, ((Job *)result)->labels[run]);
-}
-
-/* A row that is about no events, such as the wall time, ends the highlight. */
-static void on_row_selected(WplComparePage *self, WplGrid *grid)
-{
-  static const WplWork finding = {find_name, highlight, job_unref, job_unref};
-  const WplCell *name = &wpl_grid_get_selected(grid)->cells[WPL_CHANGE_COLUMN_NAME];
-  if (name->type == WPL_CELL_TEXT)
-    wpl_worker_start(self->highlighter, &finding, job_new(self, name->text));
-}
-
-static gboolean is_noise(const WplRow *row)
-{
-  return g_str_equal(row->cells[WPL_CHANGE_COLUMN_VERDICT].text, "noise");
-}
-
-static void add_run(WplComparePage *self, int run, WplReport *report, const char *title)
-{
-  self->documents[run] = wpl_document_new(report, title);
-  gtk_label_set_text(run == A ? self->a_title : self->b_title, title);
-  adw_bin_set_child(run == A ? self->a_timeline : self->b_timeline,
-                    GTK_WIDGET(timeline(self, run)));
+  wpl_timeline_view_take_spare_keys(timeline(self, index), run->search_strip);
+  wpl_timeline_view_take_spare_keys(timeline(self, index), GTK_WIDGET(run->details));
+  wpl_document_follow(run->document, "selection-changed", G_CALLBACK(on_selection_changed), self);
+  wpl_document_follow(run->document, "box-changed", G_CALLBACK(on_selection_changed), self);
+  wpl_document_follow(run->document, "event-activated", G_CALLBACK(on_selection_changed), self);
 }
 
 GtkWidget *wpl_compare_page_new(WplReport *a, const char *a_title, WplReport *b,
                                 const char *b_title)
 {
-  static const WplWork comparing = {compare, show_comparison, job_unref, job_unref};
   WplComparePage *self = g_object_new(WPL_TYPE_COMPARE_PAGE, NULL);
   add_run(self, A, a, a_title);
   add_run(self, B, b, b_title);
-  wpl_table_view_set_subject(self->table, self->documents[B], "changes");
-  wpl_grid_set_faint_rows(wpl_table_view_grid(self->table), is_noise);
-  wpl_grid_set_report(wpl_table_view_grid(self->table), NULL);
-  wpl_worker_start(self->comparer, &comparing, job_new(self, NULL));
+  self->changes =
+      wpl_changes_view_new(self->runs[A].document, a_title, self->runs[B].document, b_title);
+  gtk_stack_add_child(self->side, self->changes);
+  gtk_stack_set_visible_child(self->side, self->changes);
+  make_current(self, A);
+  wpl_timeline_view_take_spare_keys(timeline(self, A), self->changes);
   return GTK_WIDGET(self);
 }
 
 static void wpl_compare_page_map(GtkWidget *widget)
 {
-  GtkPaned *rows = WPL_COMPARE_PAGE(widget)->rows;
-  int height;
+  GtkPaned *columns = WPL_COMPARE_PAGE(widget)->columns;
+  int width = gtk_widget_get_width(GTK_WIDGET(gtk_widget_get_root(widget)));
   gboolean placed;
-  g_object_get(rows, "position-set", &placed, NULL);
-  g_object_get(gtk_widget_get_root(widget), "default-height", &height, NULL);
+  g_object_get(columns, "position-set", &placed, NULL);
+  if (!width)
+    g_object_get(gtk_widget_get_root(widget), "default-width", &width, NULL);
   if (!placed)
-    gtk_paned_set_position(rows, height * TABLE_HEIGHT_PERCENT / 100);
+    gtk_paned_set_position(columns, width - MIN(width * SIDE_WIDTH_PERCENT / 100, MAX_SIDE_WIDTH));
   GTK_WIDGET_CLASS(wpl_compare_page_parent_class)->map(widget);
 }
 
 static gboolean wpl_compare_page_grab_focus(GtkWidget *widget)
 {
-  return gtk_widget_grab_focus(GTK_WIDGET(timeline(WPL_COMPARE_PAGE(widget), A)));
+  return gtk_widget_grab_focus(GTK_WIDGET(wpl_document_timeline(current_run(widget)->document)));
 }
 
 static void wpl_compare_page_dispose(GObject *object)
 {
   WplComparePage *self = WPL_COMPARE_PAGE(object);
-  wpl_worker_clear(&self->comparer);
-  wpl_worker_clear(&self->highlighter);
   G_OBJECT_CLASS(wpl_compare_page_parent_class)->dispose(object);
-  g_clear_pointer(&self->comparison, wpl_comparison_free);
   for (int run = A; run < N_RUNS; run++)
-    g_clear_object(&self->documents[run]);
+    g_clear_object(&self->runs[run].document);
 }
 
 static void wpl_compare_page_class_init(WplComparePageClass *klass)
@@ -213,26 +260,20 @@ static void wpl_compare_page_class_init(WplComparePageClass *klass)
   widget_class->map = wpl_compare_page_map;
   widget_class->focus = wpl_bin_focus;
   widget_class->grab_focus = wpl_compare_page_grab_focus;
-  g_type_ensure(WPL_TYPE_TABLE_VIEW);
+  g_type_ensure(WPL_TYPE_SEGMENTS);
   gtk_widget_class_set_template_from_resource(widget_class,
                                               WPL_RESOURCE("compare/compare-page.ui"));
-  gtk_widget_class_bind_template_child(widget_class, WplComparePage, rows);
-  gtk_widget_class_bind_template_child(widget_class, WplComparePage, summary);
-  gtk_widget_class_bind_template_child(widget_class, WplComparePage, table);
-  gtk_widget_class_bind_template_child(widget_class, WplComparePage, anchors);
-  gtk_widget_class_bind_template_child(widget_class, WplComparePage, a_title);
-  gtk_widget_class_bind_template_child(widget_class, WplComparePage, b_title);
-  gtk_widget_class_bind_template_child(widget_class, WplComparePage, a_timeline);
-  gtk_widget_class_bind_template_child(widget_class, WplComparePage, b_timeline);
-  gtk_widget_class_bind_template_callback(widget_class, align);
+  gtk_widget_class_bind_template_child(widget_class, WplComparePage, columns);
+  gtk_widget_class_bind_template_child(widget_class, WplComparePage, searches);
+  gtk_widget_class_bind_template_child(widget_class, WplComparePage, timelines);
+  gtk_widget_class_bind_template_child(widget_class, WplComparePage, views);
+  gtk_widget_class_bind_template_child(widget_class, WplComparePage, side);
+  gtk_widget_class_bind_template_callback(widget_class, on_view_chosen);
 }
 
 static void wpl_compare_page_init(WplComparePage *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
-  self->comparer = wpl_worker_new(self);
-  self->highlighter = wpl_worker_new(self);
-  wpl_table_view_watch(self->table, self->comparer);
-  g_signal_connect_swapped(wpl_table_view_grid(self->table), "row-selected",
-                           G_CALLBACK(on_row_selected), self);
+  wpl_segments_add(self->views, _("Changes"));
+  add_actions(self);
 }

@@ -1,5 +1,5 @@
-/* Two runs on screen: what changed from A to B, over both timelines, which zoom and pan together
- * and are aligned at a range of the user's choice. */
+/* Two runs on screen: both timelines, which zoom and pan together and are aligned at a range of the
+ * user's choice; and beside them what changed from A to B, or the details of either. */
 #pragma once
 
 #include "report/report.h"

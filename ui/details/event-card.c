@@ -16,10 +16,16 @@
 #define MAX_INLINE_BYTES 60
 #define MAX_TITLE_BYTES 24 /* that the heading is sure to show whole */
 #define MAX_KEY_BYTES 24   /* that is never cut */
-#define MAX_LINE_BYTES 42
+#define MAX_LINE_BYTES 36
 #define PAIR_GAP 12
 #define PLOT_HEIGHT 170
 #define LINK_KEY "wpl-link"
+
+/* The ranges say what a kernel is for, and its own long section would push them out of sight. */
+static const WplDetailsTopic topics[] = {
+    WPL_DETAILS_GENERAL, WPL_DETAILS_LAUNCH,    WPL_DETAILS_RANGES, WPL_DETAILS_KERNEL,
+    WPL_DETAILS_MEMORY,  WPL_DETAILS_ARGUMENTS, WPL_DETAILS_STACK,
+};
 
 struct _WplEventCard {
   WplPanel parent_instance;
@@ -68,6 +74,10 @@ static void add_name(WplEventCard *self, GtkGrid *facts, const WplDetail *item, 
                                       : wpl_line_new(name, NULL),
                       slash ? slash + 1 : note, whole);
   gtk_widget_add_css_class(GTK_WIDGET(facts), "names");
+  /* A range's kind is short, but may end with the thread that it is from. */
+  GtkWidget *line = gtk_widget_get_last_child(GTK_WIDGET(facts));
+  if (item->link.lane)
+    gtk_label_set_ellipsize(GTK_LABEL(gtk_widget_get_last_child(line)), PANGO_ELLIPSIZE_NONE);
 }
 
 /* Each key takes only its own width, which in a narrow panel wraps far less than two columns. */
@@ -168,18 +178,22 @@ static void add_metrics(GtkBox *body, const WplKernelMetrics *metrics)
   gtk_box_append(body, GTK_WIDGET(plot));
 }
 
-static gboolean has_topic(const WplDetails *details, WplDetailsTopic topic)
+static const WplDetailsSection *find_section(const WplDetails *details, WplDetailsTopic topic)
 {
   for (guint i = 0; i < details->sections->len; i++) {
     if (g_array_index(details->sections, WplDetailsSection, i).topic == topic)
-      return TRUE;
+      return &g_array_index(details->sections, WplDetailsSection, i);
   }
-  return FALSE;
+  return NULL;
 }
 
 static void add_jump(GtkBox *body, const WplDetails *details, WplKind kind)
 {
-  if (!has_topic(details, WPL_DETAILS_LAUNCH))
+  const WplDetailsSection *launch = find_section(details, WPL_DETAILS_LAUNCH);
+  gboolean leads_on = FALSE;
+  for (guint i = 0; launch && i < launch->items->len; i++)
+    leads_on |= g_array_index(launch->items, WplDetail, i).link.lane != 0;
+  if (!leads_on || kind == WPL_KIND_FLOW)
     return;
   if (WPL_KIND_BIT(kind) & (WPL_KINDS_GPU_WORK | WPL_KIND_BIT(WPL_KIND_SYNC)))
     add_button(body, _("Show in CPU Timeline"), "page.show-in-cpu");
@@ -204,8 +218,10 @@ static void wpl_event_card_refresh(WplPanel *panel)
   wpl_card_frame_set_heading(self->frame, details->title, subtitle,
                              wpl_label_color(pick.report, event.label));
   add_jump(body, details, kind);
-  for (guint i = 0; i < details->sections->len; i++) {
-    const WplDetailsSection *section = &g_array_index(details->sections, WplDetailsSection, i);
+  for (size_t i = 0; i < G_N_ELEMENTS(topics); i++) {
+    const WplDetailsSection *section = find_section(details, topics[i]);
+    if (!section)
+      continue;
     if (section->topic == WPL_DETAILS_GENERAL)
       add_general(self, body, details, section, pick.report);
     else
@@ -234,21 +250,41 @@ static void pick_free(void *pick)
   g_free(pick);
 }
 
+typedef struct {
+  char *line; /* nullable */
+  const char *caveat;
+} NcuCommand;
+
+static void ncu_command_free(void *command)
+{
+  g_free(((NcuCommand *)command)->line);
+  g_free(command);
+}
+
 static void *write_ncu_command(void *input, const WplProgress *progress, GError **error)
 {
   const WplPick *kernel = input;
-  return wpl_ncu_command(kernel->report, kernel->ref, progress);
+  NcuCommand *command = g_new(NcuCommand, 1);
+  command->line = wpl_ncu_command(kernel->report, kernel->ref, &command->caveat, progress);
+  return command;
 }
 
-static void copy_command(void *self, void *command, const GError *error)
+static void copy_command(void *self, void *result, const GError *error)
 {
-  if (command)
-    wpl_copy_text(self, command);
+  const NcuCommand *command = result;
+  if (!command || !command->line)
+    return;
+  wpl_copy_text(self, command->line);
+  if (command->caveat) {
+    g_autofree char *message =
+        g_strdup_printf(_("Copied, but it may profile another launch. %s"), command->caveat);
+    wpl_toast(self, message);
+  }
 }
 
 void wpl_event_card_copy_ncu_command(WplEventCard *self)
 {
-  static const WplWork writing = {write_ncu_command, copy_command, pick_free, g_free};
+  static const WplWork writing = {write_ncu_command, copy_command, pick_free, ncu_command_free};
   WplPick pick = selection(self);
   if (kind_of(pick) != WPL_KIND_KERNEL)
     return;

@@ -5,8 +5,11 @@
 #include "base/units.h"
 #include "details/card-frame.h"
 #include "details/span-facts.h"
+#include "timeline/ruler.h"
 #include "widgets/feedback.h"
 #include "widgets/parts.h"
+
+#define BOX_RESOLUTION 1000 /* the parts of a box that its times tell apart */
 
 /* Each is shown as soon as it is known. A box gets the first three, with the idle causes last,
  * since they read all GPU work. The whole run has those from its diagnosis, and gets the names too.
@@ -149,6 +152,14 @@ static void ask_for(WplSummaryCard *self, Part part)
                    g_memdup2(&request, sizeof request));
 }
 
+static char *describe_box(WplSpan span, int64_t origin)
+{
+  double length = (double)span.end - (double)span.start, resolution = length / BOX_RESOLUTION;
+  return g_strdup_printf(_("%s, from %s to %s"), wpl_format_duration(length).text,
+                         wpl_format_time(span.start - origin, resolution).text,
+                         wpl_format_time(span.end - origin, resolution).text);
+}
+
 static void wpl_summary_card_refresh(WplPanel *panel)
 {
   WplSummaryCard *self = WPL_SUMMARY_CARD(panel);
@@ -157,7 +168,8 @@ static void wpl_summary_card_refresh(WplPanel *panel)
   WplSpan on_gpu = box ? (WplSpan){0} : gpu_span(wpl_panel_report(self));
   WplQuantity length = wpl_format_duration((double)span.end - span.start);
   g_autofree char *subtitle =
-      on_gpu.start < on_gpu.end
+      box ? describe_box(span, wpl_report_origin(wpl_panel_report(self)))
+      : on_gpu.start < on_gpu.end
           ? g_strdup_printf(_("%s; GPU work spans %s"), length.text,
                             wpl_format_duration((double)on_gpu.end - on_gpu.start).text)
           : g_strdup(length.text);

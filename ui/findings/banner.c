@@ -16,12 +16,11 @@ struct _WplBanner {
 
 G_DEFINE_FINAL_TYPE(WplBanner, wpl_banner, WPL_TYPE_PANEL)
 
-static const WplFinding *first_finding(WplBanner *self)
+static gboolean has_findings(const WplDiagnosis *diagnosis)
 {
-  WplDiagnosis *diagnosis = wpl_diagnoser_result(wpl_panel_diagnoser(self));
-  size_t n_findings = 0;
-  const WplFinding *findings = diagnosis ? wpl_diagnosis_findings(diagnosis, &n_findings) : NULL;
-  return n_findings ? findings : NULL;
+  size_t n_findings;
+  wpl_diagnosis_findings(diagnosis, &n_findings);
+  return n_findings > 0;
 }
 
 /* Where there is no GPU work, or the capture is flawed, the rules' silence earns no tick. */
@@ -42,20 +41,21 @@ static void wpl_banner_refresh(WplPanel *panel)
   WplBanner *self = WPL_BANNER(panel);
   WplDiagnosis *diagnosis = wpl_diagnoser_result(wpl_panel_diagnoser(self));
   const GError *error = wpl_diagnoser_error(wpl_panel_diagnoser(self));
-  gboolean found = first_finding(self) != NULL;
+  gboolean found = diagnosis && has_findings(diagnosis);
+  gboolean is_idle = diagnosis && wpl_diagnosis_is_idle_without_finding(diagnosis, NULL, NULL);
   const char *text = diagnosis ? wpl_diagnosis_headline(diagnosis)
                      : error   ? _("This run has not been analyzed")
                                : _("Looking for bottlenecks…");
   gtk_label_set_text(self->headline, text);
   gtk_widget_set_tooltip_text(GTK_WIDGET(self->headline), error ? error->message : text);
-  gboolean is_sound = !found && is_fit_to_judge(wpl_panel_report(self));
+  gboolean is_sound = !found && !is_idle && is_fit_to_judge(wpl_panel_report(self));
   gtk_image_set_from_icon_name(self->icon, !diagnosis ? "content-loading-symbolic"
                                            : found    ? "dialog-warning-symbolic"
                                            : is_sound ? "emblem-ok-symbolic"
                                                       : "dialog-information-symbolic");
   const char *style = !diagnosis ? "pending" : found ? "found" : is_sound ? "sound" : NULL;
   gtk_widget_set_css_classes(GTK_WIDGET(self), (const char *[]){"verdict", style, NULL});
-  gtk_widget_set_visible(self->show_finding, found);
+  gtk_widget_set_visible(self->show_finding, found || is_idle);
   gtk_widget_set_visible(self->retry, error != NULL);
 }
 
@@ -63,8 +63,13 @@ static gboolean go_when_laid_out(GtkWidget *widget, GdkFrameClock *clock, void *
 {
   if (gdk_frame_clock_get_frame_counter(clock) <= *(gint64 *)asked_in_frame + 1)
     return G_SOURCE_CONTINUE;
-  const WplFinding *finding = first_finding(WPL_BANNER(widget));
-  wpl_document_go_to(wpl_panel_document(widget), finding->worst, finding->event);
+  WplDiagnosis *diagnosis = wpl_diagnoser_result(wpl_panel_diagnoser(widget));
+  size_t n_findings;
+  const WplFinding *findings = wpl_diagnosis_findings(diagnosis, &n_findings);
+  WplFinding first = n_findings ? findings[0] : (WplFinding){0};
+  if (!n_findings)
+    wpl_diagnosis_is_idle_without_finding(diagnosis, &first.worst, &first.event);
+  wpl_document_go_to(wpl_panel_document(widget), first.worst, first.event);
   return G_SOURCE_REMOVE;
 }
 

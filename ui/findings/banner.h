@@ -1,4 +1,4 @@
-/* The line over the timeline that says why the GPU is idle, and leads to the first finding. */
+/* The line over the timeline that says why the GPU is idle, and leads to the worst case. */
 #pragma once
 
 #include "page/panel.h"

@@ -38,7 +38,7 @@ static void show_tracks(void *owner, void *tracks, const GError *error)
   }
 }
 
-void wpl_diagnoser_start_tracks(WplDiagnoser *self)
+static void start_tracks(WplDiagnoser *self)
 {
   static const WplWork making = {make_tracks, show_tracks, (GDestroyNotify)wpl_report_unref,
                                  (GDestroyNotify)wpl_report_unref, .yields = TRUE};
@@ -57,7 +57,7 @@ static void keep_diagnosis(void *owner, void *diagnosis, const GError *error)
     self->error = g_error_copy(error);
   } else {
     self->diagnosis = wpl_diagnosis_ref(diagnosis);
-    wpl_diagnoser_start_tracks(self);
+    start_tracks(self);
   }
   g_signal_emit(self, changed_signal, 0);
 }
@@ -71,6 +71,12 @@ void wpl_diagnoser_start(WplDiagnoser *self)
   g_clear_error(&self->error);
   wpl_worker_start(self->worker, &diagnosing, wpl_report_ref(self->report));
   g_signal_emit(self, changed_signal, 0);
+}
+
+void wpl_diagnoser_adopt(WplDiagnoser *self, WplDiagnosis *diagnosis)
+{
+  if (!self->diagnosis)
+    keep_diagnosis(self, diagnosis, NULL);
 }
 
 WplWorker *wpl_diagnoser_worker(WplDiagnoser *self)

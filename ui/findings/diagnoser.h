@@ -15,8 +15,8 @@ WplDiagnoser *wpl_diagnoser_new(WplReport *report, WplTimelineView *timeline);
 
 /* Does what is still to do. */
 void wpl_diagnoser_start(WplDiagnoser *self);
-/* The idle tracks alone. */
-void wpl_diagnoser_start_tracks(WplDiagnoser *self);
+/* In place of a start, with a diagnosis that was made elsewhere. Takes a reference. */
+void wpl_diagnoser_adopt(WplDiagnoser *self, WplDiagnosis *diagnosis);
 WplWorker *wpl_diagnoser_worker(WplDiagnoser *self);
 
 /* Both are NULL while it is at work. */

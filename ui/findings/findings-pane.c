@@ -13,19 +13,21 @@ static const struct {
   WplDiagnosisTable table;
   const char *title;
   const char *topic;
+  gboolean only_with_rows;
 } tables[] = {
     {WPL_DIAGNOSIS_IDLE, N_("Idle Causes"), "idle"},
     {WPL_DIAGNOSIS_FAMILIES, N_("Kernel Families"), "families"},
     {WPL_DIAGNOSIS_RANGES, N_("Ranges"), "ranges"},
     {WPL_DIAGNOSIS_GPUS, N_("GPUs"), "gpus"},
-    {WPL_DIAGNOSIS_RANKS, N_("Ranks"), "ranks"},
+    {WPL_DIAGNOSIS_RANKS, N_("Ranks"), "ranks", TRUE},
+    {WPL_DIAGNOSIS_STUCK, N_("Stuck Threads"), "stuck", TRUE},
 };
 
 struct _WplFindingsPane {
   WplPanel parent_instance;
   WplTableView *table;
   WplSegments *views;
-  GtkToggleButton *ranks;
+  GtkWidget *buttons[G_N_ELEMENTS(tables)];
   GtkListBox *findings;
   GtkBox *detail;
 };
@@ -87,7 +89,9 @@ static void on_finding_chosen(WplFindingsPane *self, GtkListBoxRow *row)
 static GtkWidget *new_finding_row(const WplFinding *finding)
 {
   GtkWidget *box = gtk_box_new(GTK_ORIENTATION_VERTICAL, 5);
-  wpl_facts_add_entry(wpl_facts_append(GTK_BOX(box), NULL), wpl_line_new(finding->title, "heading"),
+  GtkWidget *title = wpl_paragraph_new(finding->title, "heading");
+  gtk_label_set_selectable(GTK_LABEL(title), FALSE);
+  wpl_facts_add_entry(wpl_facts_append(GTK_BOX(box), NULL), title,
                       wpl_format_duration(finding->cost_ns).text, NULL);
   g_autofree char *share = g_strdup_printf(_("%.0f%% of the time"), 100 * finding->share);
   WplMeter *meter = wpl_meter_new(share);
@@ -103,13 +107,18 @@ static void list_findings(WplFindingsPane *self)
   const WplFinding *findings = wpl_diagnosis_findings(diagnosis(self), &n_findings);
   for (size_t i = 0; i < n_findings; i++)
     gtk_list_box_append(self->findings, new_finding_row(&findings[i]));
+  gboolean is_idle = wpl_diagnosis_is_idle_without_finding(diagnosis(self), NULL, NULL);
   gtk_list_box_append(
       self->findings,
-      wpl_line_new(n_findings ? _("Notes on This Run") : _("Nothing to Fix"), NULL));
+      wpl_line_new(n_findings || is_idle ? _("Notes on This Run") : _("Nothing to Fix"), NULL));
   gtk_list_box_select_row(self->findings, gtk_list_box_get_row_at_index(self->findings, 0));
 
-  g_autoptr(WplTable) ranks = wpl_diagnosis_table(diagnosis(self), WPL_DIAGNOSIS_RANKS);
-  gtk_widget_set_visible(GTK_WIDGET(self->ranks), wpl_table_n_rows(ranks) > 0);
+  for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+    if (!tables[i].only_with_rows)
+      continue;
+    g_autoptr(WplTable) table = wpl_diagnosis_table(diagnosis(self), tables[i].table);
+    gtk_widget_set_visible(self->buttons[i], wpl_table_n_rows(table) > 0);
+  }
 }
 
 static WplTable *findings_table(const WplDiagnosis *diagnosis)
@@ -164,12 +173,11 @@ static void wpl_findings_pane_set_up(WplPanel *panel)
   WplFindingsPane *self = WPL_FINDINGS_PANE(panel);
   wpl_segments_add(self->views, _("What to Fix"));
   for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-    GtkToggleButton *button = wpl_segments_add(self->views, _(tables[i].title));
-    gtk_widget_set_tooltip_text(GTK_WIDGET(button), wpl_diagnosis_table_title(tables[i].table));
-    if (tables[i].table == WPL_DIAGNOSIS_RANKS)
-      self->ranks = button;
+    GtkWidget *button = self->buttons[i] =
+        GTK_WIDGET(wpl_segments_add(self->views, _(tables[i].title)));
+    gtk_widget_set_tooltip_text(button, wpl_diagnosis_table_title(tables[i].table));
+    gtk_widget_set_visible(button, !tables[i].only_with_rows);
   }
-  gtk_widget_set_visible(GTK_WIDGET(self->ranks), FALSE);
   wpl_panel_follow_diagnosis(self);
   g_signal_connect_swapped(wpl_table_view_grid(self->table), "row-activated",
                            G_CALLBACK(on_row_activated), self);

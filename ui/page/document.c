@@ -14,12 +14,13 @@ struct _WplDocument {
   WplSavedState *state;
   GError *state_error;
   void *highlight_owner;
+  char *search;
   WplWorker *finder;
 };
 
 G_DEFINE_FINAL_TYPE(WplDocument, wpl_document, G_TYPE_OBJECT)
 
-static guint highlight_changed_signal;
+static guint highlight_changed_signal, search_changed_signal;
 
 WplDocument *wpl_document_new(WplReport *report, const char *title)
 {
@@ -112,6 +113,20 @@ gboolean wpl_document_is_highlighting(WplDocument *self, void *owner)
   return self->highlight_owner == owner;
 }
 
+void wpl_document_set_search(WplDocument *self, const char *text)
+{
+  if (g_str_equal(text, wpl_document_get_search(self)))
+    return;
+  g_free(self->search);
+  self->search = g_strdup(text);
+  g_signal_emit(self, search_changed_signal, 0);
+}
+
+const char *wpl_document_get_search(WplDocument *self)
+{
+  return self->search ? self->search : "";
+}
+
 void wpl_document_select(WplDocument *self, WplEventRef event, WplReveal reveal)
 {
   wpl_timeline_view_select(self->timeline, (WplPick){self->report, event}, reveal);
@@ -161,8 +176,8 @@ void wpl_document_go_to_row(WplDocument *self, const WplRow *row, const WplScope
   static const WplWork finding = {find_longest, show_longest, wpl_held_scope_free, g_free};
   if (row->has_span && (row->span.end > row->span.start || !row->event.lane)) {
     wpl_document_go_to(self, row->span, row->event);
-  } else if (row->event.lane) {
-    wpl_document_select(self, row->event, WPL_REVEAL_ZOOM);
+  } else if (row->event.lane || row->longest.lane) {
+    wpl_document_select(self, row->event.lane ? row->event : row->longest, WPL_REVEAL_ZOOM);
   } else if (row->label) {
     LongestRequest *request = g_new(LongestRequest, 1);
     *request = (LongestRequest){wpl_held_scope_make(self->report, *scope), row->label};
@@ -180,6 +195,7 @@ static void wpl_document_finalize(GObject *object)
   g_clear_error(&self->state_error);
   wpl_report_unref(self->report);
   g_free(self->title);
+  g_free(self->search);
   G_OBJECT_CLASS(wpl_document_parent_class)->finalize(object);
 }
 
@@ -187,6 +203,7 @@ static void wpl_document_class_init(WplDocumentClass *klass)
 {
   G_OBJECT_CLASS(klass)->finalize = wpl_document_finalize;
   highlight_changed_signal = wpl_signal_new(klass, "highlight-changed");
+  search_changed_signal = wpl_signal_new(klass, "search-changed");
 }
 
 static void wpl_document_init(WplDocument *self)

@@ -1,7 +1,7 @@
 /* An open report with its timeline: what the parts of a page share, so that none needs to know
  * another. The timeline holds the selected event, the box and the view, and signals their changes.
  *
- * Signal: highlight-changed (). */
+ * Signals: highlight-changed (), search-changed (). */
 #pragma once
 
 #include "findings/diagnoser.h"
@@ -38,11 +38,15 @@ WplHeldScope wpl_document_hold_scope(WplDocument *self, gboolean in_box);
 void wpl_document_highlight(WplDocument *self, void *owner, WplLabelSet *labels);
 gboolean wpl_document_is_highlighting(WplDocument *self, void *owner);
 
+/* The text that is being searched for; "" for none. */
+void wpl_document_set_search(WplDocument *self, const char *text);
+const char *wpl_document_get_search(WplDocument *self);
+
 void wpl_document_select(WplDocument *self, WplEventRef event, WplReveal reveal);
 
 /* Zooms to `span` with some of what is around it, and selects `event` unless its lane is 0. */
 void wpl_document_go_to(WplDocument *self, WplSpan span, WplEventRef event);
 
-/* Zooms to what a table's row is about: its span and event, or else the longest event of its label
- * in `scope`. */
+/* Zooms to what a table's row is about: its span and event, its longest event, or else the longest
+ * of its label in `scope`. */
 void wpl_document_go_to_row(WplDocument *self, const WplRow *row, const WplScope *scope);

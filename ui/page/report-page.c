@@ -6,8 +6,10 @@
 #include "findings/findings-pane.h"
 #include "hotspots/hotspots-pane.h"
 #include "page/bookmarks.h"
+#include "page/paned-size.h"
 #include "page/search-bar.h"
 #include "page/status-line.h"
+#include "page/view-saver.h"
 #include "panes/diagnostics-pane.h"
 #include "panes/events-pane.h"
 #include "panes/selection-pane.h"
@@ -15,8 +17,6 @@
 #include "panes/statistics-pane.h"
 #include "resources.h"
 #include "shell/settings.h"
-#include "widgets/feedback.h"
-#include "widgets/file-dialog.h"
 #include "widgets/parts.h"
 
 #define NO_PANE ""
@@ -51,6 +51,7 @@ struct _WplReportPage {
   WplSearchBar *search_bar;
   WplDetailsPanel *details;
   WplBookmarks *bookmarks;
+  WplViewSaver *saver;
   GSimpleActionGroup *actions;
   size_t pane; /* the one that is shown, or was shown last */
   gboolean restored;
@@ -92,10 +93,8 @@ static GtkWidget *show_pane(WplReportPage *self, const char *name)
 
   GtkWidget *pane = gtk_stack_get_child_by_name(self->pane_stack, name);
   if (!pane) {
-    if (!gtk_widget_get_first_child(GTK_WIDGET(self->pane_stack))) {
-      int height = gtk_widget_get_height(GTK_WIDGET(self->rows));
-      gtk_paned_set_position(self->rows, height - height * PANE_HEIGHT_PERCENT / 100);
-    }
+    if (!gtk_widget_get_first_child(GTK_WIDGET(self->pane_stack)))
+      wpl_paned_restore_size(self->rows, "panes-height", PANE_HEIGHT_PERCENT);
     pane = wpl_panel_new(panes[index].get_type(), self->document);
     gtk_stack_add_titled(self->pane_stack, pane, name, _(panes[index].title));
   }
@@ -137,8 +136,11 @@ static void on_panes(GSimpleAction *action, GVariant *parameter, void *user_data
 static void on_box_changed(WplReportPage *self)
 {
   const WplBox *box = wpl_timeline_view_get_box(timeline(self));
-  if (box && !box->dragging && !(panes_are_shown(self) && panes[self->pane].follows_box))
-    show_pane(self, "selection");
+  if (!box || box->dragging || (panes_are_shown(self) && panes[self->pane].follows_box))
+    return;
+  /* Or GTK would move the focus from the pane that leaves into the new one's filter. */
+  gtk_widget_grab_focus(GTK_WIDGET(timeline(self)));
+  show_pane(self, "selection");
 }
 
 static void on_event_activated(WplReportPage *self)
@@ -198,17 +200,9 @@ static void on_copy_ncu_command(GSimpleAction *action, GVariant *parameter, void
   wpl_details_panel_copy_ncu_command(WPL_REPORT_PAGE(self)->details);
 }
 
-static void save_view(void *self, const char *const *paths)
-{
-  g_autoptr(GError) error = NULL;
-  wpl_timeline_view_export(timeline(self), paths[0], &error);
-  wpl_toast_saved(self, paths[0], error);
-}
-
 static void on_save_view(GSimpleAction *action, GVariant *parameter, void *self)
 {
-  g_autofree char *name = wpl_document_file_name(WPL_REPORT_PAGE(self)->document, ".png");
-  wpl_ask_where_to_save(self, _("Save the View as .png, .svg or .pdf"), name, save_view);
+  wpl_view_saver_start(WPL_REPORT_PAGE(self)->saver);
 }
 
 static void add_actions(WplReportPage *self)
@@ -247,19 +241,6 @@ static void add_pane_buttons(WplReportPage *self)
   }
 }
 
-/* GtkPaned goes on taking presses where its handle was, when a child and the handle are hidden. */
-static void let_presses_through(GtkWidget *end_child)
-{
-  g_autoptr(GListModel) controllers =
-      gtk_widget_observe_controllers(gtk_widget_get_parent(end_child));
-  for (guint i = 0; i < g_list_model_get_n_items(controllers); i++) {
-    g_autoptr(GtkEventController) controller = g_list_model_get_item(controllers, i);
-    if (GTK_IS_GESTURE_DRAG(controller))
-      gtk_event_controller_set_propagation_phase(
-          controller, gtk_widget_get_visible(end_child) ? GTK_PHASE_CAPTURE : GTK_PHASE_NONE);
-  }
-}
-
 GtkWidget *wpl_report_page_new(WplReport *report, const char *title)
 {
   WplReportPage *self = g_object_new(WPL_TYPE_REPORT_PAGE, NULL);
@@ -276,12 +257,16 @@ GtkWidget *wpl_report_page_new(WplReport *report, const char *title)
   gtk_widget_set_size_request(GTK_WIDGET(self->details), DETAILS_WIDTH, -1);
   g_settings_bind(wpl_settings(), "show-details", self->details, "visible", G_SETTINGS_BIND_GET);
   gtk_paned_set_end_child(self->columns, GTK_WIDGET(self->details));
+  self->saver = WPL_VIEW_SAVER(wpl_panel_new(WPL_TYPE_VIEW_SAVER, document));
+  gtk_box_append(self->status_bar, GTK_WIDGET(self->saver));
   gtk_box_append(self->status_bar, wpl_panel_new(WPL_TYPE_STATUS_LINE, document));
   self->bookmarks = WPL_BOOKMARKS(wpl_panel_new(WPL_TYPE_BOOKMARKS, document));
   gtk_box_append(self->status_bar, GTK_WIDGET(self->bookmarks));
 
-  g_signal_connect(self->details, "notify::visible", G_CALLBACK(let_presses_through), NULL);
-  g_signal_connect(self->pane_stack, "notify::visible", G_CALLBACK(let_presses_through), NULL);
+  wpl_paned_watch_handle(self->rows, "panes-height");
+  wpl_paned_watch_handle(self->columns, "details-width");
+  wpl_paned_restore_size(self->columns, "details-width", 0);
+  wpl_timeline_view_take_spare_keys(timeline(self), GTK_WIDGET(self));
   wpl_document_follow(document, "box-changed", G_CALLBACK(on_box_changed), self);
   wpl_document_follow(document, "event-activated", G_CALLBACK(on_event_activated), self);
   return GTK_WIDGET(self);
@@ -294,8 +279,14 @@ GActionGroup *wpl_report_page_get_actions(WplReportPage *self)
 
 void wpl_report_page_save_state(WplReportPage *self)
 {
-  if (self->restored)
-    wpl_document_save_state(self->document);
+  if (!self->restored)
+    return;
+  /* Selection has nothing to show without the box, which is not remembered. */
+  const char *pane = panes[self->pane].name;
+  WplSavedState *state = wpl_document_state(self->document);
+  g_free(state->pane);
+  state->pane = panes_are_shown(self) && !g_str_equal(pane, "selection") ? g_strdup(pane) : NULL;
+  wpl_document_save_state(self->document);
 }
 
 static void wpl_report_page_realize(GtkWidget *widget)
@@ -306,6 +297,8 @@ static void wpl_report_page_realize(GtkWidget *widget)
     return;
   self->restored = TRUE;
   wpl_document_restore_state(self->document);
+  if (wpl_document_state(self->document)->pane)
+    show_pane(self, wpl_document_state(self->document)->pane);
   wpl_diagnoser_start(wpl_document_diagnoser(self->document));
 }
 

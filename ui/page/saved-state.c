@@ -46,6 +46,8 @@ static gboolean read_state(WplSavedState *state, GError **error)
     return FALSE;
   }
   state->query = g_key_file_get_string(file, GROUP, "Query", NULL);
+  state->pane = g_key_file_get_string(file, GROUP, "Pane", NULL);
+  state->statistics = g_key_file_get_string(file, GROUP, "Statistics", NULL);
   return read_variant(file, "Bookmarks", "a(xs)", &state->bookmarks, error) &&
          read_variant(file, "Timeline", "a{sv}", &state->timeline, error);
 }
@@ -79,6 +81,10 @@ gboolean wpl_saved_state_store(const WplSavedState *state, GError **error)
   write_variant(file, "Timeline", state->timeline);
   if (state->query)
     g_key_file_set_string(file, GROUP, "Query", state->query);
+  if (state->pane)
+    g_key_file_set_string(file, GROUP, "Pane", state->pane);
+  if (state->statistics)
+    g_key_file_set_string(file, GROUP, "Statistics", state->statistics);
 
   g_autofree char *folder = g_path_get_dirname(state->path);
   if (g_mkdir_with_parents(folder, 0700) != 0)
@@ -92,5 +98,7 @@ void wpl_saved_state_free(WplSavedState *state)
   g_clear_pointer(&state->timeline, g_variant_unref);
   g_clear_pointer(&state->bookmarks, g_variant_unref);
   g_free(state->query);
+  g_free(state->pane);
+  g_free(state->statistics);
   g_free(state);
 }

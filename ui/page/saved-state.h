@@ -10,6 +10,8 @@ typedef struct {
   GVariant *timeline;  /* a{sv}; nullable */
   GVariant *bookmarks; /* a(xs): time and note; nullable */
   char *query;         /* the SQL pane's; nullable */
+  char *pane;          /* the open one's name; nullable */
+  char *statistics;    /* the name of that pane's report; nullable */
   gboolean read_only;  /* the file is there but can't be understood, so it must be left alone */
 } WplSavedState;
 

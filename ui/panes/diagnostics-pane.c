@@ -2,13 +2,11 @@
 
 #include "base/i18n.h"
 #include "base/units.h"
-#include "formats/job.h"
 #include "formats/open.h"
-#include "report/vocabulary.h"
+#include "panes/run-info.h"
 #include "resources.h"
 #include "widgets/parts.h"
 
-#define NS_PER_SECOND 1000000000
 #define MAX_MESSAGES 200
 
 struct _WplDiagnosticsPane {
@@ -20,59 +18,12 @@ struct _WplDiagnosticsPane {
 
 G_DEFINE_FINAL_TYPE(WplDiagnosticsPane, wpl_diagnostics_pane, WPL_TYPE_PANEL)
 
-static char *as_date(const char *ns)
-{
-  g_autoptr(GDateTime) time =
-      g_date_time_new_from_unix_local(g_ascii_strtoll(ns, NULL, 10) / NS_PER_SECOND);
-  return time ? g_date_time_format(time, "%F %T %Z") : g_strdup(ns);
-}
-
-/* These come first. Any other key is shown as it is stored. */
-static const struct {
-  const char *key;
-  const char *title;
-  char *(*format)(const char *value);
-} known_keys[] = {
-    {WPL_INFO_COMMAND, N_("Command"), g_strdup},
-    {WPL_INFO_DIRECTORY, N_("Folder"), g_strdup},
-    {WPL_INFO_HOST, N_("Host"), g_strdup},
-    {WPL_INFO_EPOCH, N_("Started"), as_date},
-    {WPL_INFO_EXIT_STATUS, N_("Exit status"), g_strdup},
-    {WPL_INFO_SOURCE, N_("Source"), g_strdup},
-    {WPL_INFO_WRITER, N_("Written by"), g_strdup},
-};
-
-static gboolean is_shown_apart(const char *key)
-{
-  for (size_t i = 0; i < G_N_ELEMENTS(known_keys); i++) {
-    if (g_str_equal(known_keys[i].key, key))
-      return TRUE;
-  }
-  return g_str_equal(key, WPL_INFO_IMPORTED_FROM);
-}
-
 static void show_part(WplDiagnosticsPane *self)
 {
   const WplPart *part =
       wpl_report_part(wpl_panel_report(self), gtk_drop_down_get_selected(self->parts));
   wpl_box_clear(self->information);
-  GtkGrid *facts = wpl_facts_append(self->information, NULL);
-  wpl_facts_add(facts, _("File"), wpl_part_source_path(part));
-  for (size_t i = 0; i < G_N_ELEMENTS(known_keys); i++) {
-    const char *stored = wpl_part_info(part, known_keys[i].key);
-    g_autofree char *value = stored ? known_keys[i].format(stored) : NULL;
-    if (value)
-      wpl_facts_add(facts, _(known_keys[i].title), value);
-  }
-  if (wpl_report_n_parts(wpl_panel_report(self)) > 1) {
-    g_autofree char *clock = wpl_clock_describe(wpl_part_clock(wpl_panel_report(self), part));
-    wpl_facts_add(facts, _("Clock"), clock);
-  }
-  for (const char *const *pair = part->info; *pair; pair += 2) {
-    if (!is_shown_apart(pair[0]))
-      wpl_facts_add_widgets(facts, wpl_paragraph_new(pair[0], "dim-label"),
-                            wpl_paragraph_new(pair[1], NULL));
-  }
+  wpl_run_info_add(wpl_facts_append(self->information, NULL), wpl_panel_report(self), part);
 }
 
 static void add_message(WplDiagnosticsPane *self, const char *icon, const char *style,
@@ -98,11 +49,10 @@ static void add_diagnostic(WplDiagnosticsPane *self, const WplDiagnostic *diagno
       [WPL_SEVERITY_WARNING] = {"dialog-warning-symbolic", "warning"},
       [WPL_SEVERITY_ERROR] = {"dialog-error-symbolic", "error"},
   };
-  g_autofree char *note =
-      g_strdup_printf("%s × %s", diagnostic->name, wpl_format_count(diagnostic->count).text);
+  g_autofree char *note = g_strdup_printf(_("%s in all"), wpl_format_count(diagnostic->count).text);
   g_autofree char *text = wpl_diagnostic_text(diagnostic);
   add_message(self, looks[diagnostic->severity][0], looks[diagnostic->severity][1], text,
-              diagnostic->count > 1 ? note : diagnostic->name);
+              diagnostic->count > 1 ? note : NULL);
 }
 
 /* Damage is found only as the report is read, so the list is made anew each time it is shown. */

@@ -1,6 +1,7 @@
 #include "panes/events-pane.h"
 
 #include "analysis/event-list.h"
+#include "analysis/kernel-names.h"
 #include "base/i18n.h"
 #include "panes/scope-switch.h"
 #include "resources.h"
@@ -10,9 +11,14 @@
 #define PAGE_ROWS (3 * WPL_GRID_MAX_LINES)
 #define SAVED_ROWS_AT_ONCE 4096
 
+/* Every thread has these from its first moment on, and they would bury what the program did. */
+#define CPU_ACTIVITY (WPL_KIND_BIT(WPL_KIND_SCHED) | WPL_KIND_BIT(WPL_KIND_SAMPLE))
+
 /* Work that was cancelled may still be reading the list when the next begins, hence the lock. */
 typedef struct {
   WplHeldScope held;
+  WplKindMask kinds;
+  char *filter; /* "" for none */
   GMutex lock;
   WplEventList *list; /* made by the first to need it */
 } SharedList;
@@ -42,9 +48,12 @@ struct _WplEventsPane {
   WplPanel parent_instance;
   WplTableView *table;
   WplScopeSwitch *scope;
+  GtkCheckButton *cpu_activity;
   SharedList *shared;
-  gboolean announced; /* the table view knows of this list */
-  gboolean leading;   /* the timeline is following the list, and must not lead it back */
+  gboolean announced;     /* the table view knows of this list */
+  gboolean leading;       /* the timeline is following the list, and must not lead it back */
+  gboolean view_is_newer; /* than the selection */
+  char *own_filter;       /* while a search takes its place; else NULL */
   guint follow_source;
   Seek pending; /* to begin after the one under way; `shared` is NULL for none */
 };
@@ -55,6 +64,7 @@ static void shared_list_clear(void *data)
 {
   SharedList *shared = data;
   g_clear_pointer(&shared->list, wpl_event_list_free);
+  g_free(shared->filter);
   g_mutex_clear(&shared->lock);
   wpl_held_scope_clear(&shared->held);
 }
@@ -76,16 +86,34 @@ static void page_free(void *page)
   g_free(page);
 }
 
+/* NULL if cancelled. */
+static WplEventList *make_list(const SharedList *shared, const WplProgress *progress,
+                               GError **error)
+{
+  WplReport *report = shared->held.report;
+  g_autoptr(WplLabelSet) labels =
+      *shared->filter ? wpl_labels_shown_with(report, shared->filter, progress) : NULL;
+  WplEventList *list = wpl_progress_is_cancelled(progress)
+                           ? NULL
+                           : wpl_event_list_new_filtered(report, &shared->held.scope, shared->kinds,
+                                                         labels, progress);
+  if (!list)
+    g_cancellable_set_error_if_cancelled(progress->cancellable, error);
+  return list;
+}
+
 static void *read_page(void *input, const WplProgress *progress, GError **error)
 {
   Seek *seek = input;
   SharedList *shared = seek->shared;
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shared->lock);
+  if (!shared->list)
+    shared->list = make_list(shared, progress, error);
+  if (!shared->list)
+    return NULL;
+
   Page *page = g_new(Page, 1);
   *page = (Page){seek->kind, seek->row};
-
-  g_mutex_lock(&shared->lock);
-  if (!shared->list)
-    shared->list = wpl_event_list_new(shared->held.report, &shared->held.scope);
   if (page->kind == SEEK_EVENT && !wpl_event_list_find(shared->list, seek->event, &page->row))
     page->kind = SEEK_TIME;
   if (page->kind == SEEK_TIME)
@@ -93,7 +121,6 @@ static void *read_page(void *input, const WplProgress *progress, GError **error)
   page->n_rows = wpl_event_list_n_rows(shared->list);
   page->first = MAX(page->row, ROWS_BEFORE) - ROWS_BEFORE;
   page->table = wpl_event_list_read(shared->list, page->first, PAGE_ROWS);
-  g_mutex_unlock(&shared->lock);
   return page;
 }
 
@@ -101,8 +128,9 @@ static void *read_page(void *input, const WplProgress *progress, GError **error)
 static gboolean yield_all_rows(const void *data, WplRowSink *sink, const WplProgress *progress,
                                GError **error)
 {
-  const WplHeldScope *held = &((const SharedList *)data)->held;
-  g_autoptr(WplEventList) list = wpl_event_list_new(held->report, &held->scope);
+  g_autoptr(WplEventList) list = make_list(data, progress, error);
+  if (!list)
+    return FALSE;
   size_t n_columns;
   const WplColumn *columns = wpl_event_list_columns(&n_columns);
   sink->begin(sink, columns, n_columns);
@@ -117,6 +145,15 @@ static gboolean yield_all_rows(const void *data, WplRowSink *sink, const WplProg
     }
   }
   return TRUE;
+}
+
+static const char *explain_absence(WplEventsPane *self)
+{
+  if (*self->shared->filter)
+    return _("No name here holds that text.");
+  if (self->shared->kinds & CPU_ACTIVITY || !gtk_widget_get_visible(GTK_WIDGET(self->cpu_activity)))
+    return _("There are no events here.");
+  return _("There are no events here, apart from any thread states and samples.");
 }
 
 static void seek(WplEventsPane *self, Seek request);
@@ -136,7 +173,7 @@ static void show_page(void *owner, void *result, const GError *error)
   if (!self->announced) {
     WplRowSource *source = wpl_row_source_new(yield_all_rows, g_atomic_rc_box_acquire(self->shared),
                                               shared_list_unref);
-    wpl_table_view_show_list(self->table, source, page->n_rows, _("There are no events here."));
+    wpl_table_view_show_list(self->table, source, page->n_rows, explain_absence(self));
     wpl_grid_select(grid, WPL_GRID_NO_ROW);
     self->announced = TRUE;
   }
@@ -162,7 +199,7 @@ static void seek(WplEventsPane *self, Seek request)
   }
 }
 
-/* Goes to the selected event while that is in view, and else to the start of the view. */
+/* Goes to the selected event, or to the start of the view if that has since moved away from it. */
 static void follow_timeline(WplEventsPane *self)
 {
   if (!self->shared || !gtk_widget_get_mapped(GTK_WIDGET(self)))
@@ -170,13 +207,14 @@ static void follow_timeline(WplEventsPane *self)
   WplSpan view = wpl_timeline_view_get_span(wpl_panel_timeline(self));
   WplPick selected = wpl_timeline_view_get_selection(wpl_panel_timeline(self));
   WplEvent event;
-  gboolean in_view = selected.report == wpl_panel_report(self) &&
-                     wpl_report_event(selected.report, selected.ref, &event) &&
-                     wpl_span_touches(view, event.start, event.end);
+  gboolean goes_to_event = selected.report == wpl_panel_report(self) &&
+                           wpl_report_event(selected.report, selected.ref, &event) &&
+                           (!self->view_is_newer || wpl_span_touches(view, event.start, event.end));
   if (!selected.ref.lane)
     wpl_grid_select(wpl_table_view_grid(self->table), WPL_GRID_NO_ROW);
-  seek(self,
-       (Seek){.kind = in_view ? SEEK_EVENT : SEEK_TIME, .time = view.start, .event = selected.ref});
+  seek(self, (Seek){.kind = goes_to_event ? SEEK_EVENT : SEEK_TIME,
+                    .time = view.start,
+                    .event = selected.ref});
 }
 
 static gboolean follow_now(void *self)
@@ -200,6 +238,10 @@ static void wpl_events_pane_refresh(WplPanel *panel)
   g_clear_pointer(&self->shared, shared_list_unref);
   self->shared = g_atomic_rc_box_new0(SharedList);
   self->shared->held = wpl_scope_switch_hold(self->scope);
+  self->shared->filter = g_strdup(wpl_table_view_get_filter(self->table));
+  gboolean lists_all = *self->shared->filter || gtk_check_button_get_active(self->cpu_activity);
+  self->shared->kinds = lists_all ? WPL_KINDS_ALL : WPL_KINDS_ALL & ~CPU_ACTIVITY;
+  gtk_widget_set_sensitive(GTK_WIDGET(self->cpu_activity), !*self->shared->filter);
   g_mutex_init(&self->shared->lock);
   self->announced = FALSE;
   self->pending.shared = NULL;
@@ -232,20 +274,49 @@ static void on_row_activated(WplEventsPane *self, WplGrid *grid)
 /* The view may glide on after the list has led it. */
 static void on_view_changed(WplEventsPane *self)
 {
+  self->view_is_newer = TRUE;
   if (!gtk_widget_is_focus(GTK_WIDGET(wpl_table_view_grid(self->table))) ||
       gtk_widget_get_state_flags(GTK_WIDGET(wpl_panel_timeline(self))) & GTK_STATE_FLAG_PRELIGHT)
     follow_soon(self);
+}
+
+static void on_selection_changed(WplEventsPane *self)
+{
+  self->view_is_newer = FALSE;
+  follow_soon(self);
+}
+
+static void follow_search(WplEventsPane *self)
+{
+  const char *search = wpl_document_get_search(wpl_panel_document(self));
+  if (!self->own_filter)
+    self->own_filter = g_strdup(wpl_table_view_get_filter(self->table));
+  wpl_table_view_set_filter(self->table, *search ? search : self->own_filter);
+  if (!*search)
+    g_clear_pointer(&self->own_filter, g_free);
+}
+
+static gboolean has_lanes(WplEventsPane *self, WplKindMask kinds)
+{
+  g_autoptr(GArray) lanes = wpl_scope_resolve(wpl_panel_report(self), &WPL_SCOPE_ALL, kinds);
+  return lanes->len > 0;
 }
 
 static void wpl_events_pane_set_up(WplPanel *panel)
 {
   WplEventsPane *self = WPL_EVENTS_PANE(panel);
   WplGrid *grid = wpl_table_view_grid(self->table);
+  gtk_widget_set_visible(GTK_WIDGET(self->cpu_activity), has_lanes(self, CPU_ACTIVITY));
+  gtk_check_button_set_active(self->cpu_activity,
+                              !has_lanes(self, ~(CPU_ACTIVITY | WPL_KIND_BIT(WPL_KIND_COUNTER))));
   wpl_scope_switch_serve(self->scope, panel);
   wpl_table_view_set_subject(self->table, wpl_panel_document(self), "events");
   wpl_table_view_watch(self->table, wpl_panel_worker(self));
-  wpl_panel_follow(self, "selection-changed", G_CALLBACK(follow_soon));
+  wpl_panel_follow(self, "selection-changed", G_CALLBACK(on_selection_changed));
   wpl_panel_follow(self, "view-changed", G_CALLBACK(on_view_changed));
+  g_signal_connect_object(wpl_panel_document(self), "search-changed", G_CALLBACK(follow_search),
+                          self, G_CONNECT_SWAPPED);
+  follow_search(self);
   g_signal_connect(self, "map", G_CALLBACK(follow_timeline), NULL);
   g_signal_connect_swapped(grid, "rows-wanted", G_CALLBACK(on_rows_wanted), self);
   g_signal_connect_swapped(grid, "row-selected", G_CALLBACK(on_row_selected), self);
@@ -261,6 +332,7 @@ static void wpl_events_pane_dispose(GObject *object)
 {
   g_clear_handle_id(&WPL_EVENTS_PANE(object)->follow_source, g_source_remove);
   g_clear_pointer(&WPL_EVENTS_PANE(object)->shared, shared_list_unref);
+  g_clear_pointer(&WPL_EVENTS_PANE(object)->own_filter, g_free);
   G_OBJECT_CLASS(wpl_events_pane_parent_class)->dispose(object);
 }
 
@@ -276,6 +348,8 @@ static void wpl_events_pane_class_init(WplEventsPaneClass *klass)
   gtk_widget_class_set_template_from_resource(widget_class, WPL_RESOURCE("panes/events-pane.ui"));
   gtk_widget_class_bind_template_child(widget_class, WplEventsPane, table);
   gtk_widget_class_bind_template_child(widget_class, WplEventsPane, scope);
+  gtk_widget_class_bind_template_child(widget_class, WplEventsPane, cpu_activity);
+  gtk_widget_class_bind_template_callback(widget_class, wpl_panel_invalidate);
 }
 
 static void wpl_events_pane_init(WplEventsPane *self)

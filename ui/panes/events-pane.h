@@ -1,5 +1,5 @@
-/* Every event of the run or the box as one list, in step with the timeline. Only the rows near
- * those in sight are ever read. */
+/* The events of the run or the box as one list, in step with the timeline. Only the rows near those
+ * in sight are ever made. */
 #pragma once
 
 #include "page/panel.h"

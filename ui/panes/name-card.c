@@ -1,5 +1,6 @@
 #include "panes/name-card.h"
 
+#include "analysis/operators.h"
 #include "analysis/selection.h"
 #include "panes/histogram-view.h"
 #include "resources.h"
@@ -21,6 +22,7 @@ struct _WplNameCard {
   WplHistogramView *histogram;
   WplProgressView *progress;
   GtkToggleButton *highlight;
+  WplWorker *highlighter;
   Subject *subject; /* reference counted */
 };
 
@@ -57,14 +59,26 @@ static void show_histogram(void *owner, void *histogram, const GError *error)
                           self->subject->row->label);
 }
 
+static void *find_labels(void *input, const WplProgress *progress, GError **error)
+{
+  Subject *subject = input;
+  return wpl_operator_labels(subject->held.report, subject->row->label, progress);
+}
+
+static void show_highlight(void *self, void *labels, const GError *error)
+{
+  wpl_document_highlight(wpl_panel_document(self), self, labels);
+}
+
 static void apply_highlight(WplNameCard *self)
 {
-  g_autoptr(WplLabelSet) labels = NULL;
-  if (self->subject && gtk_toggle_button_get_active(self->highlight)) {
-    labels = wpl_label_set_new(wpl_panel_report(self));
-    wpl_label_set_add(labels, self->subject->row->label);
-  }
-  wpl_document_highlight(wpl_panel_document(self), self, labels);
+  static const WplWork finding = {find_labels, show_highlight, subject_unref,
+                                  (GDestroyNotify)wpl_label_set_unref};
+  wpl_worker_abandon(self->highlighter);
+  if (self->subject && gtk_toggle_button_get_active(self->highlight))
+    wpl_worker_start(self->highlighter, &finding, g_rc_box_acquire(self->subject));
+  else
+    show_highlight(self, NULL, NULL);
 }
 
 static void on_highlight_changed(WplNameCard *self, WplDocument *document)
@@ -110,6 +124,7 @@ static void wpl_name_card_set_up(WplPanel *panel)
 
 static void wpl_name_card_dispose(GObject *object)
 {
+  wpl_worker_clear(&WPL_NAME_CARD(object)->highlighter);
   g_clear_pointer(&WPL_NAME_CARD(object)->subject, subject_unref);
   G_OBJECT_CLASS(wpl_name_card_parent_class)->dispose(object);
 }
@@ -133,5 +148,6 @@ static void wpl_name_card_class_init(WplNameCardClass *klass)
 static void wpl_name_card_init(WplNameCard *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  self->highlighter = wpl_worker_new(self);
   wpl_progress_view_watch(self->progress, wpl_panel_worker(self));
 }

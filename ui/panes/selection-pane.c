@@ -22,7 +22,6 @@ static const struct {
 
 struct _WplSelectionPane {
   WplPanel parent_instance;
-  GtkBox *columns;
   WplTableView *table;
   WplSegments *views;
   GtkDropDown *edges; /* in the order of WplEdges */
@@ -31,6 +30,7 @@ struct _WplSelectionPane {
 
   WplWorker *median_worker; /* unwatched, since the table can be used meanwhile */
   WplHeldScope held;        /* what the table is of */
+  WplLabelId carded;        /* what the card shows of that; 0 for nothing */
 };
 
 G_DEFINE_FINAL_TYPE(WplSelectionPane, wpl_selection_pane, WPL_TYPE_PANEL)
@@ -78,8 +78,21 @@ static void *make_table(void *input, const WplProgress *progress, GError **error
 static void show_selected_name(WplSelectionPane *self)
 {
   WplGrid *grid = wpl_table_view_grid(self->table);
-  wpl_name_card_show(self->card, &self->held, chosen_edges(self), wpl_grid_get_table(grid),
-                     shows_names(self) ? wpl_grid_get_selected(grid) : NULL);
+  const WplRow *row = shows_names(self) ? wpl_grid_get_selected(grid) : NULL;
+  self->carded = row ? row->label : 0;
+  wpl_name_card_show(self->card, &self->held, chosen_edges(self), wpl_grid_get_table(grid), row);
+}
+
+/* The medians and the filter replace the table too, and need no new histogram. */
+static void on_table_changed(WplSelectionPane *self)
+{
+  WplGrid *grid = wpl_table_view_grid(self->table);
+  WplTable *table = wpl_grid_get_table(grid);
+  if (table && wpl_table_n_rows(table) && shows_names(self) && !wpl_grid_get_selected(grid))
+    wpl_grid_select(grid, 0);
+  const WplRow *row = wpl_grid_get_selected(grid);
+  if (!row || row->label != self->carded)
+    show_selected_name(self);
 }
 
 static void on_row_activated(WplSelectionPane *self, WplGrid *grid)
@@ -105,14 +118,9 @@ static void show_totals(void *owner, void *table, const GError *error)
   static const WplWork finding_medians = {make_table, show_table, wpl_held_scope_free,
                                           (GDestroyNotify)wpl_table_unref, .yields = TRUE};
   WplSelectionPane *self = owner;
-  WplGrid *grid = wpl_table_view_grid(self->table);
   show_table(self, table, error);
-  if (table && wpl_table_n_rows(table) && shows_names(self)) {
-    if (!wpl_grid_get_selected(grid))
-      wpl_grid_select(grid, 0);
+  if (table && wpl_table_n_rows(table) && shows_names(self))
     wpl_worker_start(self->median_worker, &finding_medians, request_new(self, TRUE));
-  }
-  show_selected_name(self);
 }
 
 static void wpl_selection_pane_refresh(WplPanel *panel)
@@ -130,19 +138,18 @@ static void wpl_selection_pane_refresh(WplPanel *panel)
   wpl_worker_abandon(wpl_panel_worker(self));
   wpl_held_scope_clear(&self->held);
   self->held = wpl_document_hold_scope(wpl_panel_document(self), TRUE);
-  if (box) {
+  self->carded = 0;
+  if (box)
     wpl_worker_start(wpl_panel_worker(self), &adding_up, request_new(self, FALSE));
-  } else {
+  else
     wpl_table_view_show_message(self->table,
                                 _("Drag a box over the timeline to see its statistics here."));
-    show_selected_name(self);
-  }
 }
 
 static void on_view_changed(WplSelectionPane *self)
 {
   wpl_table_view_show_message(self->table, "");
-  show_selected_name(self);
+  wpl_table_view_set_filter(self->table, "");
   wpl_panel_invalidate(self);
 }
 
@@ -161,7 +168,7 @@ static void wpl_selection_pane_set_up(WplPanel *panel)
   WplDocument *document = wpl_panel_document(self);
   WplGrid *grid = wpl_table_view_grid(self->table);
   self->card = WPL_NAME_CARD(wpl_panel_new(WPL_TYPE_NAME_CARD, document));
-  gtk_box_append(self->columns, GTK_WIDGET(self->card));
+  g_object_set(self->table, "side", self->card, NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
     wpl_segments_add(self->views, _(views[i].title));
   g_signal_connect_swapped(self->views, "changed", G_CALLBACK(on_view_changed), self);
@@ -195,11 +202,11 @@ static void wpl_selection_pane_class_init(WplSelectionPaneClass *klass)
   g_type_ensure(WPL_TYPE_SEGMENTS);
   gtk_widget_class_set_template_from_resource(widget_class,
                                               WPL_RESOURCE("panes/selection-pane.ui"));
-  gtk_widget_class_bind_template_child(widget_class, WplSelectionPane, columns);
   gtk_widget_class_bind_template_child(widget_class, WplSelectionPane, table);
   gtk_widget_class_bind_template_child(widget_class, WplSelectionPane, views);
   gtk_widget_class_bind_template_child(widget_class, WplSelectionPane, edges);
   gtk_widget_class_bind_template_child(widget_class, WplSelectionPane, edge_rule);
+  gtk_widget_class_bind_template_callback(widget_class, on_table_changed);
   gtk_widget_class_bind_template_callback(widget_class, wpl_panel_invalidate);
 }
 

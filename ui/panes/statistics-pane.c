@@ -3,7 +3,7 @@
 #include "analysis/ranks.h"
 #include "analysis/stats.h"
 #include "base/i18n.h"
-#include "diagnosis/reports.h"
+#include "panes/report-menu.h"
 #include "panes/scope-switch.h"
 #include "resources.h"
 #include "table/table-view.h"
@@ -15,11 +15,14 @@
 struct _WplStatisticsPane {
   WplPanel parent_instance;
   WplTableView *table;
-  GtkDropDown *reports;
+  WplReportMenu *reports;
   WplScopeSwitch *scope;
+  GtkCheckButton *all_threads;
   GtkCheckButton *short_names;
+  GtkCheckButton *operators;
   GtkCheckButton *by_range;
   GtkCheckButton *by_rank;
+  GtkWidget *edge_rule;
   WplMetricsPlot *plot;
   gboolean has_ranks;
 };
@@ -50,33 +53,39 @@ static WplStatsFlags option_flag(GtkCheckButton *option, const WplStatsReport *s
   return gtk_check_button_get_active(option) ? stats->flags & flag : 0;
 }
 
-/* NULL just past the last. */
-static const WplStatsReport *report_at(guint index)
+static WplStatsFlags chosen_flags(WplStatisticsPane *self, const WplStatsReport *stats)
 {
-  for (const WplStatsReport *const *stats = wpl_stats_reports; *stats; stats++, index--) {
-    if (index == 0)
-      return *stats;
-  }
-  return wpl_diagnosis_reports[index];
+  WplStatsFlags flags = WPL_STATS_BOX_EDGES |
+                        option_flag(self->short_names, stats, WPL_STATS_BASE_NAMES) |
+                        option_flag(self->operators, stats, WPL_STATS_MERGED_OPERATORS) |
+                        option_flag(self->all_threads, stats, WPL_STATS_ALL_THREADS) |
+                        option_flag(self->by_range, stats, WPL_STATS_NVTX_NAMES);
+  /* Split by numbered ranges, a summary would have a row for each launch. */
+  return flags & WPL_STATS_NVTX_NAMES && !stats->is_trace ? flags | WPL_STATS_MERGED_OPERATORS
+                                                          : flags;
 }
 
-static const WplStatsReport *chosen_report(WplStatisticsPane *self)
+/* Counters, samples and idle time have no events to cut; they are measured within the span. */
+static gboolean counts_whole_events(const WplStatsReport *stats)
 {
-  return report_at(gtk_drop_down_get_selected(self->reports));
+  static const char *const others[] = {"counter_sum",  "cpu_counter_sum", "cpu_counter_thread_sum",
+                                       "cpu_hotspots", "gpu_idle_sum",    NULL};
+  return !g_strv_contains(others, stats->name);
 }
 
 static void wpl_statistics_pane_refresh(WplPanel *panel)
 {
   WplStatisticsPane *self = WPL_STATISTICS_PANE(panel);
-  const WplStatsReport *stats = chosen_report(self);
+  const WplStatsReport *stats = wpl_report_menu_get_chosen(self->reports);
+  WplSavedState *state = wpl_document_state(wpl_panel_document(self));
+  g_free(state->statistics);
+  state->statistics = g_strdup(stats->name);
   gboolean offers_ranks = self->has_ranks && !stats->compares_ranks;
   gtk_widget_set_visible(GTK_WIDGET(self->by_rank), offers_ranks);
   Query *query = g_new(Query, 1);
-  *query = (Query){wpl_scope_switch_hold(self->scope), stats,
-                   option_flag(self->short_names, stats, WPL_STATS_BASE_NAMES) |
-                       option_flag(self->by_range, stats, WPL_STATS_NVTX_NAMES),
+  *query = (Query){wpl_scope_switch_hold(self->scope), stats, chosen_flags(self, stats),
                    offers_ranks && gtk_check_button_get_active(self->by_rank)};
-  gtk_widget_set_tooltip_text(GTK_WIDGET(self->reports), _(stats->description));
+  gtk_widget_set_visible(self->edge_rule, query->held.scope.lanes && counts_whole_events(stats));
   wpl_table_view_set_subject(self->table, wpl_panel_document(self), stats->name);
   wpl_table_view_load(self->table, wpl_row_source_new(yield_rows, query, wpl_held_scope_free),
                       stats->explain_absence ? stats->explain_absence(wpl_panel_report(self))
@@ -112,8 +121,8 @@ static gboolean point_of(WplStatisticsPane *self, const WplRow *row, WplMetricsP
 static void plot_metrics(WplStatisticsPane *self)
 {
   WplTable *table = wpl_grid_get_table(wpl_table_view_grid(self->table));
-  gboolean plots =
-      table && wpl_table_n_rows(table) && g_str_equal(chosen_report(self)->name, METRICS_REPORT);
+  gboolean plots = table && wpl_table_n_rows(table) &&
+                   g_str_equal(wpl_report_menu_get_chosen(self->reports)->name, METRICS_REPORT);
   gtk_widget_set_visible(gtk_widget_get_parent(GTK_WIDGET(self->plot)), plots);
   wpl_metrics_plot_clear(self->plot);
   WplMetricsPoint point;
@@ -137,38 +146,23 @@ static void on_point_clicked(WplStatisticsPane *self)
                       WPL_REVEAL_SHOW);
 }
 
-/* The first of these that has something to say. */
-static const WplStatsReport *first_report(WplReport *report)
+/* So that the toolbar fits a small window in any language. */
+static void let_labels_shrink(WplStatisticsPane *self)
 {
-  static const struct {
-    WplKind kind;
-    const char *name;
-  } choices[] = {
-      {WPL_KIND_KERNEL, "cuda_gpu_kern_sum"},
-      {WPL_KIND_NVTX, "nvtx_sum"},
-      {WPL_KIND_API, "cuda_api_sum"},
-      {WPL_KIND_OSRT, "osrt_sum"},
-  };
-  WplKindMask kinds = 0;
-  for (WplTrackId track = 1; track <= wpl_report_n_tracks(report); track++)
-    kinds |= wpl_report_track(report, track)->kinds;
-  for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
-    if (kinds & WPL_KIND_BIT(choices[i].kind))
-      return wpl_stats_find(choices[i].name);
+  GtkCheckButton *options[] = {self->all_threads, self->short_names, self->operators,
+                               self->by_range, self->by_rank};
+  for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+    GtkWidget *label = gtk_widget_get_last_child(GTK_WIDGET(options[i]));
+    if (GTK_IS_LABEL(label))
+      gtk_label_set_ellipsize(GTK_LABEL(label), PANGO_ELLIPSIZE_END);
   }
-  return wpl_stats_reports[0];
 }
 
 static void wpl_statistics_pane_set_up(WplPanel *panel)
 {
   WplStatisticsPane *self = WPL_STATISTICS_PANE(panel);
-  const WplStatsReport *first = first_report(wpl_panel_report(self));
-  GtkStringList *titles = GTK_STRING_LIST(gtk_drop_down_get_model(self->reports));
-  for (guint i = 0; report_at(i); i++) {
-    gtk_string_list_append(titles, _(report_at(i)->title));
-    if (report_at(i) == first)
-      gtk_drop_down_set_selected(self->reports, i);
-  }
+  wpl_report_menu_fill(self->reports, wpl_panel_report(self),
+                       wpl_document_state(wpl_panel_document(self))->statistics);
   g_autoptr(GArray) ranks = wpl_ranks_find(wpl_panel_report(self));
   self->has_ranks = ranks->len > 1;
   wpl_scope_switch_serve(self->scope, panel);
@@ -178,12 +172,19 @@ static void wpl_statistics_pane_set_up(WplPanel *panel)
                            G_CALLBACK(on_row_activated), self);
 }
 
+static gboolean wpl_statistics_pane_grab_focus(GtkWidget *widget)
+{
+  return gtk_widget_grab_focus(GTK_WIDGET(WPL_STATISTICS_PANE(widget)->table));
+}
+
 static void wpl_statistics_pane_class_init(WplStatisticsPaneClass *klass)
 {
   GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+  widget_class->grab_focus = wpl_statistics_pane_grab_focus;
   WPL_PANEL_CLASS(klass)->set_up = wpl_statistics_pane_set_up;
   WPL_PANEL_CLASS(klass)->refresh = wpl_statistics_pane_refresh;
   g_type_ensure(WPL_TYPE_TABLE_VIEW);
+  g_type_ensure(WPL_TYPE_REPORT_MENU);
   g_type_ensure(WPL_TYPE_SCOPE_SWITCH);
   g_type_ensure(WPL_TYPE_METRICS_PLOT);
   gtk_widget_class_set_template_from_resource(widget_class,
@@ -192,8 +193,11 @@ static void wpl_statistics_pane_class_init(WplStatisticsPaneClass *klass)
   gtk_widget_class_bind_template_child(widget_class, WplStatisticsPane, reports);
   gtk_widget_class_bind_template_child(widget_class, WplStatisticsPane, scope);
   gtk_widget_class_bind_template_child(widget_class, WplStatisticsPane, short_names);
+  gtk_widget_class_bind_template_child(widget_class, WplStatisticsPane, all_threads);
   gtk_widget_class_bind_template_child(widget_class, WplStatisticsPane, by_range);
   gtk_widget_class_bind_template_child(widget_class, WplStatisticsPane, by_rank);
+  gtk_widget_class_bind_template_child(widget_class, WplStatisticsPane, operators);
+  gtk_widget_class_bind_template_child(widget_class, WplStatisticsPane, edge_rule);
   gtk_widget_class_bind_template_child(widget_class, WplStatisticsPane, plot);
   gtk_widget_class_bind_template_callback(widget_class, plot_metrics);
   gtk_widget_class_bind_template_callback(widget_class, on_point_clicked);
@@ -203,4 +207,5 @@ static void wpl_statistics_pane_class_init(WplStatisticsPaneClass *klass)
 static void wpl_statistics_pane_init(WplStatisticsPane *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  let_labels_shrink(self);
 }

@@ -7,6 +7,7 @@
 #include "record/host-row.h"
 #include "record/setup.h"
 #include "resources.h"
+#include "widgets/clipboard.h"
 #include "widgets/file-dialog.h"
 #include "widgets/parts.h"
 #include "widgets/segments.h"
@@ -230,8 +231,7 @@ static void on_browse(WplRecordDialog *self)
 
 static void on_copy(WplRecordDialog *self)
 {
-  gdk_clipboard_set_text(gtk_widget_get_clipboard(GTK_WIDGET(self)),
-                         gtk_label_get_text(self->command_line));
+  wpl_clipboard_set_text(GTK_WIDGET(self), gtk_label_get_text(self->command_line));
   adw_toast_overlay_add_toast(self->toasts, adw_toast_new(_("Copied")));
 }
 

@@ -11,6 +11,7 @@
 #include "widgets/file-dialog.h"
 
 #define TOAST_SECONDS 4
+#define BYTES_READ_PER_SECOND 15
 #define OFFER_SECONDS 20
 
 struct _WplWindow {
@@ -19,7 +20,7 @@ struct _WplWindow {
   GtkWidget *page_buttons;
   AdwToastOverlay *toasts;
   AdwTabView *tabs;
-  AdwToast *toast; /* the last one shown */
+  AdwToast *toast; /* while it is shown */
 };
 
 G_DEFINE_FINAL_TYPE(WplWindow, wpl_window, ADW_TYPE_APPLICATION_WINDOW)
@@ -189,21 +190,37 @@ static void on_compare_paths(GSimpleAction *action, GVariant *parameter, void *s
     wpl_window_compare(self, a, b);
 }
 
-/* It takes the place of the last one. */
-static void show_toast(WplWindow *self, AdwToast *toast)
+static void on_toast_dismissed(WplWindow *self, AdwToast *toast)
 {
-  if (self->toast)
-    adw_toast_dismiss(self->toast);
-  g_set_weak_pointer(&self->toast, toast);
-  adw_toast_overlay_add_toast(self->toasts, toast);
+  if (self->toast == toast)
+    g_clear_object(&self->toast);
+}
+
+/* A toast that is still shown is rewritten, since libadwaita 1.2 crashes when one is dismissed
+ * while it slides in. Adding it again restarts its time. `comparison` is nullable. */
+static void show_toast(WplWindow *self, const char *text, GVariant *comparison)
+{
+  if (!self->toast) {
+    self->toast = adw_toast_new("");
+    g_signal_connect_object(self->toast, "dismissed", G_CALLBACK(on_toast_dismissed), self,
+                            G_CONNECT_SWAPPED);
+  }
+  g_autofree char *markup = g_markup_escape_text(text, -1);
+  adw_toast_set_title(self->toast, markup);
+  adw_toast_set_timeout(self->toast,
+                        comparison ? OFFER_SECONDS
+                                   : MAX(TOAST_SECONDS, strlen(text) / BYTES_READ_PER_SECOND));
+  adw_toast_set_button_label(self->toast, comparison ? _("Compare") : NULL);
+  if (comparison) {
+    adw_toast_set_action_target_value(self->toast, comparison);
+    adw_toast_set_action_name(self->toast, "win.compare-paths");
+  }
+  adw_toast_overlay_add_toast(self->toasts, g_object_ref(self->toast));
 }
 
 static void on_offer_comparison(GSimpleAction *action, GVariant *parameter, void *self)
 {
-  AdwToast *toast = adw_toast_new(_("See what changed since the earlier run"));
-  g_object_set(toast, "button-label", _("Compare"), "action-target", parameter, "action-name",
-               "win.compare-paths", "timeout", OFFER_SECONDS, NULL);
-  show_toast(self, toast);
+  show_toast(self, _("See what changed since the earlier run"), parameter);
 }
 
 static void on_open_from_server(GSimpleAction *action, GVariant *parameter, void *self)
@@ -309,10 +326,7 @@ static void on_shortcuts(GSimpleAction *action, GVariant *parameter, void *self)
 
 static void on_toast(GSimpleAction *action, GVariant *parameter, void *self)
 {
-  g_autofree char *markup = g_markup_escape_text(g_variant_get_string(parameter, NULL), -1);
-  AdwToast *toast = adw_toast_new(markup);
-  adw_toast_set_timeout(toast, TOAST_SECONDS);
-  show_toast(self, toast);
+  show_toast(self, g_variant_get_string(parameter, NULL), NULL);
 }
 
 static void wpl_window_map(GtkWidget *widget)
@@ -355,7 +369,7 @@ WplWindow *wpl_window_new(GtkApplication *application)
 static void wpl_window_dispose(GObject *object)
 {
   WplWindow *self = WPL_WINDOW(object);
-  g_clear_weak_pointer(&self->toast);
+  g_clear_object(&self->toast);
   if (self->tabs) {
     g_signal_handlers_disconnect_by_data(self->tabs, self);
     self->tabs = NULL;

@@ -47,6 +47,19 @@ void wpl_grid_line_show(WplGridLine *self, const WplRow *row)
   wpl_set_accessible_name(GTK_WIDGET(self), self->text);
 }
 
+char *wpl_grid_line_describe(WplGridLine *self)
+{
+  GString *text = g_string_new(NULL);
+  for (guint i = 0; i < self->cells->len; i++) {
+    const WplColumn *column = wpl_table_column(self->content->table, place_at(self, i)->index);
+    const char *cell = self->cells->pdata[i];
+    if (*cell)
+      g_string_append_printf(text, "%s%s: %s", text->len ? "\n" : "", wpl_column_title(column),
+                             cell);
+  }
+  return g_string_free(text, FALSE);
+}
+
 static void draw_cell(WplGridLine *self, GtkSnapshot *snapshot, PangoLayout *layout, guint position)
 {
   GtkWidget *widget = GTK_WIDGET(self);

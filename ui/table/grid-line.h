@@ -22,3 +22,6 @@ GtkWidget *wpl_grid_line_new(const WplGridContent *content);
 
 /* `row` is one of the content's table, or NULL for a blank line. */
 void wpl_grid_line_show(WplGridLine *self, const WplRow *row);
+
+/* The row in words, each cell after its column's title. The caller frees it. */
+char *wpl_grid_line_describe(WplGridLine *self);

@@ -31,7 +31,8 @@ enum {
   PROP_VSCROLL_POLICY
 };
 
-static guint row_selected_signal, row_activated_signal, rows_wanted_signal, fold_signal;
+static guint row_selected_signal, row_activated_signal, rows_wanted_signal, fold_signal,
+    order_changed_signal;
 
 static int line_height(WplGrid *self)
 {
@@ -98,6 +99,15 @@ static double configure(WplGrid *self, GtkOrientation axis, double value, double
   return floor(gtk_adjustment_get_value(adjustment));
 }
 
+/* GTK doesn't tell screen readers of a new active descendant, but they read a new description. */
+static void announce(WplGrid *self, GtkWidget *line)
+{
+  g_autofree char *text = wpl_grid_line_describe(WPL_GRID_LINE(line));
+  GtkAccessible *grid = GTK_ACCESSIBLE(self);
+  gtk_accessible_update_relation(grid, GTK_ACCESSIBLE_RELATION_ACTIVE_DESCENDANT, line, -1);
+  gtk_accessible_update_property(grid, GTK_ACCESSIBLE_PROPERTY_DESCRIPTION, text, -1);
+}
+
 static void place_line(WplGrid *self, GtkWidget *line, uint64_t row, const GtkAllocation *area)
 {
   int ignored;
@@ -109,8 +119,7 @@ static void place_line(WplGrid *self, GtkWidget *line, uint64_t row, const GtkAl
     gtk_widget_unset_state_flags(line, GTK_STATE_FLAG_SELECTED);
   gtk_accessible_update_state(GTK_ACCESSIBLE(line), GTK_ACCESSIBLE_STATE_SELECTED, selected, -1);
   if (selected)
-    gtk_accessible_update_relation(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_RELATION_ACTIVE_DESCENDANT,
-                                   line, -1);
+    announce(self, line);
   gtk_widget_measure(line, GTK_ORIENTATION_VERTICAL, -1, &ignored, NULL, NULL, NULL);
   gtk_widget_size_allocate(line, area, -1);
 }
@@ -186,8 +195,11 @@ static void sort_rows(WplGrid *self)
 {
   size_t column;
   gboolean descending;
-  if (wpl_grid_header_get_order(self->header, &column, &descending))
-    wpl_table_sort(self->content.table, column, descending);
+  if (!wpl_grid_header_get_order(self->header, &column, &descending))
+    return;
+  wpl_table_sort(self->content.table, column, descending);
+  wpl_table_layout_mark_sorted(self->content.places, column);
+  gtk_widget_queue_resize(GTK_WIDGET(self->header));
 }
 
 static void on_order_changed(WplGrid *self)
@@ -199,23 +211,51 @@ static void on_order_changed(WplGrid *self)
       self->selected = row;
   }
   scroll_later(self, 0);
+  g_signal_emit(self, order_changed_signal, 0);
+}
+
+gboolean wpl_grid_get_order(WplGrid *self, size_t *column, gboolean *descending)
+{
+  return wpl_grid_header_get_order(self->header, column, descending);
+}
+
+static gboolean same_text(WplTable *table, const WplRow *a, const WplRow *b)
+{
+  for (size_t i = 0; i < wpl_table_n_columns(table); i++) {
+    if (a->cells[i].type == WPL_CELL_TEXT && wpl_cell_compare(&a->cells[i], &b->cells[i]) != 0)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* The row that stands for `earlier`, which was at `place` in a table with the same columns. Its
+ * text may have changed, or its label, and several rows may have either. */
+static uint64_t find_again(WplGrid *self, const WplRow *earlier, uint64_t place)
+{
+  uint64_t best = NO_ROW;
+  int best_score = 1;
+  for (uint64_t row = 0; row < self->n_rows; row++) {
+    int score = 4 * same_text(self->content.table, earlier, row_at(self, row)) +
+                2 * (row_at(self, row)->label == earlier->label) + (row == place);
+    if (score > best_score) {
+      best = row;
+      best_score = score;
+    }
+  }
+  return best;
 }
 
 void wpl_grid_set_table(WplGrid *self, WplTable *table)
 {
   const WplRow *selected = wpl_grid_get_selected(self);
-  WplLabelId label = selected && !selected->event.lane ? selected->label : 0;
-  uint64_t place = self->selected, n_before = self->n_rows;
+  gboolean is_name = selected && selected->label && !selected->event.lane;
+  G_GNUC_UNUSED g_autoptr(WplTable) earlier = is_name ? wpl_table_ref(self->content.table) : NULL;
+  uint64_t n_before = self->n_rows;
   gboolean same = replace_table(self, table, FALSE);
   self->first = 0;
   self->n_rows = table ? wpl_table_n_rows(table) : 0;
-  self->selected = NO_ROW;
   sort_rows(self);
-  /* Where several rows have the label, the one in the same place wins. */
-  for (uint64_t row = 0; same && label && row < self->n_rows; row++) {
-    if (row_at(self, row)->label == label && (self->selected == NO_ROW || row == place))
-      self->selected = row;
-  }
+  self->selected = same && is_name ? find_again(self, selected, self->selected) : NO_ROW;
   if (!same || self->n_rows != n_before)
     scroll_later(self, 0);
 }
@@ -405,6 +445,7 @@ static void wpl_grid_class_init(WplGridClass *klass)
   g_object_class_override_property(object_class, PROP_VSCROLL_POLICY, "vscroll-policy");
   row_selected_signal = wpl_signal_new(klass, "row-selected");
   row_activated_signal = wpl_signal_new(klass, "row-activated");
+  order_changed_signal = wpl_signal_new(klass, "order-changed");
   rows_wanted_signal = g_signal_new("rows-wanted", WPL_TYPE_GRID, G_SIGNAL_RUN_LAST, 0, NULL, NULL,
                                     NULL, G_TYPE_NONE, 1, G_TYPE_UINT64);
   fold_signal = g_signal_new("fold-requested", WPL_TYPE_GRID, G_SIGNAL_RUN_LAST, 0, NULL, NULL,

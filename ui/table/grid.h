@@ -2,9 +2,9 @@
  * widgets only for the lines in sight, so that a new table costs a few milliseconds, and it counts
  * rows in 64 bits, so that a list may have billions.
  *
- * Signals: row-selected () and row-activated (), when the user does so; rows-wanted (guint64 first)
- * when a list is scrolled beyond the page that was given; gboolean fold-requested (guint64 row,
- * WplGridFold request), for rows that are a tree. */
+ * Signals: row-selected (), row-activated () and order-changed (), when the user does so;
+ * rows-wanted (guint64 first) when a list is scrolled beyond the page that was given; gboolean
+ * fold-requested (guint64 row, WplGridFold request), for rows that are a tree. */
 #pragma once
 
 #include "analysis/table.h"
@@ -36,6 +36,8 @@ void wpl_grid_set_table(WplGrid *self, WplTable *table);
 /* `page` holds the rows from `first` on of a list of `n_rows`, which can't be sorted. */
 void wpl_grid_set_page(WplGrid *self, WplTable *page, uint64_t first, uint64_t n_rows);
 WplTable *wpl_grid_get_table(WplGrid *self);
+/* FALSE until the user has sorted. */
+gboolean wpl_grid_get_order(WplGrid *self, size_t *column, gboolean *descending);
 
 /* NULL with no selection, or if it is outside the page. */
 const WplRow *wpl_grid_get_selected(WplGrid *self);

@@ -80,11 +80,17 @@ WplRowSource *wpl_row_source_new_for_table(WplTable *table)
   return wpl_row_source_new(yield_snapshot, snapshot, snapshot_free);
 }
 
+gboolean wpl_row_source_yield(WplRowSource *source, WplRowSink *sink, const WplProgress *progress,
+                              GError **error)
+{
+  return source->yield(source->data, sink, progress, error);
+}
+
 WplTable *wpl_row_source_read(WplRowSource *source, size_t max_rows, const WplProgress *progress,
                               GError **error)
 {
   g_autoptr(WplTable) table = wpl_table_new_limited(max_rows);
-  if (!source->yield(source->data, wpl_table_sink(table), progress, error))
+  if (!wpl_row_source_yield(source, wpl_table_sink(table), progress, error))
     return NULL;
   return g_steal_pointer(&table);
 }
@@ -111,7 +117,7 @@ static gboolean print_csv(WplRowSource *source, FILE *out, const WplProgress *pr
   WPL_UNTRANSLATED_IF(TRUE);
   g_autoptr(WplPrinter) printer =
       wpl_printer_new(out, &(WplPrintOptions){.format = WPL_FORMAT_CSV});
-  if (!source->yield(source->data, wpl_printer_sink(printer), progress, error))
+  if (!wpl_row_source_yield(source, wpl_printer_sink(printer), progress, error))
     return FALSE;
   wpl_printer_finish(printer);
   return TRUE;

@@ -20,6 +20,8 @@ void wpl_row_source_unref(WplRowSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplRowSource, wpl_row_source_unref)
 
 /* These block. */
+gboolean wpl_row_source_yield(WplRowSource *source, WplRowSink *sink, const WplProgress *progress,
+                              GError **error);
 WplTable *wpl_row_source_read(WplRowSource *source, size_t max_rows, const WplProgress *progress,
                               GError **error);
 /* With tabs between cells, as spreadsheets paste it. The caller frees it. */

@@ -3,6 +3,8 @@
 #include "base/i18n.h"
 #include "base/units.h"
 #include "resources.h"
+#include "table/name-filter.h"
+#include "table/top-rows.h"
 #include "widgets/feedback.h"
 #include "widgets/file-dialog.h"
 #include "widgets/parts.h"
@@ -15,7 +17,9 @@
 struct _WplTableView {
   AdwBin parent_instance;
   AdwBin *tools;
+  GtkEditable *name_filter;
   GtkLabel *row_count;
+  GtkBox *body;
   GtkStack *stack;
   WplGrid *grid;
   GtkLabel *message;
@@ -23,6 +27,9 @@ struct _WplTableView {
   GtkPopover *menu;
 
   WplWorker *loader, *exporter;
+  /* Before the filter. The table is NULL for a list, and the source if the table has every row. */
+  WplTable *unfiltered;
+  WplRowSource *unfiltered_source;
   WplRowSource *all_rows; /* NULL if the grid's table is all of them */
   uint64_t n_rows;
   const char *if_empty;
@@ -33,15 +40,24 @@ G_DEFINE_FINAL_TYPE(WplTableView, wpl_table_view, ADW_TYPE_BIN)
 
 enum {
   PROP_TOOLS = 1,
-  PROP_OTHER
+  PROP_SIDE,
+  PROP_OTHER,
+  PROP_FILTERABLE
 };
 
-static guint changed_signal;
+static guint changed_signal, filter_changed_signal;
+
+static void forget_rows(WplTableView *self)
+{
+  g_clear_pointer(&self->unfiltered, wpl_table_unref);
+  g_clear_pointer(&self->unfiltered_source, wpl_row_source_unref);
+  g_clear_pointer(&self->all_rows, wpl_row_source_unref);
+}
 
 static void forget_source(WplTableView *self)
 {
   wpl_worker_abandon(self->loader);
-  g_clear_pointer(&self->all_rows, wpl_row_source_unref);
+  forget_rows(self);
 }
 
 static void show_rows_or(WplTableView *self, uint64_t n_rows, gboolean are_all, const char *text)
@@ -74,29 +90,125 @@ void wpl_table_view_show_other(WplTableView *self, WplTable *table)
   gtk_stack_set_visible_child_name(self->stack, "other");
 }
 
-void wpl_table_view_show_error(WplTableView *self, const GError *error)
+static void show_error(WplTableView *self, const GError *error)
 {
   g_autofree char *text = g_utf8_make_valid(error->message, -1);
-  wpl_table_view_show_message(self, text);
+  wpl_grid_set_table(self->grid, NULL);
+  show_rows_or(self, 0, TRUE, text);
   if (!g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
     gtk_widget_add_css_class(GTK_WIDGET(self->message), "error");
+}
+
+void wpl_table_view_show_error(WplTableView *self, const GError *error)
+{
+  forget_source(self);
+  show_error(self, error);
+}
+
+static void *read_rows(void *source, const WplProgress *progress, GError **error)
+{
+  return wpl_row_source_read(source, MAX_ROWS, progress, error);
+}
+
+/* For a sorted table that was cut short; else NULL. One row more than fits marks it as cut. */
+static WplRowSource *top_rows(WplTableView *self)
+{
+  size_t column;
+  gboolean descending;
+  if (!self->unfiltered || !self->all_rows || !wpl_grid_get_order(self->grid, &column, &descending))
+    return NULL;
+  return wpl_top_rows_new(wpl_row_source_ref(self->all_rows), MAX_ROWS + 1, column, descending);
+}
+
+static void show_sorted(void *owner, void *table, const GError *error)
+{
+  WplTableView *self = owner;
+  if (error) {
+    show_error(self, error);
+    return;
+  }
+  wpl_grid_set_table(self->grid, table);
+  show_rows_or(self, wpl_table_n_rows(table), !wpl_table_is_truncated(table), "");
+}
+
+/* The grid sorts only what it holds, and the rows that belong on top may lie beyond that. */
+static void sort_all_rows(WplTableView *self)
+{
+  static const WplWork sorting = {read_rows, show_sorted, (GDestroyNotify)wpl_row_source_unref,
+                                  (GDestroyNotify)wpl_table_unref};
+  WplRowSource *source = top_rows(self);
+  if (source)
+    wpl_worker_start(self->loader, &sorting, source);
 }
 
 static void show_table(WplTableView *self, WplTable *table, const char *if_empty)
 {
   wpl_grid_set_table(self->grid, table);
   show_rows_or(self, wpl_table_n_rows(table), !wpl_table_is_truncated(table), if_empty);
+  sort_all_rows(self);
+}
+
+static void show_filtered(void *owner, void *table, const GError *error)
+{
+  WplTableView *self = owner;
+  if (error || !wpl_table_is_truncated(table))
+    g_clear_pointer(&self->all_rows, wpl_row_source_unref);
+  if (error)
+    show_error(self, error);
+  else
+    show_table(self, table, _("No name here holds that text."));
+}
+
+/* Only a table that was cut short has its rows made anew, since the matches may lie beyond it. */
+static void apply_filter(WplTableView *self)
+{
+  static const WplWork filtering = {read_rows, show_filtered, (GDestroyNotify)wpl_row_source_unref,
+                                    (GDestroyNotify)wpl_table_unref};
+  const char *text = wpl_table_view_get_filter(self);
+  wpl_worker_abandon(self->loader);
+  g_clear_pointer(&self->all_rows, wpl_row_source_unref);
+  WplRowSource *source =
+      self->unfiltered_source ? wpl_row_source_ref(self->unfiltered_source) : NULL;
+  if (!*text || !wpl_table_n_rows(self->unfiltered)) {
+    self->all_rows = source;
+    show_table(self, self->unfiltered, self->if_empty);
+    return;
+  }
+  self->all_rows =
+      wpl_name_filter_new(source ? source : wpl_row_source_new_for_table(self->unfiltered), text);
+  wpl_worker_start(self->loader, &filtering, wpl_row_source_ref(self->all_rows));
+}
+
+static void on_filter_changed(WplTableView *self)
+{
+  if (self->unfiltered)
+    apply_filter(self);
+  g_signal_emit(self, filter_changed_signal, 0);
+}
+
+static void on_filter_stopped(WplTableView *self)
+{
+  gtk_editable_set_text(self->name_filter, "");
+  gtk_widget_grab_focus(GTK_WIDGET(self));
+}
+
+const char *wpl_table_view_get_filter(WplTableView *self)
+{
+  return gtk_editable_get_text(self->name_filter);
+}
+
+void wpl_table_view_set_filter(WplTableView *self, const char *text)
+{
+  gtk_editable_set_text(self->name_filter, text);
 }
 
 void wpl_table_view_show_table(WplTableView *self, WplTable *table, const char *if_empty)
 {
+  wpl_table_ref(table);
   forget_source(self);
-  show_table(self, table, if_empty);
-}
-
-static void *read_rows(void *source, const WplProgress *progress, GError **error)
-{
-  return wpl_row_source_read(source, MAX_ROWS, progress, error);
+  self->unfiltered = table;
+  self->if_empty = if_empty;
+  apply_filter(self);
 }
 
 static void show_loaded(void *owner, void *table, const GError *error)
@@ -107,8 +219,9 @@ static void show_loaded(void *owner, void *table, const GError *error)
     return;
   }
   if (!wpl_table_is_truncated(table))
-    g_clear_pointer(&self->all_rows, wpl_row_source_unref);
-  show_table(self, table, self->if_empty);
+    g_clear_pointer(&self->unfiltered_source, wpl_row_source_unref);
+  self->unfiltered = wpl_table_ref(table);
+  apply_filter(self);
 }
 
 void wpl_table_view_load(WplTableView *self, WplRowSource *source, const char *if_empty)
@@ -116,7 +229,8 @@ void wpl_table_view_load(WplTableView *self, WplRowSource *source, const char *i
   static const WplWork loading = {read_rows, show_loaded, (GDestroyNotify)wpl_row_source_unref,
                                   (GDestroyNotify)wpl_table_unref};
   forget_source(self);
-  self->all_rows = source;
+  self->unfiltered_source = source;
+  self->all_rows = wpl_row_source_ref(source);
   self->if_empty = if_empty;
   wpl_worker_start(self->loader, &loading, wpl_row_source_ref(source));
 }
@@ -160,8 +274,10 @@ static void on_copy(GtkWidget *widget, const char *action, GVariant *parameter)
   static const WplWork copying = {write_text, copy_text, (GDestroyNotify)wpl_row_source_unref,
                                   g_free};
   WplTableView *self = WPL_TABLE_VIEW(widget);
-  if (!wpl_worker_is_busy(self->exporter))
-    wpl_worker_start(self->exporter, &copying, rows_to_export(self));
+  if (wpl_worker_is_busy(self->exporter))
+    return;
+  WplRowSource *sorted = top_rows(self);
+  wpl_worker_start(self->exporter, &copying, sorted ? sorted : rows_to_export(self));
 }
 
 static void on_copy_row(GtkWidget *widget, const char *action, GVariant *parameter)
@@ -247,6 +363,10 @@ static void wpl_table_view_set_property(GObject *object, guint id, const GValue 
   WplTableView *self = WPL_TABLE_VIEW(object);
   if (id == PROP_TOOLS)
     adw_bin_set_child(self->tools, g_value_get_object(value));
+  else if (id == PROP_SIDE)
+    gtk_box_append(self->body, g_value_get_object(value));
+  else if (id == PROP_FILTERABLE)
+    gtk_widget_set_visible(GTK_WIDGET(self->name_filter), g_value_get_boolean(value));
   else
     gtk_stack_add_named(self->stack, g_value_get_object(value), "other");
 }
@@ -256,7 +376,7 @@ static void wpl_table_view_dispose(GObject *object)
   WplTableView *self = WPL_TABLE_VIEW(object);
   wpl_worker_clear(&self->loader);
   wpl_worker_clear(&self->exporter);
-  g_clear_pointer(&self->all_rows, wpl_row_source_unref);
+  forget_rows(self);
   g_clear_pointer(&self->file_name, g_free);
   G_OBJECT_CLASS(wpl_table_view_parent_class)->dispose(object);
 }
@@ -274,24 +394,33 @@ static void wpl_table_view_class_init(WplTableViewClass *klass)
   object_class->set_property = wpl_table_view_set_property;
   widget_class->focus = wpl_bin_focus;
   widget_class->grab_focus = wpl_table_view_grab_focus;
-  g_object_class_install_property(object_class, PROP_OTHER,
-                                  g_param_spec_object("other", NULL, NULL, GTK_TYPE_WIDGET,
-                                                      G_PARAM_WRITABLE | G_PARAM_STATIC_STRINGS));
-  g_object_class_install_property(object_class, PROP_TOOLS,
-                                  g_param_spec_object("tools", NULL, NULL, GTK_TYPE_WIDGET,
-                                                      G_PARAM_WRITABLE | G_PARAM_STATIC_STRINGS));
+  GParamFlags flags = G_PARAM_WRITABLE | G_PARAM_STATIC_STRINGS;
+  GParamSpec *properties[] = {
+      [PROP_TOOLS] = g_param_spec_object("tools", NULL, NULL, GTK_TYPE_WIDGET, flags),
+      [PROP_SIDE] = g_param_spec_object("side", NULL, NULL, GTK_TYPE_WIDGET, flags),
+      [PROP_OTHER] = g_param_spec_object("other", NULL, NULL, GTK_TYPE_WIDGET, flags),
+      [PROP_FILTERABLE] = g_param_spec_boolean("filterable", NULL, NULL, FALSE, flags),
+  };
+  for (guint id = PROP_TOOLS; id < G_N_ELEMENTS(properties); id++)
+    g_object_class_install_property(object_class, id, properties[id]);
   changed_signal = wpl_signal_new(klass, "changed");
+  filter_changed_signal = wpl_signal_new(klass, "filter-changed");
   g_type_ensure(WPL_TYPE_GRID);
   g_type_ensure(WPL_TYPE_PROGRESS_VIEW);
   gtk_widget_class_set_template_from_resource(widget_class, WPL_RESOURCE("table/table-view.ui"));
   gtk_widget_class_bind_template_child(widget_class, WplTableView, tools);
   gtk_widget_class_bind_template_child(widget_class, WplTableView, row_count);
+  gtk_widget_class_bind_template_child(widget_class, WplTableView, name_filter);
+  gtk_widget_class_bind_template_child(widget_class, WplTableView, body);
   gtk_widget_class_bind_template_child(widget_class, WplTableView, stack);
   gtk_widget_class_bind_template_child(widget_class, WplTableView, grid);
   gtk_widget_class_bind_template_child(widget_class, WplTableView, message);
   gtk_widget_class_bind_template_child(widget_class, WplTableView, progress);
   gtk_widget_class_bind_template_child(widget_class, WplTableView, menu);
   gtk_widget_class_bind_template_callback(widget_class, on_right_click);
+  gtk_widget_class_bind_template_callback(widget_class, on_filter_changed);
+  gtk_widget_class_bind_template_callback(widget_class, on_filter_stopped);
+  gtk_widget_class_bind_template_callback(widget_class, wpl_table_view_grab_focus);
   gtk_widget_class_install_action(widget_class, "table.copy", NULL, on_copy);
   gtk_widget_class_install_action(widget_class, "table.copy-row", NULL, on_copy_row);
   gtk_widget_class_install_action(widget_class, "table.save", NULL, on_save);
@@ -302,6 +431,8 @@ static void wpl_table_view_class_init(WplTableViewClass *klass)
 static void wpl_table_view_init(WplTableView *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  wpl_entry_limit_length(self->name_filter);
+  g_signal_connect_swapped(self->grid, "order-changed", G_CALLBACK(sort_all_rows), self);
   self->loader = wpl_worker_new(self);
   self->exporter = wpl_worker_new(self);
   wpl_table_view_watch(self, self->loader);

@@ -1,10 +1,11 @@
 /* A grid under a toolbar, with all that every table needs: loading in the background, a message in
  * place of no rows, a row count, copying, and saving as CSV.
  *
- * In a template, the property "tools" puts a widget at the start of the toolbar, and "other" gives
- * one to show in place of the rows.
+ * In a template, the property "tools" puts a widget at the start of the toolbar, "side" puts one
+ * beside the rows, and "other" gives one to show in place of them. "filterable" adds an entry that
+ * keeps only the rows with its text in a name; a list is left to filter itself.
  *
- * Signal: changed (), when it shows something else. */
+ * Signals: changed (), when it shows something else; filter-changed (). */
 #pragma once
 
 #include "page/document.h"
@@ -23,6 +24,10 @@ WplGrid *wpl_table_view_grid(WplTableView *self);
 void wpl_table_view_set_subject(WplTableView *self, WplDocument *document, const char *topic);
 /* Shows the progress of other work too. */
 void wpl_table_view_watch(WplTableView *self, WplWorker *worker);
+
+/* "" if there is none. */
+const char *wpl_table_view_get_filter(WplTableView *self);
+void wpl_table_view_set_filter(WplTableView *self, const char *text);
 
 /* Each of these replaces what was shown. `if_empty` is static text for when there are no rows. */
 void wpl_table_view_show_message(WplTableView *self, const char *text);

@@ -52,8 +52,13 @@ typedef struct {
   gboolean inside;
   double x, y;
   WplHit hit;
-  double pinch_scale;
 } WplViewPointer;
+
+typedef struct {
+  double scroll_left_over; /* less than a pixel */
+  double pinch_x;          /* its middle, and the view, as it began */
+  WplViewport pinched_view;
+} WplViewFingers;
 
 typedef enum {
   WPL_DRAG_NONE,
@@ -99,6 +104,7 @@ struct _WplTimelineView {
   WplViewCanvas canvas;
   WplViewMotion motion;
   WplViewPointer pointer;
+  WplViewFingers fingers;
   WplViewDrag drag;
   guint held_keys[4]; /* the key codes, by WplDirection, that move the view; 0 when released */
 

@@ -2,6 +2,7 @@
 
 #include "base/i18n.h"
 #include "timeline/navigation.h"
+#include "widgets/parts.h"
 #include "widgets/signal.h"
 
 #include <adwaita.h>
@@ -10,6 +11,7 @@
 #define MIN_HEIGHT (WPL_HEADER_HEIGHT + 60)
 #define ENTRY_MARGIN 4
 #define SCROLL_STEP 24
+#define COMPACT_TITLE_WIDTH 180
 
 G_DEFINE_FINAL_TYPE(WplTimelineView, wpl_timeline_view, GTK_TYPE_WIDGET)
 
@@ -96,6 +98,7 @@ static void add_children(WplTimelineView *self)
 {
   GtkWidget *entry = self->filter_entry =
       g_object_new(GTK_TYPE_SEARCH_ENTRY, "placeholder-text", _("Filter rows"), NULL);
+  wpl_entry_limit_length(GTK_EDITABLE(entry));
   gtk_editable_set_width_chars(GTK_EDITABLE(entry), 1);
   gtk_accessible_update_property(GTK_ACCESSIBLE(entry), GTK_ACCESSIBLE_PROPERTY_LABEL,
                                  _("Filter rows"), -1);
@@ -127,6 +130,13 @@ void wpl_timeline_view_add_track(WplTimelineView *self, WplTrackId parent, WplRe
 {
   if (wpl_row_tree_add_track(self->timeline->rows, parent, report, track))
     wpl_view_rows_changed(self);
+}
+
+void wpl_timeline_view_make_compact(WplTimelineView *self)
+{
+  wpl_timeline_set_title_width(self->timeline, COMPACT_TITLE_WIDTH);
+  wpl_row_tree_hide_repeats(self->timeline->rows);
+  wpl_view_rows_changed(self);
 }
 
 void wpl_timeline_view_set_bookmarks(WplTimelineView *self, const WplBookmark *bookmarks,

@@ -16,6 +16,7 @@
 #pragma once
 
 #include "report/search.h"
+#include "timeline/picture.h"
 #include "timeline/selection.h"
 
 #include <gtk/gtk.h>
@@ -31,6 +32,9 @@ GtkWidget *wpl_timeline_view_new(WplReport *report);
 void wpl_timeline_view_add_track(WplTimelineView *self, WplTrackId parent, WplReport *report,
                                  WplTrackId track);
 
+/* For half of a window: narrows the titles, and hides the rows that repeat others. */
+void wpl_timeline_view_make_compact(WplTimelineView *self);
+
 /* The selected event. Never a derived one: a click on a summary selects what it stands for. */
 WplPick wpl_timeline_view_get_selection(WplTimelineView *self);
 
@@ -42,9 +46,11 @@ typedef enum {
 
 /* A NULL report means the main one. Lane 0 selects nothing. */
 void wpl_timeline_view_select(WplTimelineView *self, WplPick pick, WplReveal reveal);
+/* As WPL_REVEAL_SHOW does. FALSE if that changes nothing. */
+gboolean wpl_timeline_view_reveal_selection(WplTimelineView *self);
 
-/* From the selected GPU work to its launch, and from a call or range to its work. Where there is
- * none, they emit "message". */
+/* From the selected GPU work to its launch, and from a call or range to its work; along a flow,
+ * back and on. Where there is nothing to go to, they emit "message". */
 void wpl_timeline_view_show_in_cpu(WplTimelineView *self);
 void wpl_timeline_view_show_in_gpu(WplTimelineView *self);
 
@@ -70,9 +76,8 @@ void wpl_timeline_view_set_bookmarks(WplTimelineView *self, const WplBookmark *b
 GVariant *wpl_timeline_view_save_state(WplTimelineView *self);
 void wpl_timeline_view_restore_state(WplTimelineView *self, GVariant *state);
 
-/* Saves what is in view as PNG, SVG or PDF, by the ending of `path`, which is replaced. It takes
- * a fraction of a second. */
-gboolean wpl_timeline_view_export(WplTimelineView *self, const char *path, GError **error);
+/* What is in view. The caller frees it. */
+WplPicture *wpl_timeline_view_take_picture(WplTimelineView *self);
 
 /* From now on each follows the other's zoom and pan, with `other` showing time + `offset` where
  * `self` shows time. NULL unlinks, as does the end of either. */
@@ -85,6 +90,9 @@ typedef struct {
   const char *accelerator; /* as GtkShortcutsShortcut takes it: "plus equal w"; or NULL */
   const char *gesture;     /* to translate: "Ctrl+wheel or pinch"; or NULL */
 } WplTimelineShortcut;
+
+/* Lets the keys that zoom, pan and jump work anywhere in `ancestor` that has no use for them. */
+void wpl_timeline_view_take_spare_keys(WplTimelineView *self, GtkWidget *ancestor);
 
 /* For the shortcuts window, section by section. */
 const WplTimelineShortcut *wpl_timeline_view_shortcuts(size_t *n_shortcuts);

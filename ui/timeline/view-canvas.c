@@ -136,9 +136,9 @@ void wpl_view_watch_frames(WplTimelineView *self, GdkFrameClock *clock)
   g_signal_connect_swapped(clock, "after-paint", G_CALLBACK(on_frame_ends), &self->canvas);
 }
 
-gboolean wpl_timeline_view_export(WplTimelineView *self, const char *path, GError **error)
+WplPicture *wpl_timeline_view_take_picture(WplTimelineView *self)
 {
-  WplTimeline picture = *self->timeline;
-  picture.hovered_row = NULL;
-  return wpl_painter_save(painter_of(self), &picture, path, TRUE, error);
+  WplTimeline unhovered = *self->timeline;
+  unhovered.hovered_row = NULL;
+  return wpl_picture_new(painter_of(self), &unhovered);
 }

@@ -68,7 +68,7 @@ static void on_pointer_moved(WplTimelineView *self, double x, double y,
   gboolean inside = gtk_widget_pick(GTK_WIDGET(self), x, y, GTK_PICK_DEFAULT) == GTK_WIDGET(self);
   if (inside == pointer->inside && x == pointer->x && y == pointer->y)
     return;
-  *pointer = (WplViewPointer){inside, x, y, .pinch_scale = pointer->pinch_scale};
+  *pointer = (WplViewPointer){inside, x, y};
   wpl_view_update_hover(self);
   gtk_widget_queue_draw(GTK_WIDGET(self));
 }

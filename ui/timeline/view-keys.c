@@ -91,16 +91,16 @@ static GdkKeyMatch match(GdkEvent *event, const char *accelerator)
 }
 
 /* A partial match is a letter's key in a layout, such as Russian, that has no such letter. */
-static const char *action_for(GdkEvent *event)
+static const WplTimelineShortcut *shortcut_for(GdkEvent *event)
 {
-  const char *partial = NULL;
+  const WplTimelineShortcut *partial = NULL;
   for (size_t i = 0; i < G_N_ELEMENTS(shortcuts); i++) {
     g_auto(GStrv) accelerators = g_strsplit(shortcuts[i].accelerator, " ", -1);
     for (char **accelerator = accelerators; *accelerator; accelerator++) {
       GdkKeyMatch found = match(event, *accelerator);
       if (found == GDK_KEY_MATCH_EXACT)
-        return shortcuts[i].action;
-      partial = !partial && found == GDK_KEY_MATCH_PARTIAL ? shortcuts[i].action : partial;
+        return &shortcuts[i];
+      partial = !partial && found == GDK_KEY_MATCH_PARTIAL ? &shortcuts[i] : partial;
     }
   }
   return partial;
@@ -113,16 +113,8 @@ static void follow_held_keys(WplTimelineView *self)
                      0, HOLD_US);
 }
 
-static gboolean on_key_pressed(WplTimelineView *self, guint key, guint code,
-                               GdkModifierType modifiers, GtkEventController *controller)
+static gboolean press(WplTimelineView *self, const char *action, guint code)
 {
-  /* Keys also come up from the filter entry and the menu. */
-  if (!gtk_widget_is_focus(GTK_WIDGET(self)))
-    return GDK_EVENT_PROPAGATE;
-  const char *action = action_for(gtk_event_controller_get_current_event(controller));
-  gboolean has_selection = self->timeline->selection.ref.lane || self->timeline->has_box;
-  if (!action || (g_str_equal(action, "clear") && !has_selection))
-    return GDK_EVENT_PROPAGATE;
   for (size_t i = 0; i < G_N_ELEMENTS(held_actions); i++) {
     if (!g_str_equal(action, held_actions[i]))
       continue;
@@ -133,6 +125,36 @@ static gboolean on_key_pressed(WplTimelineView *self, guint key, guint code,
   }
   g_action_group_activate_action(G_ACTION_GROUP(self->actions), action, NULL);
   return GDK_EVENT_STOP;
+}
+
+static gboolean on_key_pressed(WplTimelineView *self, guint key, guint code,
+                               GdkModifierType modifiers, GtkEventController *controller)
+{
+  /* Keys also come up from the filter entry and the menu. */
+  if (!gtk_widget_is_focus(GTK_WIDGET(self)))
+    return GDK_EVENT_PROPAGATE;
+  const WplTimelineShortcut *shortcut =
+      shortcut_for(gtk_event_controller_get_current_event(controller));
+  gboolean has_selection = self->timeline->selection.ref.lane || self->timeline->has_box;
+  if (!shortcut || (g_str_equal(shortcut->action, "clear") && !has_selection))
+    return GDK_EVENT_PROPAGATE;
+  return press(self, shortcut->action, code);
+}
+
+static gboolean on_spare_key_pressed(WplTimelineView *self, guint key, guint code,
+                                     GdkModifierType modifiers, GtkEventController *controller)
+{
+  static const char *const jumps[] = {"show-in-cpu", "show-in-gpu", "box-event", NULL};
+  GtkWidget *focus = gtk_root_get_focus(gtk_widget_get_root(GTK_WIDGET(self)));
+  if (!focus || GTK_IS_EDITABLE(focus) || GTK_IS_TEXT_VIEW(focus) ||
+      gtk_widget_get_ancestor(focus, GTK_TYPE_POPOVER))
+    return GDK_EVENT_PROPAGATE;
+  const WplTimelineShortcut *shortcut =
+      shortcut_for(gtk_event_controller_get_current_event(controller));
+  if (!shortcut ||
+      !(g_str_equal(shortcut->section, VIEW) || g_strv_contains(jumps, shortcut->action)))
+    return GDK_EVENT_PROPAGATE;
+  return press(self, shortcut->action, code);
 }
 
 /* Code 0 stands for all keys. */
@@ -159,4 +181,17 @@ void wpl_view_add_keys(WplTimelineView *self)
   g_signal_connect_swapped(keys, "key-released", G_CALLBACK(on_key_released), self);
   gtk_widget_add_controller(GTK_WIDGET(self), keys);
   g_signal_connect(self, "notify::has-focus", G_CALLBACK(on_focus_changed), NULL);
+}
+
+void wpl_timeline_view_take_spare_keys(WplTimelineView *self, GtkWidget *ancestor)
+{
+  GtkEventController *keys = gtk_event_controller_key_new();
+  g_signal_connect_object(keys, "key-pressed", G_CALLBACK(on_spare_key_pressed), self,
+                          G_CONNECT_SWAPPED);
+  g_signal_connect_object(keys, "key-released", G_CALLBACK(on_key_released), self,
+                          G_CONNECT_SWAPPED);
+  gtk_widget_add_controller(ancestor, keys);
+  GtkEventController *focus = gtk_event_controller_focus_new();
+  g_signal_connect_object(focus, "leave", G_CALLBACK(on_focus_changed), self, G_CONNECT_SWAPPED);
+  gtk_widget_add_controller(ancestor, focus);
 }

@@ -34,6 +34,10 @@ static void add_event_items(GMenu *menu, const WplTimeline *timeline)
     add_item(section, _("Show in _CPU Timeline"), "show-in-cpu");
   if (wpl_track_launches(track))
     add_item(section, _("Show in _GPU Timeline"), "show-in-gpu");
+  if (track->type == WPL_TRACK_FLOWS) {
+    add_item(section, _("Go to the Flow’s Pre_vious Step"), "show-in-cpu");
+    add_item(section, _("Go to the Flow’s N_ext Step"), "show-in-gpu");
+  }
   add_item(section, _("_Zoom to This Event"), "fit");
   add_item(section, _("_Box This Event"), "box-event");
   add_item(section, _("Copy the _Name"), "copy-name");

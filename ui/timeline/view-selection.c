@@ -108,6 +108,16 @@ void wpl_timeline_view_select(WplTimelineView *self, WplPick pick, WplReveal rev
   wpl_view_pick(self, pick);
 }
 
+gboolean wpl_timeline_view_reveal_selection(WplTimelineView *self)
+{
+  WplTimeline *timeline = self->timeline;
+  WplViewport view = self->motion.target;
+  int scroll = timeline->scroll, height = timeline->rows->height;
+  wpl_timeline_view_select(self, timeline->selection, WPL_REVEAL_SHOW);
+  return !wpl_viewport_equal(view, self->motion.target) || scroll != timeline->scroll ||
+         height != timeline->rows->height;
+}
+
 WplPick wpl_timeline_view_get_selection(WplTimelineView *self)
 {
   return self->timeline->selection;
@@ -142,14 +152,27 @@ void wpl_view_reveal_culprit(WplTimelineView *self)
 static const char *why_no_jump(const WplTimeline *timeline, WplJump wanted)
 {
   const WplTrack *track = wpl_pick_track(timeline->selection);
+  if (track && track->type == WPL_TRACK_FLOWS)
+    return wanted == WPL_JUMP_TO_CPU ? _("This is the flow’s first step")
+                                     : _("This is the flow’s last step");
   if (wanted == WPL_JUMP_TO_CPU)
     return track && wpl_track_is_launched(track)
                ? _("The call that launched this was not recorded")
                : _("Select a kernel or a copy to show its launch");
   if (!track || !wpl_track_launches(track))
     return _("Select a CUDA call or a range to show its GPU work");
-  return track->type == WPL_TRACK_API ? _("This call launched no GPU work")
+  return track->type == WPL_TRACK_API ? _("This call launched no GPU work, and waited for none")
                                       : _("This range launched no GPU work");
+}
+
+/* The range or the graph's launch stays selected, so that all of its work stays outlined. */
+static void show_all_work(WplTimelineView *self)
+{
+  const WplTimeline *timeline = self->timeline;
+  const WplRelations *relations = timeline->relations;
+  reveal_lane(self, (WplPick){timeline->report, relations->first_work.ref});
+  wpl_timeline_view_zoom_to(self, relations->work_span);
+  self->canvas.selection_is_new = TRUE;
 }
 
 static void jump(WplTimelineView *self)
@@ -159,16 +182,21 @@ static void jump(WplTimelineView *self)
   if (!wanted || wpl_worker_is_busy(self->relations_worker))
     return;
   self->wanted_jump = WPL_JUMP_NONE;
+  const WplRelations *relations = timeline->relations;
+  const WplTrack *track = wpl_pick_track(timeline->selection);
   WplPick goal = {timeline->report};
-  if (wanted == WPL_JUMP_TO_CPU && wpl_timeline_cursor_is_apart(timeline))
+  if (wanted == WPL_JUMP_TO_CPU && track && wpl_track_launches(track))
     goal = timeline->selection;
-  else if (timeline->relations)
-    goal.ref = wanted == WPL_JUMP_TO_CPU ? timeline->relations->launch.ref
-                                         : timeline->relations->first_work.ref;
-  if (goal.ref.lane)
-    wpl_view_follow(self, goal);
-  else
+  else if (relations)
+    goal.ref = wanted == WPL_JUMP_TO_CPU ? relations->launch.ref : relations->first_work.ref;
+
+  if (!goal.ref.lane)
     wpl_view_emit(self, WPL_VIEW_MESSAGE, why_no_jump(timeline, wanted));
+  else if (wanted == WPL_JUMP_TO_GPU && track && wpl_track_launches(track) &&
+           relations->n_events > 1 && !relations->came_back)
+    show_all_work(self);
+  else
+    wpl_view_follow(self, goal);
 }
 
 void wpl_timeline_view_show_in_cpu(WplTimelineView *self)

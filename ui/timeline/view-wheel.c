@@ -26,6 +26,14 @@ static void steer(WplTimelineView *self, WplViewport view, gboolean by_notches)
     wpl_view_move_to(self, view);
 }
 
+/* Rows lie on whole pixels, and a slow touchpad moves by less than one at a time. */
+static void scroll_by(WplTimelineView *self, double pixels)
+{
+  pixels += self->fingers.scroll_left_over;
+  self->fingers.scroll_left_over = pixels - round(pixels);
+  wpl_view_scroll_to(self, self->timeline->scroll + round(pixels));
+}
+
 static gboolean on_scroll(WplTimelineView *self, double dx, double dy,
                           GtkEventControllerScroll *controller)
 {
@@ -48,25 +56,32 @@ static gboolean on_scroll(WplTimelineView *self, double dx, double dy,
         by_notches ? NOTCH_PAN : TOUCHPAD_GAIN / wpl_timeline_tracks_area(timeline).width;
     steer(self, wpl_viewport_pan(self->motion.target, dx * share), by_notches);
   } else {
-    wpl_view_scroll_to(self, timeline->scroll + dy * (by_notches ? NOTCH_SCROLL : TOUCHPAD_GAIN));
+    scroll_by(self, dy * (by_notches ? NOTCH_SCROLL : TOUCHPAD_GAIN));
   }
   wpl_view_continue_drag(self);
   return GDK_EVENT_STOP;
 }
 
-static void on_pinch_begins(WplTimelineView *self)
+static void on_pinch_begins(WplTimelineView *self, GdkEventSequence *sequence, GtkGesture *gesture)
 {
-  self->pointer.pinch_scale = 1;
+  double y;
+  gtk_gesture_get_bounding_box_center(gesture, &self->fingers.pinch_x, &y);
+  self->fingers.pinched_view = self->motion.target;
+  /* Or the first finger would go on as a drag or a click. */
+  gtk_gesture_set_state(gesture, GTK_EVENT_SEQUENCE_CLAIMED);
 }
 
-static void on_pinch(WplTimelineView *self, double scale, GtkGesture *gesture)
+/* The times under the fingers stay under them. */
+static void on_pinch(WplTimelineView *self, GdkEventSequence *sequence, GtkGesture *gesture)
 {
-  double x, y;
-  if (scale <= 0 || !gtk_gesture_get_bounding_box_center(gesture, &x, &y))
+  const WplViewFingers *fingers = &self->fingers;
+  double x, y, scale = gtk_gesture_zoom_get_scale_delta(GTK_GESTURE_ZOOM(gesture));
+  if (!isfinite(scale) || scale <= 0 || !gtk_gesture_get_bounding_box_center(gesture, &x, &y))
     return;
-  double factor = scale / self->pointer.pinch_scale;
-  self->pointer.pinch_scale = scale;
-  steer(self, wpl_viewport_zoom(self->motion.target, position_at(self, x), factor), FALSE);
+  WplViewport view =
+      wpl_viewport_zoom(fingers->pinched_view, position_at(self, fingers->pinch_x), scale);
+  double share = (fingers->pinch_x - x) / wpl_timeline_tracks_area(self->timeline).width;
+  steer(self, wpl_viewport_pan(view, share), FALSE);
 }
 
 void wpl_view_add_wheel(WplTimelineView *self)
@@ -78,6 +93,6 @@ void wpl_view_add_wheel(WplTimelineView *self)
 
   GtkGesture *pinch = gtk_gesture_zoom_new();
   g_signal_connect_swapped(pinch, "begin", G_CALLBACK(on_pinch_begins), self);
-  g_signal_connect_swapped(pinch, "scale-changed", G_CALLBACK(on_pinch), self);
+  g_signal_connect_swapped(pinch, "update", G_CALLBACK(on_pinch), self);
   gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(pinch));
 }

@@ -1,6 +1,7 @@
 #include "widgets/feedback.h"
 
 #include "base/i18n.h"
+#include "widgets/clipboard.h"
 
 void wpl_toast(GtkWidget *widget, const char *text)
 {
@@ -10,7 +11,7 @@ void wpl_toast(GtkWidget *widget, const char *text)
 
 void wpl_copy_text(GtkWidget *widget, const char *text)
 {
-  gdk_clipboard_set_text(gtk_widget_get_clipboard(widget), text);
+  wpl_clipboard_set_text(widget, text);
   wpl_toast(widget, _("Copied"));
 }
 

@@ -3,6 +3,7 @@
 #include "base/i18n.h"
 #include "widgets/meter.h"
 
+#define MAX_ENTRY_CHARS 2000
 #define FACTS_COLUMN_GAP 12
 #define FACTS_ROW_GAP 3
 #define KEY_WIDTH_CHARS 14
@@ -17,6 +18,11 @@
 void wpl_set_accessible_name(GtkWidget *widget, const char *name)
 {
   gtk_accessible_update_property(GTK_ACCESSIBLE(widget), GTK_ACCESSIBLE_PROPERTY_LABEL, name, -1);
+}
+
+void wpl_entry_limit_length(GtkEditable *entry)
+{
+  gtk_text_set_max_length(GTK_TEXT(gtk_editable_get_delegate(entry)), MAX_ENTRY_CHARS);
 }
 
 GtkWidget *wpl_icon_button_new(const char *icon, const char *name)

@@ -6,6 +6,10 @@
 /* Valid UTF-8, ending in "…" if it was cut. The caller frees it. */
 char *wpl_text_shorten(const char *text, size_t max_chars);
 
+/* Cuts what is typed or pasted to a generous name's length. GTK takes seconds to lay out the 64 kB
+ * that it would allow. */
+void wpl_entry_limit_length(GtkEditable *entry);
+
 /* A flat button whose tooltip and accessible name are `name`. */
 GtkWidget *wpl_icon_button_new(const char *icon, const char *name);
 

@@ -1,5 +1,5 @@
 /* Samples the hardware metrics of GPUs. It reads counters only, and leaves clocks as they are. */
-#include "agent/gpu/pm-plan.h"
+#include "agent/gpu/pm-writer.h"
 #include "agent/gpu/source.h"
 #include "agent/memory.h"
 
@@ -12,13 +12,12 @@
 #define LARGEST_IMAGE 1024
 #define SAMPLES_PER_DECODE 300
 #define LONGEST_DECODE_INTERVAL (50 * WPL_NS_PER_MS)
-/* One core decodes about 18,000 samples of an H200 a second. */
+/* A core decodes at least 11,000 samples of an H200 a second. */
 #define SUSTAINABLE_INTERVAL (WPL_NS_PER_MS / 10)
 /* The GPU writes into a buffer in host memory, which should last for about a second. */
 #define BYTES_PER_RAW_SAMPLE (16 << 10)
 #define SMALLEST_BUFFER (16 << 20)
 #define LARGEST_BUFFER (512 << 20)
-#define CLEARLY_OVER_HALF 60
 
 typedef struct {
   const WplPmLibrary *library;
@@ -32,8 +31,8 @@ typedef struct {
   WplPmPlan plan;
   CUpti_PmSampling_Object *object;
   bool is_running, has_overflowed;
-  WplBuffer samples;
-  bool halves_hit_rate;
+  WplPmBatch batch;
+  WplPmWriter writer;
   int64_t last_end; /* of a sample; 0 before the first */
   WplPmFailure failure;
 } Sampler;
@@ -70,15 +69,11 @@ static bool configure(Sampler *sampler, const char *chip)
                     sampler->plan.n_metrics, MAX(SMALLEST_IMAGE, MIN(rate, LARGEST_IMAGE)));
   if (!CALL(PmSamplingSetConfig, &set) || !CALL(PmSamplingGetCounterDataSize, &measure))
     return false;
-  wpl_buffer_reserve(&sampler->samples, measure.counterDataSize);
-  sampler->samples.size = measure.counterDataSize;
-  return true;
-}
-
-static bool empty_samples(Sampler *sampler)
-{
+  WplBuffer *image = &sampler->batch.image;
+  wpl_buffer_reserve(image, measure.counterDataSize);
+  image->size = measure.counterDataSize;
   WPL_PM_PARAMETERS(PmSampling_CounterDataImage_Initialize, initialize, sampler->object,
-                    sampler->samples.size, (uint8_t *)sampler->samples.data);
+                    image->size, (uint8_t *)image->data);
   return CALL(PmSamplingCounterDataImageInitialize, &initialize);
 }
 
@@ -104,8 +99,12 @@ static void set_up(Sampler *sampler)
       !CALL(PmSamplingEnable, &enable))
     return;
   sampler->object = enable.pPmSamplingObject;
-  sampler->halves_hit_rate = strcmp(chip.pChipName, "GH100") == 0;
-  if (configure(sampler, chip.pChipName) && empty_samples(sampler) && *sampler->plan.left_out)
+  if (!configure(sampler, chip.pChipName))
+    return;
+  sampler->writer = (WplPmWriter){sampler->library, &sampler->plan, sampler->monitor,
+                                  sampler->subject, strcmp(chip.pChipName, "GH100") == 0};
+  wpl_pm_writer_set_blank(&sampler->writer, &sampler->batch.image);
+  if (*sampler->plan.left_out)
     wpl_monitor_warn(sampler->monitor, "gpu_metrics_incomplete",
                      N_("This GPU can't sample some metrics along with the others"),
                      sampler->plan.left_out);
@@ -114,10 +113,11 @@ static void set_up(Sampler *sampler)
 static void take_down(Sampler *sampler)
 {
   WPL_PM_PARAMETERS(PmSampling_Disable, disable, sampler->object);
+  wpl_pm_writer_finish(&sampler->writer, &sampler->failure);
   if (sampler->object)
     sampler->library->PmSamplingDisable(&disable);
   wpl_pm_plan_clear(&sampler->plan, sampler->library);
-  wpl_buffer_clear(&sampler->samples);
+  wpl_pm_batch_clear(&sampler->batch);
   sampler->plan = (WplPmPlan){0};
   sampler->object = NULL;
 }
@@ -132,30 +132,12 @@ static void count_losses(const Sampler *sampler, int64_t start)
                              "");
 }
 
-/* On Hopper, CUPTI 12.8 and 13.0 give half of the rate that Nsight Compute measures. A release that
- * mends this shows itself at once, since an idle GPU hits every time. */
-static void correct_hit_rate(Sampler *sampler, double *values)
+static bool note_start(Sampler *sampler, size_t index)
 {
-  size_t last = sampler->plan.n_metrics - 1;
-  if (strcmp(sampler->plan.titles[last], WPL_PM_HIT_RATE) != 0)
-    return;
-  if (values[last] > CLEARLY_OVER_HALF)
-    sampler->halves_hit_rate = false;
-  if (sampler->halves_hit_rate)
-    values[last] *= 2;
-}
-
-static bool write_sample(Sampler *sampler, size_t index)
-{
-  const uint8_t *samples = (const uint8_t *)sampler->samples.data;
-  WplPmPlan *plan = &sampler->plan;
-  double values[WPL_PM_N_METRICS];
-  WPL_PM_PARAMETERS(PmSampling_CounterData_GetSampleInfo, sample, sampler->object, samples,
-                    sampler->samples.size, index);
-  WPL_PM_PARAMETERS(Profiler_Host_EvaluateToGpuValues, evaluate, plan->evaluator, samples,
-                    sampler->samples.size, index, plan->names, plan->n_metrics, values);
-  if (!CALL(PmSamplingCounterDataGetSampleInfo, &sample) ||
-      !CALL(ProfilerHostEvaluateToGpuValues, &evaluate))
+  const WplBuffer *image = &sampler->batch.image;
+  WPL_PM_PARAMETERS(PmSampling_CounterData_GetSampleInfo, sample, sampler->object,
+                    (const uint8_t *)image->data, image->size, index);
+  if (!CALL(PmSamplingCounterDataGetSampleInfo, &sample))
     return false;
   int64_t time = (int64_t)sample.startTimestamp, end = (int64_t)sample.endTimestamp;
   /* The first claims to have begun long before sampling did. */
@@ -164,11 +146,7 @@ static bool write_sample(Sampler *sampler, size_t index)
   else
     count_losses(sampler, time);
   sampler->last_end = end;
-  correct_hit_rate(sampler, values);
-  /* A rate of nothing, such as of hits without requests, is not a number. */
-  for (size_t i = 0; i < plan->n_metrics && time <= wpl_monitor_now(sampler->monitor); i++)
-    wpl_monitor_count(sampler->monitor, sampler->subject, time, plan->titles[i], "%",
-                      values[i] > 0 ? wpl_coarse_percent(MIN(values[i], 100)) : 0);
+  wpl_buffer_append(&sampler->batch.starts, &time, sizeof time);
   return true;
 }
 
@@ -177,19 +155,21 @@ static bool decode_some(Sampler *sampler)
 {
   if (sampler->failure.message)
     return false;
-  uint8_t *samples = (uint8_t *)sampler->samples.data;
-  WPL_PM_PARAMETERS(PmSampling_DecodeData, decode, sampler->object, samples, sampler->samples.size);
-  WPL_PM_PARAMETERS(PmSampling_GetCounterDataInfo, info, samples, sampler->samples.size);
+  uint8_t *image = (uint8_t *)sampler->batch.image.data;
+  size_t size = sampler->batch.image.size;
+  WPL_PM_PARAMETERS(PmSampling_DecodeData, decode, sampler->object, image, size);
+  WPL_PM_PARAMETERS(PmSampling_GetCounterDataInfo, info, image, size);
   CUptiResult result = sampler->library->PmSamplingDecodeData(&decode);
   bool overflowed = decode.overflow || result == CUPTI_ERROR_OUT_OF_MEMORY;
   if ((!overflowed && !wpl_pm_check(&sampler->failure, result, "cuptiPmSamplingDecodeData")) ||
       !CALL(PmSamplingGetCounterDataInfo, &info))
     return false;
   for (size_t i = 0; i < info.numCompletedSamples; i++)
-    if (!write_sample(sampler, i))
+    if (!note_start(sampler, i))
       return false;
   sampler->has_overflowed |= overflowed;
-  return info.numCompletedSamples > 0 && empty_samples(sampler) &&
+  return info.numCompletedSamples > 0 &&
+         wpl_pm_writer_exchange(&sampler->writer, &sampler->batch, &sampler->failure) &&
          decode.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL;
 }
 
@@ -225,10 +205,10 @@ static void *sample_until_end(void *data)
   stop(sampler);
   while (decode_some(sampler))
     continue;
+  take_down(sampler);
   if (sampler->failure.message)
     wpl_monitor_warn(sampler->monitor, "gpu_metrics_unavailable", sampler->failure.message,
                      sampler->failure.detail);
-  take_down(sampler);
   return NULL;
 }
 

@@ -21,13 +21,25 @@ typedef struct {
   const WplProgress *progress;
 } Query;
 
-/* The SQL function ncu_command(event_id). */
-static void make_ncu_command(sqlite3_context *context, int argc, sqlite3_value **argv)
+static char *ask_for_ncu_command(sqlite3_context *context, sqlite3_value *event_id,
+                                 const char **caveat)
 {
   const Query *query = sqlite3_user_data(context);
-  WplEventRef kernel = wpl_sql_event_ref(query->report, sqlite3_value_int64(argv[0]));
-  char *command = kernel.lane ? wpl_ncu_command(query->report, kernel, query->progress) : NULL;
-  sqlite3_result_text(context, command, -1, g_free);
+  WplEventRef kernel = wpl_sql_event_ref(query->report, sqlite3_value_int64(event_id));
+  return kernel.lane ? wpl_ncu_command(query->report, kernel, caveat, query->progress) : NULL;
+}
+
+static void make_ncu_command(sqlite3_context *context, int argc, sqlite3_value **argv)
+{
+  const char *caveat;
+  sqlite3_result_text(context, ask_for_ncu_command(context, argv[0], &caveat), -1, g_free);
+}
+
+static void make_ncu_caveat(sqlite3_context *context, int argc, sqlite3_value **argv)
+{
+  const char *caveat = NULL;
+  g_free(ask_for_ncu_command(context, argv[0], &caveat));
+  sqlite3_result_text(context, caveat, -1, SQLITE_STATIC);
 }
 
 static int check_cancelled(void *progress)
@@ -179,6 +191,8 @@ gboolean wpl_sql_run(WplReport *report, const char *statement, WplRowSink *sink,
           SQLITE_OK ||
       wpl_sql_add_views(db, report) != SQLITE_OK ||
       sqlite3_create_function(db, "ncu_command", 1, SQLITE_UTF8, &query, make_ncu_command, NULL,
+                              NULL) != SQLITE_OK ||
+      sqlite3_create_function(db, "ncu_caveat", 1, SQLITE_UTF8, &query, make_ncu_caveat, NULL,
                               NULL) != SQLITE_OK)
     return fail_as_sqlite(db, NULL, error);
   sqlite3_set_authorizer(db, authorize, NULL);

@@ -23,8 +23,7 @@ typedef struct {
 static void add_duration(WplEventRef ref, const WplEvent *event, void *user_data)
 {
   WplStatsRun *run = user_data;
-  wpl_summary_add(run->summary, wpl_stats_run_name(run, ref.lane, event),
-                  event->end - event->start);
+  wpl_stats_run_add(run, wpl_stats_run_name(run, ref.lane, event), event->end - event->start, ref);
 }
 
 static void add_range(WplEventRef ref, const WplEvent *event, void *user_data)
@@ -35,14 +34,15 @@ static void add_range(WplEventRef ref, const WplEvent *event, void *user_data)
   WplRangeStyle style = wpl_names_get(run->names, name)->style;
   if (ranges->styles & WPL_STYLE_BIT(style) &&
       (event->start < event->end || style != WPL_RANGE_MARK))
-    wpl_summary_add(run->summary, name,
-                    wpl_stats_run_range_end(run, ref.lane, event, ranges->styles) - event->start);
+    wpl_stats_run_add(run, name,
+                      wpl_stats_run_range_end(run, ref.lane, event, ranges->styles) - event->start,
+                      ref);
 }
 
 static void add_size(WplEventRef ref, const WplEvent *event, void *user_data)
 {
   WplStatsRun *run = user_data;
-  wpl_summary_add(run->summary, wpl_names_of_label(run->names, event->label), event->amount);
+  wpl_stats_run_add(run, wpl_names_of_label(run->names, event->label), event->amount, ref);
 }
 
 static void send_columns(WplRowSink *sink, const Layout *layout)
@@ -81,7 +81,8 @@ static gboolean send_row(WplRowSink *sink, const WplStatsRun *run, const Layout 
   if (layout->classify)
     *cell++ = layout->classify(name);
   *cell = wpl_name_cell(name);
-  return sink->add(sink, &(WplRow){cells, .label = name->label});
+  return sink->add(
+      sink, &(WplRow){cells, .label = name->label, .longest = wpl_stats_run_largest(run, id)});
 }
 
 /* There may be millions, so they are sorted without being made. */
@@ -139,6 +140,7 @@ const WplStatsReport wpl_stats_nvtx_sum = {
     .title = N_("NVTX ranges"),
     .description = N_("How long the NVTX ranges of each name lasted on the CPU. A range's time "
                       "includes the ranges inside it, and its share is of the sum of all rows."),
+    .flags = WPL_STATS_MERGED_OPERATORS,
     .is_default = TRUE,
     .run = run_nvtx_sum,
 };
@@ -154,6 +156,7 @@ const WplStatsReport wpl_stats_nvtx_pushpop_sum = {
     .name = "nvtx_pushpop_sum",
     .title = N_("NVTX push/pop ranges"),
     .description = N_("The rows of nvtx_sum that are push/pop ranges."),
+    .flags = WPL_STATS_MERGED_OPERATORS,
     .run = run_pushpop_sum,
 };
 
@@ -168,6 +171,7 @@ const WplStatsReport wpl_stats_nvtx_startend_sum = {
     .name = "nvtx_startend_sum",
     .title = N_("NVTX start/end ranges"),
     .description = N_("The rows of nvtx_sum that are start/end ranges."),
+    .flags = WPL_STATS_MERGED_OPERATORS,
     .run = run_startend_sum,
 };
 

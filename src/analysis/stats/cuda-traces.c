@@ -131,7 +131,7 @@ static gboolean run_api_trace(const WplStatsRequest *request, WplRowSink *sink, 
       {N_("Name"), WPL_COLUMN_NAME},           {N_("Result"), WPL_COLUMN_ID, 3},
       {N_("CorrID"), WPL_COLUMN_ID, 2},        {N_("Pid"), WPL_COLUMN_ID, 4},
       {N_("Tid"), WPL_COLUMN_ID, 1},           {N_("T-Pri"), WPL_COLUMN_ID, 6},
-      {N_("Thread Name"), WPL_COLUMN_NAME, 5},
+      {N_("Thread Name"), WPL_COLUMN_TEXT, 5},
   };
   sink->begin(sink, columns, G_N_ELEMENTS(columns));
   return send_events(request, WPL_KIND_BIT(WPL_KIND_API), fill_call, sink, error);

@@ -60,7 +60,7 @@ static void add_kernel(WplEventRef ref, const WplEvent *kernel, void *user_data)
   wpl_summary_add(run->summary, first + PHASE_API, call->end - call->start);
   if (kernel->start >= call->end)
     wpl_summary_add(run->summary, first + PHASE_QUEUE, kernel->start - call->end);
-  wpl_summary_add(run->summary, first + PHASE_KERNEL, kernel->end - kernel->start);
+  wpl_stats_run_add(run, first + PHASE_KERNEL, kernel->end - kernel->start, ref);
 }
 
 static void add_row(WplTable *table, const WplStatsRun *run, const WplGroup *group)
@@ -80,7 +80,8 @@ static void add_row(WplTable *table, const WplStatsRun *run, const WplGroup *gro
   for (size_t phase = 0; phase < N_PHASES; phase++)
     wpl_stats_run_spread(run, first + phase,
                          &cells[FIRST_PHASE_COLUMN + phase * WPL_N_SPREAD_CELLS]);
-  wpl_table_add(table, &(WplRow){cells, .label = kernel->label});
+  wpl_table_add(table, &(WplRow){cells, .label = kernel->label,
+                                 .longest = wpl_stats_run_largest(run, first + PHASE_KERNEL)});
 }
 
 static gboolean run_kern_exec_sum(const WplStatsRequest *request, WplRowSink *sink, GError **error)

@@ -1,6 +1,7 @@
 #include "analysis/stats/names.h"
 
-#include "analysis/naming.h"
+#include "analysis/kernel-names.h"
+#include "analysis/operators.h"
 
 typedef struct {
   WplName name;
@@ -9,7 +10,7 @@ typedef struct {
 
 struct WplNames {
   WplReport *report;
-  gboolean short_kernel_names;
+  WplStatsFlags flags;
   GPtrArray *entries;
   GHashTable *by_text;      /* a set of Entry */
   WplNameId *by_label;      /* one more than the id; 0 until the label is met */
@@ -35,11 +36,11 @@ static void free_entry(void *data)
   g_free(entry);
 }
 
-WplNames *wpl_names_new(WplReport *report, gboolean short_kernel_names)
+WplNames *wpl_names_new(WplReport *report, WplStatsFlags flags)
 {
   WplNames *names = g_new0(WplNames, 1);
   names->report = report;
-  names->short_kernel_names = short_kernel_names;
+  names->flags = flags;
   names->entries = g_ptr_array_new_with_free_func(free_entry);
   names->by_text = g_hash_table_new(hash_name, names_equal);
   names->by_label = g_new0(WplNameId, (size_t)wpl_report_n_labels(report) + 1);
@@ -70,14 +71,21 @@ static Entry *intern(WplNames *names, WplName name)
   return entry;
 }
 
+static char *range_text(const WplNames *names, const WplLabel *label)
+{
+  return names->flags & WPL_STATS_MERGED_OPERATORS ? wpl_operator_name(label)
+                                                   : g_strdup(label->name);
+}
+
 static WplName name_label(const WplNames *names, const WplLabel *label)
 {
   WplName name = {.label = label->base, .kind = label->kind};
   if (label->kind == WPL_KIND_NVTX) {
     name.style = label->variant <= WPL_RANGE_MARK ? label->variant : WPL_RANGE_PUSH_POP;
-    name.text = g_strconcat(label->domain, ":", label->name, NULL);
-    name.brief = *label->domain ? NULL : g_strdup(label->name);
-  } else if (label->kind == WPL_KIND_KERNEL && names->short_kernel_names) {
+    g_autofree char *text = range_text(names, label);
+    name.text = g_strconcat(label->domain, ":", text, NULL);
+    name.brief = *label->domain ? NULL : g_steal_pointer(&text);
+  } else if (label->kind == WPL_KIND_KERNEL && names->flags & WPL_STATS_BASE_NAMES) {
     name.text = g_strdup(label->short_name);
   } else {
     name.text = g_strdup(label->name);
@@ -100,7 +108,7 @@ WplNameId wpl_names_within_range(WplNames *names, WplNameId name, WplLabelId ran
   guint64 key = ((guint64)name << 32 | range) * UINT64_C(0x9e3779b97f4a7c15);
   Entry *entry = g_hash_table_lookup(names->within_range, &key);
   if (!entry) {
-    const char *prefix = wpl_report_label(names->report, range)->name;
+    g_autofree char *prefix = range_text(names, wpl_report_label(names->report, range));
     WplName joined = *wpl_names_get(names, name);
     joined.text = g_strconcat(prefix, "/", joined.text, NULL);
     joined.brief = joined.brief ? g_strconcat(prefix, "/", joined.brief, NULL) : NULL;

@@ -2,22 +2,21 @@
  * name's number is what events are grouped by. Numbers are dense, from 0. */
 #pragma once
 
-#include "analysis/table.h"
-#include "report/report.h"
+#include "analysis/stats.h"
 
 typedef uint32_t WplNameId;
 
 typedef struct {
-  char *text;  /* as nsys prints it */
-  char *brief; /* for people */
-  WplLabelId label;
+  char *text;       /* as nsys prints it */
+  char *brief;      /* for people */
+  WplLabelId label; /* the first of those that share it */
   WplKind kind;
   WplRangeStyle style; /* of an NVTX range */
 } WplName;
 
 typedef struct WplNames WplNames;
 
-WplNames *wpl_names_new(WplReport *report, gboolean short_kernel_names);
+WplNames *wpl_names_new(WplReport *report, WplStatsFlags flags);
 void wpl_names_free(WplNames *names);
 
 WplNameId wpl_names_of_label(WplNames *names, WplLabelId label);

@@ -47,7 +47,7 @@ static void add_pair(WplStatsRun *run, WplTrackId thread, const WplNested *range
       [KEY_KERNEL] = wpl_names_of_label(run->names, kernel->event.label),
   };
   Counts *counts = wpl_groups_find_or_add(&run->groups, key, sizeof *counts);
-  wpl_summary_add(run->summary, counts->group.index, kernel->event.end - kernel->event.start);
+  wpl_stats_run_add(run, counts->group.index, kernel->event.end - kernel->event.start, kernel->ref);
   if (!wpl_summary_is_first_pass(run->summary))
     return;
   if (range && range->ordinal > counts->last_range) {
@@ -95,7 +95,8 @@ static void add_row(WplTable *table, const WplStatsRun *run, const Counts *count
       [KERNEL_COLUMN] = wpl_name_cell(kernel),
   };
   wpl_stats_run_spread(run, counts->group.index, &cells[SPREAD_COLUMN]);
-  wpl_table_add(table, &(WplRow){cells, .label = kernel->label});
+  wpl_table_add(table, &(WplRow){cells, .label = kernel->label,
+                                 .longest = wpl_stats_run_largest(run, counts->group.index)});
 }
 
 static gboolean has_nvtx(WplReport *report)
@@ -132,6 +133,6 @@ const WplStatsReport wpl_stats_nvtx_kern_sum = {
     .description = N_("The kernels that each thread launched within each NVTX range. A kernel is "
                       "listed under every range around its launch call, and under no name if "
                       "there is none."),
-    .flags = WPL_STATS_BASE_NAMES | WPL_STATS_ALL_THREADS,
+    .flags = WPL_STATS_BASE_NAMES | WPL_STATS_ALL_THREADS | WPL_STATS_MERGED_OPERATORS,
     .run = run_kern_sum,
 };

@@ -60,7 +60,8 @@ static void add_range(WplNested *range, void *user_data)
     range->parent->n_launching_children++;
   const uint32_t key[WPL_GROUP_KEY_PARTS] = {range->name};
   Totals *totals = wpl_groups_find_or_add(&run->groups, key, sizeof *totals);
-  wpl_summary_add(run->summary, totals->group.index, range->projected.end - range->projected.start);
+  wpl_stats_run_add(run, totals->group.index, range->projected.end - range->projected.start,
+                    range->ref);
   if (wpl_summary_is_first_pass(run->summary)) {
     totals->range_time += (uint64_t)(range->span.end - range->span.start);
     totals->n_operations += range->n_operations;
@@ -86,7 +87,8 @@ static void add_row(WplTable *table, const WplStatsRun *run, const Totals *total
       WPL_REAL_CELL((double)totals->n_children / n_instances),
   };
   wpl_stats_run_spread(run, totals->group.index, &cells[SPREAD_COLUMN]);
-  wpl_table_add(table, &(WplRow){cells, .label = name->label});
+  wpl_table_add(table, &(WplRow){cells, .label = name->label,
+                                 .longest = wpl_stats_run_largest(run, totals->group.index)});
 }
 
 static gboolean run_proj_sum(const WplStatsRequest *request, WplRowSink *sink, GError **error)
@@ -113,6 +115,6 @@ const WplStatsReport wpl_stats_nvtx_gpu_proj_sum = {
                       "operation that its thread launched within it to the end of the last, gaps "
                       "included. A graph counts as one operation. Ranges that launched nothing are "
                       "left out."),
-    .flags = WPL_STATS_ALL_THREADS,
+    .flags = WPL_STATS_ALL_THREADS | WPL_STATS_MERGED_OPERATORS,
     .run = run_proj_sum,
 };

@@ -5,6 +5,11 @@
 
 #define TICKS_PER_PROGRESS_STEP 4096
 
+typedef struct {
+  int64_t value;
+  WplEventRef ref;
+} Largest;
+
 WplStatsRun wpl_stats_run_begin(const WplStatsRequest *request, WplKindMask kinds)
 {
   WplReport *report = request->report;
@@ -14,12 +19,13 @@ WplStatsRun wpl_stats_run_begin(const WplStatsRequest *request, WplKindMask kind
       .report = report,
       .lanes = wpl_scope_resolve(report, &request->scope, kinds),
       .reach = {span.start == INT64_MIN ? span.start : span.start - 1, span.end},
-      .names = wpl_names_new(report, (request->flags & WPL_STATS_BASE_NAMES) != 0),
+      .names = wpl_names_new(report, request->flags),
       .links = wpl_links_new(report),
       .groups = wpl_groups_make(),
       .summary = wpl_summary_new(WPL_SUMMARY_BUDGET),
       .kinds_by_lane = g_new0(WplKindMask, (size_t)wpl_report_n_lanes(report) + 1),
       .ranges = g_array_new(FALSE, FALSE, sizeof(WplFound)),
+      .largest = g_array_new(FALSE, TRUE, sizeof(Largest)),
       .last_moments = g_hash_table_new_full(NULL, NULL, NULL, g_free),
   };
   for (size_t i = 0; i < run.lanes->len; i++) {
@@ -38,6 +44,7 @@ void wpl_stats_run_clear(WplStatsRun *run)
   wpl_summary_free(run->summary);
   g_free(run->kinds_by_lane);
   g_array_unref(run->ranges);
+  g_array_unref(run->largest);
   g_hash_table_unref(run->last_moments);
 }
 
@@ -188,6 +195,21 @@ int64_t wpl_stats_run_range_end(WplStatsRun *run, WplLaneId lane, const WplEvent
     g_hash_table_insert(run->last_moments, (void *)part, moment);
   }
   return MAX(*moment, range->start);
+}
+
+void wpl_stats_run_add(WplStatsRun *run, size_t series, int64_t value, WplEventRef ref)
+{
+  wpl_summary_add(run->summary, series, value);
+  if (G_UNLIKELY(series >= run->largest->len))
+    g_array_set_size(run->largest, (guint)series + 1);
+  Largest *largest = &g_array_index(run->largest, Largest, series);
+  if (value > largest->value || !largest->ref.lane)
+    *largest = (Largest){value, ref};
+}
+
+WplEventRef wpl_stats_run_largest(const WplStatsRun *run, size_t series)
+{
+  return g_array_index(run->largest, Largest, series).ref;
 }
 
 void wpl_stats_run_spread(const WplStatsRun *run, size_t series, WplCell *cells)

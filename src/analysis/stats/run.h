@@ -25,6 +25,7 @@ typedef struct {
   /* private */
   WplKindMask *kinds_by_lane;
   GArray *ranges;
+  GArray *largest; /* by series */
   GHashTable *last_moments;
   uint32_t n_ticks;
 } WplStatsRun;
@@ -35,10 +36,12 @@ void wpl_stats_run_clear(WplStatsRun *run);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WplStatsRun, wpl_stats_run_clear)
 
-/* As in nsys, an event that ends just where the span starts counts. */
+/* As in nsys, an event that ends just where the span starts counts, unless the request says no. */
 static inline gboolean wpl_stats_run_in_span(const WplStatsRun *run, const WplEvent *event)
 {
   const WplSpan *span = &run->request->scope.span;
+  if (run->request->flags & WPL_STATS_BOX_EDGES)
+    return wpl_span_touches(*span, event->start, event->end);
   return event->start < span->end && event->end >= span->start;
 }
 
@@ -81,6 +84,11 @@ WplCell wpl_stats_run_name_cell(WplStatsRun *run, WplLaneId lane, const WplEvent
  * the last moment of any NVTX event that the report at hand reads: those of `styles`. */
 int64_t wpl_stats_run_range_end(WplStatsRun *run, WplLaneId lane, const WplEvent *range,
                                 unsigned styles);
+
+/* wpl_summary_add(), for a value that is of the event `ref`. */
+void wpl_stats_run_add(WplStatsRun *run, size_t series, int64_t value, WplEventRef ref);
+/* The event that gave the series its largest value. */
+WplEventRef wpl_stats_run_largest(const WplStatsRun *run, size_t series);
 
 #define WPL_N_SPREAD_CELLS 5
 

@@ -27,36 +27,21 @@ static void print_finding(const WplReport *report, size_t number, const WplFindi
 
 static void print_table(const WplDiagnosis *diagnosis, WplDiagnosisTable which, size_t max_rows)
 {
-  g_autoptr(WplTable) table = wpl_diagnosis_table(diagnosis, which);
-  size_t n_rows = wpl_table_n_rows(table), n_left_out = 0;
-  if (n_rows == 0)
+  size_t n_left_out;
+  g_autoptr(WplTable) table = wpl_diagnosis_table_top(diagnosis, which, max_rows, &n_left_out);
+  if (wpl_table_n_rows(table) == 0)
     return;
-  if (which != WPL_DIAGNOSIS_IDLE && which != WPL_DIAGNOSIS_RANGES)
-    max_rows = SIZE_MAX;
-  /* Every GPU gets its share of the idle table. */
-  g_autoptr(WplTable) shown = wpl_table_new(wpl_table_column(table, 0), wpl_table_n_columns(table));
-  for (size_t i = 0, first = 0; i < n_rows; i++) {
-    const WplRow *row = wpl_table_row(table, i);
-    if (which == WPL_DIAGNOSIS_IDLE &&
-        wpl_cell_compare(&row->cells[WPL_IDLE_COLUMN_GPU],
-                         &wpl_table_row(table, first)->cells[WPL_IDLE_COLUMN_GPU]) != 0)
-      first = i;
-    if (i - first < max_rows)
-      wpl_table_add(shown, row);
-    else
-      n_left_out++;
-  }
   printf("\n%s\n", wpl_diagnosis_table_title(which));
-  wpl_table_print(shown, stdout, &(WplPrintOptions){.width = wpl_terminal_width(stdout)});
+  wpl_table_print(table, stdout, &(WplPrintOptions){.width = wpl_terminal_width(stdout)});
   if (n_left_out > 0)
     printf(_("Smaller rows left out: %zu. --rows=0 prints all.\n"), n_left_out);
 }
 
 static void print_diagnosis(const WplReport *report, const WplDiagnosis *diagnosis, size_t max_rows)
 {
-  static const WplDiagnosisTable order[] = {WPL_DIAGNOSIS_RANKS, WPL_DIAGNOSIS_GPUS,
-                                            WPL_DIAGNOSIS_IDLE, WPL_DIAGNOSIS_FAMILIES,
-                                            WPL_DIAGNOSIS_RANGES};
+  static const WplDiagnosisTable order[] = {WPL_DIAGNOSIS_STUCK,    WPL_DIAGNOSIS_RANKS,
+                                            WPL_DIAGNOSIS_GPUS,     WPL_DIAGNOSIS_IDLE,
+                                            WPL_DIAGNOSIS_FAMILIES, WPL_DIAGNOSIS_RANGES};
   wpl_print_paragraph("", wpl_diagnosis_headline(diagnosis));
   size_t n_findings;
   const WplFinding *findings = wpl_diagnosis_findings(diagnosis, &n_findings);

@@ -1,4 +1,5 @@
 /* `warpline render`: the timeline as a picture, by the window's own painter. */
+#include "analysis/kernel-names.h"
 #include "base/error.h"
 #include "base/i18n.h"
 #include "cli/files/commands.h"
@@ -8,7 +9,7 @@
 #include "diagnosis/idle-tracks.h"
 #include "timeline/geometry.h"
 #include "timeline/hidden-hits.h"
-#include "timeline/painter.h"
+#include "timeline/picture.h"
 #include "timeline/ruler.h"
 
 #define FONT "Cantarell, Sans 11"
@@ -100,7 +101,7 @@ static void arrange_rows(WplTimeline *timeline, const Options *options)
 static void highlight(WplTimeline *timeline, const char *text)
 {
   g_autofree char *valid = g_utf8_make_valid(text, -1);
-  g_autoptr(WplLabelSet) labels = wpl_label_set_new_matching(timeline->report, valid, NULL);
+  g_autoptr(WplLabelSet) labels = wpl_labels_shown_with(timeline->report, valid, NULL);
   g_autoptr(GArray) lanes = wpl_timeline_visible_lanes(timeline);
   wpl_timeline_set_highlight(timeline, labels);
   timeline->hidden_hits = wpl_find_hidden_hits(timeline->report, labels, lanes, timeline->view,
@@ -128,7 +129,8 @@ static int render(char **paths, int n_paths, const Options *options, GError **er
 
   g_autoptr(PangoFontDescription) font = pango_font_description_from_string(FONT);
   g_autoptr(WplPainter) painter = wpl_painter_new(font, options->dark, options->scale);
-  if (!wpl_painter_save(painter, timeline, target, options->force, error))
+  g_autoptr(WplPicture) picture = wpl_picture_new(painter, timeline);
+  if (!wpl_picture_save(picture, target, options->force, NULL, error))
     return wpl_output_failure(error);
   return wpl_input_status(report, error);
 }

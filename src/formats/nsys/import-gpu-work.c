@@ -21,8 +21,14 @@ typedef struct {
   StreamKey last_key;
   WplTrackId last_stream;
   WplLabelId copy_labels[WPL_N_COPY_KINDS];
+  GHashTable *context_gpus; /* a process's context → the GPU track on which it ran work */
   GHashTable *bytes_in_use; /* GPU track → double; NULL if no counter is to be made */
 } State;
+
+static void *context_key(WplTrackId process, int64_t context)
+{
+  return WPL_NSYS_KEY((uint64_t)context * WPL_MAX_TRACKS + process);
+}
 
 static WplTrackId stream_track(WplNsysImport *import, StreamKey key)
 {
@@ -32,6 +38,8 @@ static WplTrackId stream_track(WplNsysImport *import, StreamKey key)
     WplTrackId process = wpl_nsys_process(import, key.process)->id;
     state->last_stream = wpl_writer_stream(import->writer, gpu, process, key.context, key.stream);
     state->last_key = key;
+    g_hash_table_insert(state->context_gpus, context_key(process, key.context),
+                        GUINT_TO_POINTER(gpu));
   }
   return state->last_stream;
 }
@@ -111,10 +119,11 @@ static WplTrackId gpu_of_row(WplNsysImport *import, const WplNsysRow *row)
   return wpl_nsys_gpu(import, wpl_nsys_int(row, PROCESS), wpl_nsys_int(row, DEVICE));
 }
 
-static WplTrackId process_track(WplNsysImport *import, const WplNsysRow *row, WplTrackType type)
+static WplTrackId process_track(WplNsysImport *import, const WplNsysRow *row, WplTrackId gpu,
+                                WplTrackType type)
 {
   WplTrackId process = wpl_nsys_process(import, wpl_nsys_int(row, PROCESS))->id;
-  return wpl_writer_gpu_track(import->writer, gpu_of_row(import, row), process, type, "");
+  return wpl_writer_gpu_track(import->writer, gpu, process, type, "");
 }
 
 static void read_sync(WplNsysImport *import, const WplNsysRow *row)
@@ -124,7 +133,13 @@ static void read_sync(WplNsysImport *import, const WplNsysRow *row)
   };
   WplLabel label = {.name = wpl_nsys_enum_name(wpl_nsys_sync_types, wpl_nsys_int(row, TYPE)),
                     .kind = WPL_KIND_SYNC};
-  add_row(import, row, process_track(import, row, WPL_TRACK_SYNC),
+  /* nsys may give 0 as the device whatever it was, but the context is right. */
+  const State *state = import->scan_state;
+  WplTrackId process = wpl_nsys_process(import, wpl_nsys_int(row, PROCESS))->id;
+  WplTrackId gpu = GPOINTER_TO_UINT(
+      g_hash_table_lookup(state->context_gpus, context_key(process, wpl_nsys_int(row, CONTEXT))));
+  add_row(import, row,
+          process_track(import, row, gpu ? gpu : gpu_of_row(import, row), WPL_TRACK_SYNC),
           wpl_writer_label(import->writer, &label), 0);
 }
 
@@ -166,12 +181,13 @@ static void read_allocation(WplNsysImport *import, const WplNsysRow *row)
       .label = wpl_writer_label(import->writer, &label),
       .args = wpl_nsys_args(import, row),
   };
-  wpl_writer_add(import->writer, process_track(import, row, WPL_TRACK_ALLOCATIONS), &event);
+  WplTrackId gpu = gpu_of_row(import, row);
+  wpl_writer_add(import->writer, process_track(import, row, gpu, WPL_TRACK_ALLOCATIONS), &event);
 
   const char *memory = wpl_nsys_enum_name(wpl_nsys_memory_kinds, wpl_nsys_int(row, MEMORY_KIND));
   if (state->bytes_in_use && !g_str_equal(memory, WPL_MEMORY_PAGEABLE) &&
       !g_str_equal(memory, WPL_MEMORY_PINNED))
-    count_memory(import, gpu_of_row(import, row), event.start, event.amount);
+    count_memory(import, gpu, event.start, event.amount);
 }
 
 static void read_stream_name(WplNsysImport *import, const WplNsysRow *row)
@@ -208,7 +224,8 @@ void wpl_nsys_import_gpu_work(WplNsysImport *import)
   g_autoptr(GHashTable) bytes_in_use = wpl_nsys_database_has(import->database, "WARPLINE_TRACKS")
                                            ? NULL
                                            : g_hash_table_new_full(NULL, NULL, NULL, g_free);
-  State state = {.bytes_in_use = bytes_in_use};
+  g_autoptr(GHashTable) context_gpus = g_hash_table_new(NULL, NULL);
+  State state = {.context_gpus = context_gpus, .bytes_in_use = bytes_in_use};
   import->scan_state = &state;
   for (size_t i = 0; i < G_N_ELEMENTS(scans); i++)
     wpl_nsys_scan(import, &scans[i]);

@@ -153,6 +153,7 @@ def nsys_durations(folder, *words):
     options = ["-t", "cuda,nvtx,osrt", "-s", "none", "--cpuctxsw=none", "--cuda-graph-trace=node"]
     output = ["-o", folder / "peer", "--export=sqlite"]
     subprocess.run([nsys, "profile", *options, *output, *words], check=True, capture_output=True)
+    assert (folder / "peer.sqlite").exists(), "nsys exported nothing; can it load libdw.so.1?"
     statement = "SELECT end - start FROM CUPTI_ACTIVITY_KIND_KERNEL ORDER BY correlationId, start"
     return [duration for (duration,) in sqlite3.connect(folder / "peer.sqlite").execute(statement)]
 

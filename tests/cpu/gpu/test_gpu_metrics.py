@@ -177,6 +177,29 @@ def test_the_ncu_command_counts_from_the_capture_range(kernels):
     assert kernels.value(f"SELECT grid_x FROM kernels WHERE event_id = {copy}") > 1
 
 
+@needs_ncu
+@pytest.mark.parametrize(
+    ("options", "grids"),
+    [
+        ("", [9]),
+        ("-c nvtx -p last", [10]),
+        ("-c cudaProfilerApi --capture-range-end=repeat", [3, 6, 10]),
+        ("-c nvtx -p round --capture-range-end=repeat", [3, 5, 9]),
+    ],
+)
+def test_the_ncu_command_finds_its_launch_in_any_range(tmp_path_factory, options, grids):
+    nvcc = shutil.which("nvcc") or pytest.skip("nvcc is not on the PATH")
+    program, folder = tmp_path_factory.mktemp("ranges") / "ranges", tmp_path_factory.mktemp("runs")
+    subprocess.run([nvcc, "-o", program, Path(__file__).with_name("ranges.cu")], check=True)
+    record(folder, *options.split(), program)
+    for path, grid in zip(sorted(folder.iterdir()), grids, strict=True):
+        line = Report(path).value(
+            f"SELECT ncu_command(event_id) FROM kernels WHERE grid_x = {grid}"
+        )
+        (profiled,) = run_ncu(shlex.split(line.replace("--set full", "--section LaunchStats")))
+        assert profiled["Grid Size"] == f"({grid}, 1, 1)", line
+
+
 def test_a_clash_is_explained_and_the_capture_goes_on(tmp_path):
     inner = (WARPLINE, "profile", "-o", tmp_path / "inner", METRICS, example("patterns"), "healthy")
     outer = record(tmp_path, "--mode=profile", METRICS, *inner, 1000)

@@ -125,6 +125,17 @@ static gboolean has_accessible_name(GtkWidget *widget)
   return has_label(widget);
 }
 
+/* GTK's only way to read a property back is the complaint of a check that fails. */
+static void write_description(WplJson *json, GtkWidget *widget)
+{
+  GtkAccessible *accessible = GTK_ACCESSIBLE(widget);
+  if (!gtk_test_accessible_has_property(accessible, GTK_ACCESSIBLE_PROPERTY_DESCRIPTION))
+    return;
+  g_autofree char *text =
+      gtk_test_accessible_check_property(accessible, GTK_ACCESSIBLE_PROPERTY_DESCRIPTION, "");
+  wpl_json_text(json, "description", text);
+}
+
 static void write_flags(WplJson *json, GtkWidget *widget)
 {
   GtkStateFlags state = gtk_widget_get_state_flags(widget);
@@ -162,6 +173,7 @@ static void write_widget(WplJson *json, GtkWidget *widget)
   wpl_json_text(json, "id", gtk_buildable_get_buildable_id(GTK_BUILDABLE(widget)));
   wpl_json_text(json, "tooltip", gtk_widget_get_tooltip_text(widget));
   write_text(json, widget);
+  write_description(json, widget);
   write_flags(json, widget);
   write_area(json, widget);
   if (GTK_IS_NATIVE(widget))

@@ -6,17 +6,20 @@ import subprocess
 
 class Screen:
     def __init__(self, size=(1920, 1080)):
+        self._start("Xvfb", "-screen", "0", f"{size[0]}x{size[1]}x24")
+
+    def _start(self, *command, **options):
         reader, writer = os.pipe()
         self.server = subprocess.Popen(
-            ["Xvfb", "-displayfd", str(writer), "-screen", "0", f"{size[0]}x{size[1]}x24"]
-            + ["-nolisten", "tcp", "-noreset"],
+            [*command, "-displayfd", str(writer), "-nolisten", "tcp", "-noreset"],
             pass_fds=[writer],
             stderr=subprocess.DEVNULL,
+            **options,
         )
         os.close(writer)
         with os.fdopen(reader) as pipe:
             number = pipe.readline().strip()
-        assert number, "Xvfb did not start"
+        assert number, f"{command[0]} did not start"
         self.variables = {"DISPLAY": f":{number}", "GDK_BACKEND": "x11"}
 
     def __enter__(self):

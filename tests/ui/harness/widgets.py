@@ -40,6 +40,7 @@ class Widget:
         origin = seen.get("origin", origin)
         self.type, self.id, self.xid = seen.get("type"), seen.get("id"), seen.get("xid")
         self.text, self.tooltip = seen.get("text"), seen.get("tooltip")
+        self.description = seen.get("description")
         self.flags = set(seen.get("flags", ()))
         self.area = _described(seen.get("area"), origin)
         self.timeline = _described(seen.get("timeline"), origin)

@@ -203,6 +203,8 @@ class Window:
         """Leaves the welcome page, with nothing remembered of any report."""
         while self.all(type="GtkPopoverMenu") or self.all(type="GtkPopover") or self.dialog:
             self.key("Escape")
+        while toasts := self.all(type="AdwToastWidget"):  # it would take the next test's clicks
+            self.click(toasts[0].all(type="GtkButton")[-1])
         while not self.all(type="WplWelcomePage") or self.all(type="AdwTab")[1:]:
             self.activate("win.close-tab")
         shutil.rmtree(self.home / "state", ignore_errors=True)

@@ -19,16 +19,6 @@ static gboolean begins_with(const char *value, const char *prefix)
   return g_ascii_strncasecmp(value, prefix, strlen(prefix)) == 0;
 }
 
-static gboolean has_diagnostic(const WplReport *report, const char *name)
-{
-  size_t n_diagnostics;
-  const WplDiagnostic *diagnostics = wpl_report_diagnostics(report, &n_diagnostics);
-  for (size_t i = 0; i < n_diagnostics; i++)
-    if (g_str_equal(diagnostics[i].name, name))
-      return TRUE;
-  return FALSE;
-}
-
 /* RANGE or RANGE@DOMAIN, in which a backslash quotes the next character. */
 static void read_range(WplCaptureStart *start, const char *pattern)
 {
@@ -63,10 +53,11 @@ static void read_options(WplCaptureStart *start, WplReport *report, const WplPar
   if (begins_with(option(words, "--start-later="), "true") ||
       g_ascii_strtod(option(words, "--delay="), NULL) > 0)
     start->gap = _("The capture began while the program ran, so earlier launches are not counted.");
-  else if (has_diagnostic(report, "earlier_events_dropped") ||
-           (*option(words, "--keep-last=") && has_diagnostic(report, "capture_cut_off")))
+  else if (wpl_report_has_diagnostic(report, "earlier_events_dropped") ||
+           (*option(words, "--keep-last=") && wpl_report_has_diagnostic(report, "capture_cut_off")))
     start->gap = _("Only the end of the capture was kept, so earlier launches are not counted.");
-  else if (has_diagnostic(report, "events_lost") || has_diagnostic(report, "capture_damaged"))
+  else if (wpl_report_has_diagnostic(report, "events_lost") ||
+           wpl_report_has_diagnostic(report, "capture_damaged"))
     start->gap = _("Events were lost, so some launches may not be counted.");
 }
 

@@ -125,14 +125,8 @@ static void find_matches(WplEventList *list, const WplLabelSet *labels, WplSpan 
   wpl_parallel_run(list->lanes->len, filter_lane, &(Filtering){list, labels, span, &silent});
 }
 
-WplEventList *wpl_event_list_new(WplReport *report, const WplScope *scope)
-{
-  return wpl_event_list_new_filtered(report, scope, WPL_KINDS_ALL, NULL, NULL);
-}
-
-WplEventList *wpl_event_list_new_filtered(WplReport *report, const WplScope *scope,
-                                          WplKindMask kinds, const WplLabelSet *labels,
-                                          const WplProgress *progress)
+WplEventList *wpl_event_list_new(WplReport *report, const WplScope *scope, WplKindMask kinds,
+                                 const WplLabelSet *labels, const WplProgress *progress)
 {
   g_autoptr(GArray) scoped =
       wpl_scope_resolve(report, scope, kinds & ~WPL_KIND_BIT(WPL_KIND_COUNTER));

@@ -13,13 +13,13 @@ typedef struct WplEventList WplEventList;
 
 /* Over the events, other than counters' samples, that touch the scope's span. A lane of a KERNELS
  * or COPIES track brings in the whole of each stream that has such work. It keeps a reference to
- * the report. */
-WplEventList *wpl_event_list_new(WplReport *report, const WplScope *scope);
-/* The same, of the lanes that hold any of `kinds` and, unless it is NULL, the events that have one
- * of `labels`. Finding those reads the chunks that hold any, on all cores. NULL if cancelled. */
-WplEventList *wpl_event_list_new_filtered(WplReport *report, const WplScope *scope,
-                                          WplKindMask kinds, const WplLabelSet *labels,
-                                          const WplProgress *progress);
+ * the report.
+ *
+ * Only the lanes that hold any of `kinds` are listed and, unless `labels` is NULL, only the events
+ * that have one of them. Finding those reads the chunks that hold any, on all cores. NULL if
+ * cancelled. */
+WplEventList *wpl_event_list_new(WplReport *report, const WplScope *scope, WplKindMask kinds,
+                                 const WplLabelSet *labels, const WplProgress *progress);
 void wpl_event_list_free(WplEventList *list);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplEventList, wpl_event_list_free)

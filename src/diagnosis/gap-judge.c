@@ -92,15 +92,10 @@ static gboolean judge_context(WplGapJudge *judge, const WplGap *gap, const WplId
   return TRUE;
 }
 
-static inline gboolean same_event(WplEventRef a, WplEventRef b)
-{
-  return a.lane == b.lane && a.index == b.index;
-}
-
 static void note_wait(WplGapJudge *judge, WplRule rule, const WplGap *gap, const WplIdlePart *part)
 {
   judge->evidence->n_cases[WPL_RULE_EXCESS_SYNC] +=
-      rule == WPL_RULE_EXCESS_SYNC && !same_event(judge->wait_event, part->culprit);
+      rule == WPL_RULE_EXCESS_SYNC && !wpl_event_ref_equal(judge->wait_event, part->culprit);
   judge->waited = rule;
   judge->host_since = part->event->end;
   judge->lead_lost = MAX(judge->lead_lost, gap->span.start - part->event->start);
@@ -111,9 +106,10 @@ static void note_wait(WplGapJudge *judge, WplRule rule, const WplGap *gap, const
 
 static gboolean judge_copy_call(WplGapJudge *judge, const WplGap *gap, const WplIdlePart *part)
 {
-  gboolean outlasts = gap->before->call && same_event(part->culprit, gap->before->launch.ref);
+  gboolean outlasts =
+      gap->before->call && wpl_event_ref_equal(part->culprit, gap->before->launch.ref);
   const WplWork *copy = outlasts ? gap->before : gap->after;
-  if (!same_event(part->culprit, copy->launch.ref))
+  if (!wpl_event_ref_equal(part->culprit, copy->launch.ref))
     return FALSE;
   if (copy->transfer == WPL_TRANSFER_PAGEABLE) {
     charge(judge, WPL_RULE_PAGEABLE_COPY, gap, part, WPL_TAG_NONE);
@@ -132,7 +128,8 @@ static gboolean judge_call(WplGapJudge *judge, const WplGap *gap, const WplIdleP
   WplEvidence *evidence = judge->evidence;
   switch (part->name->behaviour) {
   case WPL_DOES_ALLOCATE:
-    evidence->n_cases[WPL_RULE_ALLOC_CHURN] += !same_event(judge->last_allocation, part->culprit);
+    evidence->n_cases[WPL_RULE_ALLOC_CHURN] +=
+        !wpl_event_ref_equal(judge->last_allocation, part->culprit);
     judge->last_allocation = part->culprit;
     charge(judge, WPL_RULE_ALLOC_CHURN, gap, part, WPL_TAG_NONE);
     return TRUE;

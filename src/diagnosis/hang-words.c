@@ -4,7 +4,6 @@
 #include "base/i18n.h"
 #include "diagnosis/hang-private.h"
 #include "diagnosis/rules.h"
-#include "report/vocabulary.h"
 
 /* In the summary; the table and the JSON have all. */
 #define MAX_NAMED_THREADS 4
@@ -50,9 +49,7 @@ static const struct {
 
 static int64_t rank_of(WplReport *report, const WplTrack *track)
 {
-  g_autofree WplArgs *args =
-      wpl_report_args(report, wpl_report_track(report, track->process)->args);
-  return wpl_args_int(args, WPL_ARG_RANK, -1);
+  return wpl_track_rank(report, wpl_report_track(report, track->process));
 }
 
 static char *title_of(WplReport *report, const WplTrack *track)

@@ -178,7 +178,7 @@ void wpl_hang_free(WplHang *hang)
 
 static gboolean is_event(const WplOpenEvent *open, WplEventRef event)
 {
-  return open->name && open->found.ref.lane == event.lane && open->found.ref.index == event.index;
+  return open->name && wpl_event_ref_equal(open->found.ref, event);
 }
 
 gboolean wpl_hang_has_event(const WplHang *hang, WplEventRef event)

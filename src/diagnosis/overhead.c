@@ -40,7 +40,7 @@ static gboolean stands_still(WplReport *report, WplTrackId thread, WplSpan span)
 static gboolean holds_thread(WplLooseOverhead *overhead, const WplWatch *watch)
 {
   WplEventRef ref = wpl_cursor_ref(&watch->cursor);
-  if (ref.lane == overhead->judged.lane && ref.index == overhead->judged.index)
+  if (wpl_event_ref_equal(ref, overhead->judged))
     return overhead->holds;
   const WplEvent *event = watch->event;
   int64_t blur = (event->end - event->start) / BLURRED_FRACTION;

@@ -1,7 +1,6 @@
 /* A row for each event, by start time. Apart from `rank`, the columns are those of the same names
  * in the SQL view `events`. */
 #include "formats/export-private.h"
-#include "formats/job.h"
 #include "report/vocabulary.h"
 
 #define HEADER                                                                                     \

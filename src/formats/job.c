@@ -9,14 +9,6 @@
 #define MIN_COLLECTIVES 3
 #define MAX_EVENTS_SEARCHED 50000
 
-int64_t wpl_track_rank(WplReport *report, const WplTrack *track)
-{
-  if (track->type != WPL_TRACK_PROCESS)
-    return -1;
-  g_autofree WplArgs *args = wpl_report_args(report, track->args);
-  return MAX(wpl_args_int(args, WPL_ARG_RANK, -1), -1);
-}
-
 int64_t wpl_part_rank(WplReport *report, const WplPart *part)
 {
   uint64_t lowest = UINT64_MAX;

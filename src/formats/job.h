@@ -4,9 +4,6 @@
 
 #include "report/report.h"
 
-/* The rank of a PROCESS track; -1 if it has none, or is another track. */
-int64_t wpl_track_rank(WplReport *report, const WplTrack *track);
-
 /* The lowest rank among a part's processes, or -1. */
 int64_t wpl_part_rank(WplReport *report, const WplPart *part);
 

@@ -140,6 +140,11 @@ typedef struct {
   uint64_t index;
 } WplEventRef;
 
+static inline gboolean wpl_event_ref_equal(WplEventRef a, WplEventRef b)
+{
+  return a.lane == b.lane && a.index == b.index;
+}
+
 /* From `start` up to, but not including, `end`. */
 typedef struct {
   int64_t start;

@@ -222,6 +222,14 @@ const WplDiagnostic *wpl_report_diagnostics(const WplReport *report, size_t *n_d
   return (const WplDiagnostic *)(void *)report->diagnostics->data;
 }
 
+gboolean wpl_report_has_diagnostic(const WplReport *report, const char *name)
+{
+  for (guint i = 0; i < report->diagnostics->len; i++)
+    if (g_str_equal(g_array_index(report->diagnostics, WplDiagnostic, i).name, name))
+      return TRUE;
+  return FALSE;
+}
+
 uint32_t wpl_report_n_tracks(const WplReport *report)
 {
   return report->tracks->len - 1;
@@ -259,4 +267,12 @@ void wpl_report_collect_lanes(const WplReport *report, WplTrackId track, WplKind
       g_array_append_val(lanes, lane);
   WPL_FOR_CHILDREN (child, report, track)
     wpl_report_collect_lanes(report, child->id, kinds, lanes);
+}
+
+int64_t wpl_track_rank(WplReport *report, const WplTrack *track)
+{
+  if (track->type != WPL_TRACK_PROCESS)
+    return -1;
+  g_autofree WplArgs *args = wpl_report_args(report, track->args);
+  return MAX(wpl_args_int(args, WPL_ARG_RANK, -1), -1);
 }

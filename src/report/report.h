@@ -50,6 +50,7 @@ uint64_t wpl_report_n_events(const WplReport *report);                 /* withou
 const char *wpl_report_info(const WplReport *report, const char *key); /* NULL if absent */
 
 const WplDiagnostic *wpl_report_diagnostics(const WplReport *report, size_t *n_diagnostics);
+gboolean wpl_report_has_diagnostic(const WplReport *report, const char *name);
 
 /* Tracks are 1 to n_tracks. Track 0 is the root: only its `first_child` means anything. Children
  * are in the order in which they were made, and may be empty. */
@@ -97,6 +98,9 @@ WplArgs *wpl_report_args(WplReport *report, WplArgsId args);
 const WplArg *wpl_args_find(const WplArgs *args, const char *key); /* NULL if absent */
 int64_t wpl_args_int(const WplArgs *args, const char *key, int64_t fallback);
 const char *wpl_args_text(const WplArgs *args, const char *key, const char *fallback);
+
+/* The rank of a PROCESS track; -1 if it has none, or is another track. */
+int64_t wpl_track_rank(WplReport *report, const WplTrack *track);
 char *wpl_arg_to_text(const WplArg *arg); /* the value, whatever its type; the caller frees it */
 
 /* FALSE if there is no such event. To read many, use a cursor. */

@@ -23,11 +23,6 @@ gboolean wpl_track_launches(const WplTrack *track)
   return track->type == WPL_TRACK_API || (track->kinds & WPL_KINDS_RANGE);
 }
 
-static gboolean is_same(WplEventRef a, WplEventRef b)
-{
-  return a.lane == b.lane && a.index == b.index;
-}
-
 static void add_arrow(Search *search, const WplFound *from, const WplFound *to)
 {
   WplArrow arrow = {{search->report, from->ref}, {search->report, to->ref}};
@@ -64,7 +59,7 @@ static gboolean add_work(const WplFound *work, void *user_data)
   relations->work_span = relations->n_events ? wpl_span_union(relations->work_span, span) : span;
   if (!wpl_marks_of_lane(relations->marks, work->ref.lane))
     add_arrow(search, &search->source, work);
-  if (is_same(work->ref, search->came_from))
+  if (wpl_event_ref_equal(work->ref, search->came_from))
     come_back_to(search, work);
   add_related(relations, work);
   return relations->n_events % EVENTS_BETWEEN_CANCEL_CHECKS ||
@@ -106,9 +101,9 @@ static void find_flow(Search *search, WplLinks *links)
     if (i == 0)
       continue;
     add_arrow(search, step - 1, step);
-    if (is_same(step->ref, search->source.ref))
+    if (wpl_event_ref_equal(step->ref, search->source.ref))
       search->relations->launch = step[-1];
-    if (is_same(step[-1].ref, search->source.ref))
+    if (wpl_event_ref_equal(step[-1].ref, search->source.ref))
       search->relations->first_work = *step;
   }
 }

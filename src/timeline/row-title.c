@@ -1,7 +1,6 @@
 #include "timeline/row-build-private.h"
 
 #include "base/i18n.h"
-#include "formats/job.h"
 #include "report/vocabulary.h"
 
 static const char *const type_titles[WPL_N_TRACK_TYPES] = {

@@ -318,7 +318,8 @@ static void test_event_list(const RandomTrace *trace)
     WplScope scope = random_scope(trace, &random, lanes);
     g_autoptr(GArray) hits = plain_scan(trace, &scope);
     g_array_sort(hits, compare_hits);
-    g_autoptr(WplEventList) list = wpl_event_list_new(trace->report, &scope);
+    g_autoptr(WplEventList) list =
+        wpl_event_list_new(trace->report, &scope, WPL_KINDS_ALL, NULL, NULL);
     check_list(list, hits, &random);
   }
 }
@@ -334,7 +335,7 @@ static void test_event_list_of_matches(const RandomTrace *trace)
       wpl_label_set_add(labels,
                         (WplLabelId)random_between(&random, 1, wpl_report_n_labels(trace->report)));
     g_autoptr(WplEventList) list =
-        wpl_event_list_new_filtered(trace->report, &scope, WPL_KINDS_ALL, labels, NULL);
+        wpl_event_list_new(trace->report, &scope, WPL_KINDS_ALL, labels, NULL);
     g_autoptr(GArray) all = plain_scan(trace, &scope);
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(Hit));
     for (guint i = 0; i < all->len; i++) {
@@ -367,7 +368,7 @@ static void test_event_list_of_rare_matches(void)
   g_autoptr(WplReport) report = finish_report(writer, "rare");
   g_autoptr(WplLabelSet) needles = wpl_label_set_new_matching(report, "needle", NULL);
   g_autoptr(WplEventList) list =
-      wpl_event_list_new_filtered(report, &WPL_SCOPE_ALL, WPL_KINDS_ALL, needles, NULL);
+      wpl_event_list_new(report, &WPL_SCOPE_ALL, WPL_KINDS_ALL, needles, NULL);
   g_autoptr(WplTable) table = wpl_event_list_read(list, 0, 10);
   g_assert_cmpuint(wpl_table_n_rows(table), ==, G_N_ELEMENTS(rare));
   for (size_t i = 0; i < G_N_ELEMENTS(rare); i++)
@@ -388,7 +389,8 @@ static void test_event_list_of_one_moment(void)
                 (WplEvent){7, 7, .label = label});
   }
   g_autoptr(WplReport) report = finish_report(writer, "moment");
-  g_autoptr(WplEventList) list = wpl_event_list_new(report, &WPL_SCOPE_ALL);
+  g_autoptr(WplEventList) list =
+      wpl_event_list_new(report, &WPL_SCOPE_ALL, WPL_KINDS_ALL, NULL, NULL);
   for (uint64_t row = 2 * N_MARKS - 1; row < 2 * N_MARKS; row -= 2999) {
     g_autoptr(WplTable) table = wpl_event_list_read(list, row, 1);
     uint64_t found = 0;

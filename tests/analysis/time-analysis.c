@@ -85,7 +85,7 @@ int main(int argc, char **argv)
   }
   Bench bench = {report, NULL, {4}};
   measure(&bench, "box", select_box, 40);
-  bench.list = wpl_event_list_new(report, &WPL_SCOPE_ALL);
+  bench.list = wpl_event_list_new(report, &WPL_SCOPE_ALL, WPL_KINDS_ALL, NULL, NULL);
   measure(&bench, "jump", jump_in_list, 10);
   wpl_event_list_free(bench.list);
   measure(&bench, "details", describe_event, 100);

@@ -93,10 +93,10 @@ static WplEventList *make_list(const SharedList *shared, const WplProgress *prog
   WplReport *report = shared->held.report;
   g_autoptr(WplLabelSet) labels =
       *shared->filter ? wpl_labels_shown_with(report, shared->filter, progress) : NULL;
-  WplEventList *list = wpl_progress_is_cancelled(progress)
-                           ? NULL
-                           : wpl_event_list_new_filtered(report, &shared->held.scope, shared->kinds,
-                                                         labels, progress);
+  WplEventList *list =
+      wpl_progress_is_cancelled(progress)
+          ? NULL
+          : wpl_event_list_new(report, &shared->held.scope, shared->kinds, labels, progress);
   if (!list)
     g_cancellable_set_error_if_cancelled(progress->cancellable, error);
   return list;

@@ -95,20 +95,10 @@ gboolean wpl_recording_present(const char *path, gboolean with_stats, GError **e
   return TRUE;
 }
 
-static gboolean never_began(const WplReport *report)
-{
-  size_t n_diagnostics;
-  const WplDiagnostic *diagnostics = wpl_report_diagnostics(report, &n_diagnostics);
-  for (size_t i = 0; i < n_diagnostics; i++)
-    if (g_str_equal(diagnostics[i].name, "capture_never_began"))
-      return TRUE;
-  return FALSE;
-}
-
 void wpl_recording_print_digest(const char *path)
 {
   g_autoptr(WplReport) report = wpl_report_open(path, NULL);
-  if (!report || never_began(report))
+  if (!report || wpl_report_has_diagnostic(report, "capture_never_began"))
     return;
   if (wpl_report_n_events(report) > MAX_DIGESTED_EVENTS) {
     wpl_recording_say("%s", _("The report is too large for a quick digest. `warpline analyze` "

@@ -107,7 +107,8 @@ pack_gpu_tests() {
   rm -rf "$pack"
   mkdir "$pack"
   mv "$stage" "$pack/installation"
-  git -C "$root" ls-files -z --cached --others --exclude-standard pyproject.toml 'tests/*.py' '*.cu' |
+  git -C "$root" ls-files -z --cached --others --exclude-standard pyproject.toml 'tests/*.py' '*.cu' \
+    tests/scorecard |
     tar -C "$root" --null -T - -cf - | tar -C "$pack" -xf -
   for folder in "$@"; do
     find "$folder" -name 'libcupti.so.*' -exec install -Dt "$pack/cupti/${folder##*/}" {} +

@@ -98,6 +98,7 @@ if have_cuda
     'collector/nvtx/injection.c',
     'collector/nvtx/memory.c',
     'collector/nvtx/names.c',
+    'collector/nvtx/nccl.c',
     'collector/nvtx/payloads.c',
     'collector/nvtx/registry.c',
     'collector/nvtx/schemas.c',

@@ -2,6 +2,7 @@
 
 #include "agent/memory.h"
 #include "collector/cuda/find-cupti.h"
+#include "wire/libraries.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -85,6 +86,24 @@ static void set_injection(WplTracingEnvironment *tracing, const char *variable, 
   hand_down(tracing, variable, collector);
 }
 
+/* A level that the user has set stays. */
+static void ask_libraries(WplTracingEnvironment *tracing, int64_t asked, int64_t verbose)
+{
+  static const struct {
+    WplLibrary library;
+    const char *variable;
+  } levels[] = {
+      {WPL_LIBRARY_CUBLAS, "CUBLAS_NVTX_LEVEL"},     {WPL_LIBRARY_CUBLAS, "CUBLASLT_NVTX_LEVEL"},
+      {WPL_LIBRARY_CUDNN, "CUDNN_NVTX_LEVEL"},       {WPL_LIBRARY_CUSOLVER, "CUSOLVERDN_NVTX_LEVEL"},
+      {WPL_LIBRARY_CUSPARSE, "CUSPARSE_NVTX_LEVEL"},
+  };
+  for (size_t i = 0; i < WPL_COUNT_OF(levels); i++) {
+    int64_t bit = WPL_LIBRARY_BIT(levels[i].library);
+    if (asked & bit && !getenv(levels[i].variable))
+      hand_down(tracing, levels[i].variable, verbose & bit ? "2" : "1");
+  }
+}
+
 static void apply_assignment(const char *assignment)
 {
   char *name = wpl_duplicate_text(assignment), *equals = strchr(name, '=');
@@ -113,7 +132,9 @@ bool wpl_environment_prepare(const WplPacket *launch, const char *arena_name,
     hand_down(tracing, WPL_CUPTI_VARIABLE, cupti);
   int64_t trigger = wpl_message_number(launch, "trigger", WPL_TRIGGER_NONE);
   bool cuda = wpl_message_number(launch, "cuda", 0) || trigger == WPL_TRIGGER_PROFILER_API;
-  bool nvtx = wpl_message_number(launch, "nvtx", 0) || trigger == WPL_TRIGGER_NVTX;
+  int64_t libraries = wpl_message_number(launch, "libraries", 0);
+  ask_libraries(tracing, libraries, wpl_message_number(launch, "verbose_libraries", 0));
+  bool nvtx = wpl_message_number(launch, "nvtx", 0) || libraries || trigger == WPL_TRIGGER_NVTX;
   if (WPL_HAVE_CUDA && cuda)
     set_injection(tracing, "CUDA_INJECTION64_PATH", stream);
   if (WPL_HAVE_CUDA && nvtx)

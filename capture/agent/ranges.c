@@ -2,6 +2,8 @@
 
 #include "agent/memory.h"
 #include "wire/event.h"
+#include "wire/libraries.h"
+#include "wire/nccl.h"
 
 /* A program that never closes its ranges must not fill each checkpoint with them. */
 #define MAX_PROVISIONAL 1024
@@ -14,11 +16,14 @@ typedef struct {
 void wpl_ranges_init(WplRanges *ranges, WplStream *stream, const WplPacket *launch)
 {
   *ranges = (WplRanges){stream};
-  /* NVTX may be served only for the sake of the trigger: then no domain is kept. */
+  /* NVTX may be served only for the sake of the trigger or a library: then no domain is kept. */
   bool traced = wpl_message_number(launch, "nvtx", 0);
   ranges->keeps_listed = !traced || wpl_message_number(launch, "nvtx_include", 0);
   for (const char *name = NULL; traced && (name = wpl_message_next(launch, "nvtx_domain", name));)
     wpl_map_put(&ranges->listed_domains, wpl_map_key(name, 0), ranges);
+  bool wants_nccl = wpl_message_number(launch, "libraries", 0) & WPL_LIBRARY_BIT(WPL_LIBRARY_NCCL);
+  if (wants_nccl && ranges->keeps_listed)
+    wpl_map_put(&ranges->listed_domains, wpl_map_key(WPL_NCCL_DOMAIN, 0), ranges);
   ranges->has_filter = ranges->keeps_listed || ranges->listed_domains.size > 0;
 }
 

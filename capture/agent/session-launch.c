@@ -31,6 +31,7 @@ static void read_settings(WplCollectorSettings *settings, const WplPacket *launc
       .nvtx = wpl_message_number(launch, "nvtx", 0),
       .osrt = wpl_message_number(launch, "osrt", 0),
       .mpi = wpl_message_number(launch, "mpi", 0),
+      .libraries = (uint32_t)wpl_message_number(launch, "libraries", 0),
       .python = wpl_message_number(launch, "python", 0),
       .python_events = wpl_message_number(launch, "python_events", 0),
       .python_gil = wpl_message_number(launch, "python_gil", 0),

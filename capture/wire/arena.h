@@ -24,7 +24,7 @@
 #define WPL_N_OWN_BLOCKS 256
 #define WPL_N_EXTENSIONS 6 /* each doubles the number of blocks */
 #define WPL_MAX_BLOCKS (WPL_N_OWN_BLOCKS << WPL_N_EXTENSIONS)
-#define WPL_MAX_VARIABLES 4
+#define WPL_MAX_VARIABLES 9
 #define WPL_MAX_GPUS 256
 #define WPL_CODE_GENERATION_BITS 14
 #define WPL_BLOCK_SIZE 32768
@@ -56,6 +56,7 @@ typedef struct {
   bool call_sites; /* of the CUDA calls of a process without Python */
   bool follow_forks;
   bool all_cuda_calls, whole_graphs, memory_usage;
+  uint32_t libraries; /* a WPL_LIBRARY_BIT for each that `-t` names */
   WplTrigger trigger;
   int64_t os_threshold, os_backtrace_threshold;
   int64_t cuda_backtrace_thresholds[WPL_N_CUDA_CALL_CLASSES];

@@ -72,7 +72,9 @@ typedef struct {
   uint64_t bits;
 } WplArgument;
 
-/* Reads the argument at `*next` in a sound record, and steps over it. False at the end. */
+/* Reads the argument at `*next`, among whole ones or in a sound record, and steps over it. False at
+ * the end. */
+bool wpl_arguments_read(const char **next, const char *end, WplArgument *argument);
 bool wpl_event_read_argument(const WplEventRecord *event, const char **next, WplArgument *argument);
 
 /* What follows the struct. */

@@ -6,6 +6,7 @@
 #include "base/shell.h"
 #include "base/units.h"
 #include "record/ssh/target.h"
+#include "wire/libraries.h"
 
 #include <math.h>
 #include <signal.h>
@@ -140,14 +141,29 @@ static gboolean read_wait(WplRecordOptions *options, void *field, const char *va
   return (options->wait_for_all = choose(value, "primary|all", error)) >= 0;
 }
 
+static gboolean take_library(WplRecordOptions *options, const char *word)
+{
+  static const char *const names[] = {WPL_LIBRARY_NAMES};
+  for (WplLibrary library = 0; library < WPL_N_LIBRARIES; library++) {
+    g_autofree char *spellings = g_strdup_printf("%s|%s-verbose", names[library], names[library]);
+    int spelling = choose(word, spellings, NULL);
+    if (spelling >= 0) {
+      options->libraries |= WPL_LIBRARY_BIT(library);
+      options->verbose_libraries |= spelling ? WPL_LIBRARY_BIT(library) : 0;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
 static gboolean read_trace(WplRecordOptions *options, void *field, const char *value,
                            GError **error)
 {
   static const char others[] =
-      "cublas|cublas-verbose|cudnn|cudnn-verbose|cusolver|cusolver-verbose|cusparse|"
-      "cusparse-verbose|oshmem|ucx|nccl|opengl|opengl-annotations|openacc|openmp|nvvideo|"
+      "oshmem|ucx|opengl|opengl-annotations|openacc|openmp|nvvideo|"
       "nvmedia|vulkan|vulkan-annotations|gds|syscall|s3|s3-verbose";
   options->cuda = options->nvtx = options->osrt = options->mpi = options->python_gil = FALSE;
+  options->libraries = options->verbose_libraries = 0;
   g_auto(GStrv) domains = g_strsplit(value, ",", -1);
   for (char **domain = domains; *domain; domain++) {
     if (choose(*domain, "cuda|cuda-sw|cuda-hw", NULL) >= 0)
@@ -162,8 +178,9 @@ static gboolean read_trace(WplRecordOptions *options, void *field, const char *v
       options->python_gil = TRUE;
     else if (choose(*domain, others, NULL) >= 0)
       ignore_value(options, "--trace", *domain);
-    else if (choose(*domain, "none", NULL) != 0)
-      return expected(error, _("a list of cuda, nvtx, osrt, python-gil and mpi, or none"));
+    else if (choose(*domain, "none", NULL) != 0 && !take_library(options, *domain))
+      return expected(error, _("a list of cuda, nvtx, osrt, python-gil, mpi, nccl, cublas, cudnn, "
+                               "cusolver and cusparse, or none"));
   }
   return TRUE;
 }
@@ -445,8 +462,8 @@ const WplOption wpl_options[] = {
     {"output", 'o', CAPTURE(read_pattern, output), "NAME",
      N_("Write NAME.warpline; %p is the pid, %h the host, %q{VAR} a variable, %n a free number")},
     {"force-overwrite", 'f', CAPTURE(read_flag, replace), BOOLEAN, N_("Replace existing files")},
-    {"trace", 't', LAUNCH(read_trace, cuda), "cuda,nvtx,osrt,python-gil,mpi",
-     N_("What to trace; by default all but mpi")},
+    {"trace", 't', LAUNCH(read_trace, cuda), "cuda,nvtx,osrt,python-gil,nccl,mpi,cublas,cudnn",
+     N_("What to trace; by default the first five. cusolver and cusparse work too")},
     {"mpi-impl", 0, LAUNCH(read_mpi_library, mpi), "openmpi|mpich",
      N_("Not needed: either library is recognized")},
     {"mode", 0, CAPTURE(read_mode, profile_mode), "trace|profile",

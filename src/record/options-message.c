@@ -45,6 +45,8 @@ static void add_tracing(WplBuffer *message, const WplRecordOptions *options)
   wpl_message_add_number(message, "nvtx", may_trace && options->nvtx);
   wpl_message_add_number(message, "osrt", may_trace && options->osrt);
   wpl_message_add_number(message, "mpi", may_trace && options->mpi);
+  wpl_message_add_number(message, "libraries", may_trace ? options->libraries : 0);
+  wpl_message_add_number(message, "verbose_libraries", options->verbose_libraries);
   wpl_message_add_number(message, "follow_forks", options->follow_forks);
   wpl_message_add_number(message, "call_sites", options->call_sites);
   wpl_message_add_number(message, "all_cuda_calls", options->all_cuda_calls);
@@ -65,7 +67,7 @@ static void add_python(WplBuffer *message, const WplRecordOptions *options)
 {
   gboolean traces =
       options->python && (!options->profile_mode || options->start_later) &&
-      (options->cuda || options->nvtx || options->osrt || options->mpi || options->python_gil);
+      (options->cuda || options->nvtx || options->osrt || options->mpi || options->python_gil || options->libraries);
   wpl_message_add_number(message, "python", options->python);
   wpl_message_add_number(message, "python_events", traces);
   wpl_message_add_number(message, "python_gil", traces && (options->python_gil || options->osrt));

@@ -32,6 +32,7 @@ typedef struct {
   gboolean inherit_environment, show_output, wait_for_all;
   int kill_signal;
   gboolean cuda, nvtx, osrt, mpi;
+  uint32_t libraries, verbose_libraries; /* a WPL_LIBRARY_BIT for each */
   gboolean python; /* all context of Python and PyTorch */
   gboolean python_gil, python_cuda_stacks, pytorch;
   gboolean call_sites;   /* of the CUDA calls of a process without Python */

@@ -77,10 +77,8 @@
 #define WPL_ARG_MESSAGE_TAG "tag"
 #define WPL_ARG_REMOTE_RANK "remote_rank"
 #define WPL_ARG_ROOT_RANK "root_rank"
-/* Of a range in NCCL's domain, as NCCL names them. */
+/* wire/nccl.h has the arguments in this domain. */
 #define WPL_NCCL_DOMAIN "NCCL"
-#define WPL_ARG_NCCL_COMMUNICATOR "NCCL communicator ID"
-#define WPL_ARG_NCCL_N_RANKS "No. of ranks"
 
 /* Of a contended lock: the tid that held it. */
 #define WPL_ARG_HOLDER "holder_tid"

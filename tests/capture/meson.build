@@ -19,6 +19,7 @@ if have_cuda
   endforeach
   targets += shared_library('cuda', 'programs/cuda-stand-in.c', soversion: 1,
                             kwargs: target_options)
+  targets += shared_library('nccl-stand-in', 'programs/nccl-stand-in.c', kwargs: target_options)
   targets += executable('ordinary-solver', 'programs/ordinary-solver.c', c_args: '-g',
                         kwargs: target_options)
 endif
@@ -31,7 +32,7 @@ foreach name : ['causes', 'ordinary']
 endforeach
 
 foreach name : ['children', 'cuda', 'events', 'graph_origins',
-                'hazards', 'identity', 'keeping', 'native_lines', 'options',
+                'hazards', 'identity', 'keeping', 'native_lines', 'nccl', 'options',
                 'payloads', 'secrets', 'source_lines', 'wire']
   test(name, python, args: [pytest, files('test_' + name + '.py')], suite: 'capture',
        kwargs: test_options + {'depends': test_depends + targets})

@@ -43,7 +43,7 @@ PUBLIC_LINES = [
         "--sample=none --cpuctxsw=none --trace=cuda,nvtx,cublas,cudnn --cuda-memory-usage=true "
         "-f true -x true -o OUT",
         "OUT",
-        "--trace=cublas --trace=cudnn",
+        "",
     ),
     (
         "-s none -t nvtx,cuda -o profile_%p --force-overwrite=true --cuda-event-trace=false",
@@ -53,7 +53,7 @@ PUBLIC_LINES = [
     (
         "-t cuda,cudnn,cublas,nvtx -o worker_process_%p --stop-on-exit=true --cudabacktrace=all",
         "worker_process_{pid}",
-        "--trace=cudnn --trace=cublas",
+        "",
     ),
     (
         "-c cudaProfilerApi --stop-on-range-end=true --cudabacktrace-threshold=10000 -o OUT",
@@ -63,7 +63,7 @@ PUBLIC_LINES = [
     (
         "--trace=cuda,cublas,nvtx --kill none -c cudaProfilerApi -f true -o OUT",
         "OUT",
-        "--trace=cublas",
+        "",
     ),
     ("-o OUT_%q{PMI_RANK} --stats=true", "OUT_3", ""),
     (

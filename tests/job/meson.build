@@ -13,3 +13,4 @@ test('job-dask', python, args: [pytest, files('test_dask.py')], suite: 'wide',
      kwargs: job_test_options)
 test('job-mpi', python, args: [pytest, files('test_mpi_jobs.py')], suite: 'wide',
      kwargs: job_test_options)
+test('nccl-ranks', python, args: [pytest, files('gpu/test_nccl.py')], kwargs: gpu_test_options)

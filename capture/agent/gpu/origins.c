@@ -2,6 +2,7 @@
 
 #include "agent/memory.h"
 #include "wire/event.h"
+#include "wire/nccl.h"
 
 #define MAX_NODES (1 << 20)
 #define MAX_CLONINGS 16
@@ -62,6 +63,38 @@ static const char *find_argument(const WplEventRecord *span, const char *key, Wp
     if (strcmp(argument->key, key) == 0)
       return start;
   return NULL;
+}
+
+/* The facts of the call, or the group of calls, that NCCL is launching. A replay has no number among
+ * the communicator's collectives. */
+static void add_collective(WplArguments *arguments, const WplRanges *ranges,
+                           const WplRangeStack *open)
+{
+  const WplEventRecord *call = NULL;
+  size_t offset = 0;
+  for (const WplEventRecord *span; (span = next_span(open, &offset));)
+    if (span->kind == WPL_WIRE_KIND_NVTX && wpl_ranges_keeps(ranges, span) &&
+        strcmp(wpl_event_parts(span).domain, WPL_NCCL_DOMAIN) == 0 &&
+        wpl_event_parts(span).arguments_size > 0)
+      call = span;
+  if (!call)
+    return;
+  WplEventParts parts = wpl_event_parts(call);
+  WplArguments longer = *arguments;
+  WplArgument argument;
+  wpl_arguments_add_number(&longer, WPL_ARGUMENT_SIGNED, WPL_ARG_NCCL_CAPTURED_CALL,
+                           call->record.start);
+  if (!find_argument(call, WPL_ARG_NCCL_N_CALLS, &argument))
+    wpl_arguments_add_text(&longer, WPL_ARG_NCCL_FUNCTION, parts.name);
+  for (const char *next = parts.arguments; wpl_event_read_argument(call, &next, &argument);) {
+    if (argument.type == WPL_ARGUMENT_TEXT)
+      wpl_arguments_add_text(&longer, argument.key, argument.text);
+    else if (argument.type <= WPL_ARGUMENT_UNSIGNED &&
+             strcmp(argument.key, WPL_ARG_NCCL_SEQUENCE) != 0)
+      wpl_arguments_add_number(&longer, argument.type, argument.key, argument.bits);
+  }
+  if (!longer.is_cut)
+    *arguments = longer;
 }
 
 /* Returns the module, or "". */
@@ -157,6 +190,7 @@ void wpl_graph_origins_add(WplGraphOrigins *origins, const WplGraphNodeRecord *r
   WplArguments arguments = {room, MAX_RANGES_SIZE};
   add_ranges(&arguments, ranges, open);
   arguments.capacity = sizeof room;
+  add_collective(&arguments, ranges, open);
   const char *module = add_operator(&arguments, open);
   node->origin = intern(origins, &arguments, module, stack);
 }

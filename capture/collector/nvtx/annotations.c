@@ -1,9 +1,13 @@
 /* Ranges and marks: their nesting, their ids, and the range that starts a capture. */
 #include "collector/nvtx/nvtx.h"
+#include "wire/libraries.h"
+#include "wire/nccl.h"
+
+#include <strings.h>
 
 #define MAX_OPEN_DOMAINS 16
 #define NO_LEVEL (-1)
-#define SIMPLE_ARGUMENTS_SIZE (WPL_NVTX_MAX_NAME + 64)
+#define SIMPLE_ARGUMENTS_SIZE (WPL_NVTX_MAX_NAME + 64 + WPL_NCCL_ADDED_SIZE)
 
 /* A start/end range's id holds its process, so that it is unique in the capture. */
 #define ID_OF_TRIGGER (UINT64_C(1) << 62)
@@ -22,6 +26,24 @@ static const char *domain_name(const WplNvtxDomain *domain)
   return domain ? domain->text : "";
 }
 
+static bool is_nccls(const WplNvtxDomain *domain)
+{
+  return domain && strcmp(domain->text, WPL_NCCL_DOMAIN) == 0;
+}
+
+/* Whether the domain's ranges are there only because `-t` asked a library for its calls. NCCL makes
+ * its ranges in any case, and they stay ranges, as they are under nsys. */
+static bool has_library_calls(const WplNvtxDomain *domain)
+{
+  static const char *const names[] = {WPL_LIBRARY_NAMES};
+  uint32_t asked = wpl_arena->settings.libraries & ~WPL_LIBRARY_BIT(WPL_LIBRARY_NCCL);
+  for (WplLibrary library = 0; domain && asked >> library; library++)
+    if (asked & WPL_LIBRARY_BIT(library) &&
+        strncasecmp(domain->text, names[library], strlen(names[library])) == 0)
+      return true;
+  return false;
+}
+
 static void write_annotation(WplRecordType type, WplEventStyle style, uint64_t key,
                              const WplNvtxAnnotation *annotation)
 {
@@ -29,7 +51,7 @@ static void write_annotation(WplRecordType type, WplEventStyle style, uint64_t k
   wpl_event_write(&(WplEventRecord){{0, type, 0, now, now},
                                     key,
                                     .color = annotation->color,
-                                    .kind = WPL_WIRE_KIND_NVTX,
+                                    .kind = has_library_calls(annotation->domain) ? WPL_WIRE_KIND_LIBRARY : WPL_WIRE_KIND_NVTX,
                                     .style = style},
                   &(WplEventParts){annotation->message, domain_name(annotation->domain),
                                    annotation->arguments.data, annotation->arguments.size});
@@ -143,9 +165,12 @@ void wpl_nvtx_end(nvtxRangeId_t id)
   end(id, NULL);
 }
 
-static inline int64_t act(WplNvtxAction action, const WplNvtxAnnotation *annotation,
-                          nvtxRangeId_t id)
+static inline int64_t act(WplNvtxAction action, WplNvtxAnnotation *annotation, nvtxRangeId_t id)
 {
+  if (action == WPL_NVTX_PUSH && is_nccls(annotation->domain))
+    wpl_nccl_begin_range(annotation);
+  else if (action == WPL_NVTX_POP && is_nccls(annotation->domain))
+    wpl_nccl_end_range(annotation);
   if (action == WPL_NVTX_PUSH)
     return push(annotation);
   if (action == WPL_NVTX_POP)

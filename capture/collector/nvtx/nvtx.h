@@ -45,6 +45,7 @@ const WplNvtxText *wpl_nvtx_intern(const char *text);
 typedef enum {
   WPL_NVTX_CATEGORY, /* to its name */
   WPL_NVTX_SCHEMA,   /* to a WplNvtxSchema */
+  WPL_NVTX_COMMUNICATOR, /* to what nccl.c knows of it */
 } WplNvtxTable;
 
 /* The last value given for an id holds. */
@@ -81,6 +82,13 @@ void wpl_nvtx_read_payloads(WplNvtxAnnotation *annotation, const WplNvtxPayloads
                             char message[WPL_NVTX_MAX_TEXT]);
 /* The bits of the double that equals a narrower float. No arithmetic is done, which could trap. */
 uint64_t wpl_nvtx_widen(uint32_t bits, int exponent_bits, int fraction_bits);
+
+/* nccl.c, for the push/pop ranges of NCCL's domain. The first adds to the arguments. */
+
+#define WPL_NCCL_ADDED_SIZE 512
+
+void wpl_nccl_begin_range(WplNvtxAnnotation *range);
+void wpl_nccl_end_range(const WplNvtxAnnotation *addition);
 
 /* names.c */
 

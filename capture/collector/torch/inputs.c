@@ -54,14 +54,8 @@ static const char *kind_of(const WplTorchValue *value)
   return has_scalars ? "ScalarList" : "";
 }
 
-static void add_type(WplArguments *arguments, const char *key, const WplTorchValue *value)
+void wpl_torch_add_type(WplArguments *arguments, const char *key, const WplTorchType *type)
 {
-  const WplTorchType *type =
-      value->tag == WPL_TORCH_TAG_TENSOR ? wpl_torch_read_tensor(value->object).type : NULL;
-  if (!type) {
-    wpl_arguments_add_text(arguments, key, kind_of(value));
-    return;
-  }
   size_t length;
   const char *name = wpl_torch_type_name(type, &length);
   char *text = wpl_arguments_add(arguments, WPL_ARGUMENT_TEXT, key, length + 1);
@@ -73,6 +67,35 @@ static WplTorchTensor tensor_of(const WplTorchValue *value)
 {
   return value->tag == WPL_TORCH_TAG_TENSOR ? wpl_torch_read_tensor(value->object)
                                             : (WplTorchTensor){0};
+}
+
+static void add_type(WplArguments *arguments, const char *key, const WplTorchValue *value)
+{
+  const WplTorchType *type = tensor_of(value).type;
+  if (type)
+    wpl_torch_add_type(arguments, key, type);
+  else
+    wpl_arguments_add_text(arguments, key, kind_of(value));
+}
+
+WplTorchCollective wpl_torch_read_collective(WplTorchValues inputs)
+{
+  enum {
+    TENSORS,
+    FIRST_RANK = 7,
+    STRIDE,
+    N_RANKS
+  };
+  const WplTorchValue *items = inputs.items;
+  for (size_t i = FIRST_RANK; i <= N_RANKS; i++)
+    if (i >= inputs.count || items[i].tag != WPL_TORCH_TAG_INT)
+      return (WplTorchCollective){0};
+  WplTorchValues list = tensors_of(&items[TENSORS]);
+  const WplTorchType *type = tensor_of(list.count ? list.items : &items[TENSORS]).type;
+  for (size_t i = 1; type && i < list.count; i++)
+    type = tensor_of(&list.items[i]).type == type ? type : NULL;
+  return (WplTorchCollective){type, (int32_t)items[FIRST_RANK].integer,
+                              (int32_t)items[STRIDE].integer, (int32_t)items[N_RANKS].integer};
 }
 
 static bool is_contiguous(WplTorchTensor tensor)

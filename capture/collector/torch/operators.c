@@ -35,6 +35,9 @@ static bool is_observed;
 static WPL_THREAD_LOCAL Operator operators[MAX_DEPTH];
 static WPL_THREAD_LOCAL unsigned depth;
 
+static WPL_THREAD_LOCAL WplTorchCollective collective;
+static WPL_THREAD_LOCAL unsigned collective_depth; /* of its operator, or 0 */
+
 static void keep_context(WplTorchContext *context)
 {
 }
@@ -161,6 +164,10 @@ static WplTorchContext *start_operator(const WplTorchCall *call)
   if (!is_bookkeeping)
     wpl_torch_add_inputs(&arguments, name, wpl_torch_inputs(call));
   depth++;
+  if (name[0] == 'r' && strcmp(name, "record_param_comms") == 0) {
+    collective = wpl_torch_read_collective(wpl_torch_inputs(call));
+    collective_depth = depth;
+  }
   *innermost() = (Operator){frame,
                             -1,
                             0,
@@ -194,6 +201,7 @@ static void end_operator(const WplTorchCall *call)
   } else {
     close_operator(call);
   }
+  collective_depth = depth > collective_depth ? collective_depth : 0;
   depth -= depth > 0;
 }
 
@@ -211,6 +219,11 @@ static WplTorchContext *start_range(const WplTorchCall *call)
 bool wpl_torch_wants_operators(void)
 {
   return wpl_is_recording() || wpl_process->open_stream_captures > 0;
+}
+
+WplTorchCollective wpl_torch_collective(void)
+{
+  return collective_depth ? collective : (WplTorchCollective){0};
 }
 
 bool wpl_torch_is_in_operator(void)

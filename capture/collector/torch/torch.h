@@ -16,6 +16,18 @@ bool wpl_torch_is_in_operator(void);
 /* The operator whose backward pass the thread is in, as in a WplGraphNodeRecord; or 0. */
 uint64_t wpl_torch_forward_operator(void);
 
+/* What PyTorch says of the communication that the thread is starting. All zeros outside of any. */
+typedef struct {
+  const WplTorchType *type;            /* of the elements; nullable */
+  int32_t first_rank, stride, n_ranks; /* of the process group. The stride is -1 if it has none */
+} WplTorchCollective;
+
+WplTorchCollective wpl_torch_collective(void);
+/* From the inputs of `record_param_comms`. */
+WplTorchCollective wpl_torch_read_collective(WplTorchValues inputs);
+
+void wpl_torch_add_type(WplArguments *arguments, const char *key, const WplTorchType *type);
+
 /* A span on the thread's track of operators that may end on any thread. Returns its key, for
  * wpl_torch_close_range(). */
 uint64_t wpl_torch_open_range(const char *name);

@@ -32,6 +32,13 @@ typedef struct {
   WplCommFacts facts;
 } RecentFacts;
 
+/* A kernel that a group of several calls launched. */
+typedef struct {
+  uint64_t group;
+  uint32_t collective;
+  WplTrackId gpu;
+} GroupedKernel;
+
 typedef struct {
   WplReport *report;
   WplSpan span;
@@ -41,7 +48,9 @@ typedef struct {
   WplLinks *links;
   GArray *ranges;            /* of WplFound */
   GHashTable *calls;         /* from a WplCommCall to its index */
-  GHashTable *communicators; /* from an id to the WplCommCall that made or ended it */
+  GHashTable *communicators; /* from an id to a WplCommCall that has its size and this rank */
+  GHashTable *exchanges;     /* from a range's label to whether it starts an all-to-all */
+  GArray *grouped;           /* of GroupedKernel */
   RecentFacts *recent;
 } Reading;
 
@@ -114,9 +123,28 @@ static gboolean is_nccls(const WplTrack *track)
   return track->type == WPL_TRACK_RANGES && g_str_equal(track->name, WPL_NCCL_DOMAIN);
 }
 
-/* Returns whether the ranges around the kernel's launch told anything new. */
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+  hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+  return hash ^ hash >> 29;
+}
+
+static gboolean starts_all_to_all(Reading *reading, WplLabelId id)
+{
+  void *starts;
+  if (!g_hash_table_lookup_extended(reading->exchanges, GUINT_TO_POINTER(id), NULL, &starts)) {
+    const WplLabel *label = wpl_report_label(reading->report, id);
+    starts = GINT_TO_POINTER(wpl_comm_operation_named(label->name) == WPL_COMM_ALL_TO_ALL &&
+                             wpl_label_is_about_communication(label));
+    g_hash_table_insert(reading->exchanges, GUINT_TO_POINTER(id), starts);
+  }
+  return starts != NULL;
+}
+
+/* Returns whether the ranges around the kernel's launch told anything new. `source` gets a number
+ * for the one that told it. */
 static gboolean ask_launch(Reading *reading, WplLaneId lane, const WplEvent *kernel,
-                           WplCommFacts *known)
+                           WplCommFacts *known, uint64_t *source)
 {
   WplReport *report = reading->report;
   WplFound launch;
@@ -126,15 +154,24 @@ static gboolean ask_launch(Reading *reading, WplLaneId lane, const WplEvent *ker
   wpl_links_ranges(reading->links, wpl_lane_track(report, launch.ref.lane)->thread,
                    (WplSpan){launch.event.start, launch.event.end}, WPL_KINDS_RANGE, WPL_RANGES_OWN,
                    ranges);
-  gboolean is_news = FALSE;
+  gboolean is_news = FALSE, is_told = FALSE;
   for (guint i = 1; i <= MIN(ranges->len, MAX_RANGES_ASKED); i++) {
     const WplFound *range = &g_array_index(ranges, WplFound, ranges->len - i);
-    WplCommFacts facts = facts_of(reading, &range->event);
-    if (!wpl_comm_facts_tell(&facts) && is_nccls(wpl_lane_track(report, range->ref.lane)))
-      facts = facts_of_group(reading, range);
-    is_news |= wpl_comm_facts_complete(known, &facts);
-    if (facts.call.communicator)
-      break;
+    WplCommCall *call = &known->call;
+    if (!is_told) {
+      WplCommFacts facts = facts_of(reading, &range->event);
+      if (!wpl_comm_facts_tell(&facts) && is_nccls(wpl_lane_track(report, range->ref.lane)))
+        facts = facts_of_group(reading, range);
+      is_news |= wpl_comm_facts_complete(known, &facts);
+      *source = facts.n_calls ? mix(range->ref.lane, range->ref.index) : *source;
+      is_told = facts.call.communicator != NULL;
+    }
+    /* PyTorch makes an all-to-all of a message to each rank and one from each. */
+    if (known->is_from_nccl && call->operation == WPL_COMM_POINT_TO_POINT && !call->direction &&
+        starts_all_to_all(reading, range->event.label)) {
+      call->operation = WPL_COMM_ALL_TO_ALL;
+      call->peer = -1;
+    }
   }
   return is_news;
 }
@@ -149,12 +186,6 @@ static gboolean repeats_calls(const WplReport *report, WplLaneId lane)
     if (!*calls->name)
       return TRUE;
   return FALSE;
-}
-
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-  hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-  return hash ^ hash >> 29;
 }
 
 static guint hash_call(const void *data)
@@ -187,6 +218,8 @@ static void add_collective(Reading *reading, WplEventRef ref, const WplEvent *ev
   const WplLabel *label = wpl_report_label(reading->report, event->label);
   WplMeaning meaning = wpl_label_meaning(reading->report, event->label);
   WplCommCall *call = &facts.call;
+  if (facts.is_from_nccl && !call->type && call->operation == meaning.operation)
+    call->type = wpl_comm_log_text(reading->log, wpl_comm_kernel_type(label->name));
   meaning.operation = call->operation ? call->operation : meaning.operation;
   call->name = wpl_comm_log_text(reading->log, label->short_name);
   call->lane = ref.lane;
@@ -212,7 +245,7 @@ static void add_collective(Reading *reading, WplEventRef ref, const WplEvent *ev
 static void read_lane(Reading *reading, WplLaneId lane)
 {
   WplReport *report = reading->report;
-  size_t n_found = 0, n_seen = 0, n_fruitful = 0;
+  size_t n_found = 0, n_seen = 0, n_asked = 0, n_fruitful = 0;
   gboolean may_repeat = repeats_calls(report, lane);
   g_auto(WplCursor) cursor = wpl_cursor_open(report, lane, reading->span);
   for (const WplEvent *event; n_found < reading->max_found && n_seen < reading->max_seen &&
@@ -228,23 +261,67 @@ static void read_lane(Reading *reading, WplLaneId lane)
     gboolean is_kernel = label->kind == WPL_KIND_KERNEL;
     gboolean is_message = operation == WPL_COMM_POINT_TO_POINT || operation == WPL_COMM_REQUESTS;
     WplCommFacts facts = is_message && !is_kernel ? WPL_NO_COMM_FACTS : facts_of(reading, event);
-    if (is_kernel && facts.sequence < 0 && (n_fruitful > 0 || n_found < MAX_FRUITLESS_LAUNCHES))
-      n_fruitful += ask_launch(reading, lane, event, &facts);
+    const WplTrack *track = wpl_lane_track(report, lane);
+    uint64_t source = mix(mix(track->process, event->correlation), (uint64_t)facts.captured_call);
+    if (is_kernel && facts.sequence < 0 && !facts.captured_call &&
+        (n_fruitful > 0 || n_asked++ < MAX_FRUITLESS_LAUNCHES))
+      n_fruitful += ask_launch(reading, lane, event, &facts, &source);
+    if (is_kernel && facts.n_calls > 1)
+      g_array_append_vals(reading->grouped,
+                          &(GroupedKernel){source, reading->log->collectives->len, track->gpu}, 1);
     add_collective(reading, wpl_cursor_ref(&cursor), event, facts);
     n_found++;
   }
 }
 
-/* Only the range in which NCCL makes or ends a communicator says how many ranks that has, and which
- * of them this one is. */
+static int compare_grouped(const void *first, const void *second)
+{
+  const GroupedKernel *a = first, *b = second;
+  return a->group != b->group ? (a->group > b->group) - (a->group < b->group)
+                              : (a->gpu > b->gpu) - (a->gpu < b->gpu);
+}
+
+/* The bytes of a group are those of all its kernels together. Where there is one on each of several
+ * GPUs, those are ranks that made the same collective calls. */
+static void share_out_groups(Reading *reading)
+{
+  g_array_sort(reading->grouped, compare_grouped);
+  const GroupedKernel *all = (const GroupedKernel *)(void *)reading->grouped->data;
+  for (guint first = 0, end = 0; first < reading->grouped->len; first = end) {
+    gboolean shares_gpu = FALSE;
+    for (end++; end < reading->grouped->len && all[end].group == all[first].group; end++)
+      shares_gpu |= all[end].gpu == all[end - 1].gpu;
+    for (guint i = first; end - first > 1 && i < end; i++) {
+      WplCollective *each = wpl_collective_at(reading->log, all[i].collective);
+      WplCommCall call = *wpl_collective_call(reading->log, each);
+      call.bytes = shares_gpu || call.bytes < 0 || call.operation == WPL_COMM_POINT_TO_POINT
+                       ? -1
+                       : call.bytes / (end - first);
+      each->call = index_of_call(reading, &call);
+    }
+  }
+}
+
+/* In an nsys export, only the ranges in which NCCL makes or ends a communicator say how many ranks
+ * that has, and which of them this one is. */
 static void read_communicators(Reading *reading, WplLaneId lane)
 {
   g_auto(WplCursor) cursor = wpl_cursor_open(reading->report, lane, WPL_SPAN_ALL);
   for (const WplEvent *range; (range = wpl_cursor_next(&cursor));) {
+    const char *name = wpl_report_label(reading->report, range->label)->name;
+    if (!range->args || !wpl_comm_manages_communicator(name))
+      continue;
     WplCommCall call = facts_of(reading, range).call;
-    if (call.communicator && call.n_ranks)
+    WplCommCall *known = g_hash_table_lookup(reading->communicators, call.communicator);
+    if (known && call.n_ranks) {
+      /* Several ranks of one process have one id. */
+      gboolean is_another = known->n_ranks && known->self != call.self;
+      *known = call;
+      known->self = is_another ? -1 : call.self;
+    } else if (!known && call.communicator) {
       g_hash_table_insert(reading->communicators, (char *)call.communicator,
                           g_memdup2(&call, sizeof call));
+    }
   }
 }
 
@@ -265,6 +342,10 @@ static WplCommLog *read_lanes(Reading reading, const GArray *lanes)
   reading.calls = calls;
   g_autoptr(GHashTable) communicators = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   reading.communicators = communicators;
+  g_autoptr(GHashTable) exchanges = g_hash_table_new(NULL, NULL);
+  reading.exchanges = exchanges;
+  g_autoptr(GArray) grouped = g_array_new(FALSE, FALSE, sizeof(GroupedKernel));
+  reading.grouped = grouped;
   g_autofree RecentFacts *recent = g_new0(RecentFacts, N_RECENT_FACTS);
   reading.recent = recent;
   for (guint i = 0; i < lanes->len; i++) {
@@ -274,12 +355,14 @@ static WplCommLog *read_lanes(Reading reading, const GArray *lanes)
     else
       read_lane(&reading, lane);
   }
+  share_out_groups(&reading);
   for (guint i = 0; i < reading.log->calls->len; i++) {
     WplCommCall *call = &g_array_index(reading.log->calls, WplCommCall, i);
     const WplCommCall *making = g_hash_table_lookup(communicators, call->communicator);
     if (making) {
-      call->n_ranks = making->n_ranks;
+      call->n_ranks = MAX(call->n_ranks, making->n_ranks);
       call->self = making->self;
+      call->self_is_key = making->self_is_key;
     }
   }
   g_array_sort(reading.log->collectives, compare_starts);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "report/vocabulary.h"
 #include "wire/mpi.h"
+#include "wire/nccl.h"
 
 /* PyTorch puts these on record_param_comms and, in most releases, on the kernel too. */
 #define GROUP_NAME "Process Group Name"
@@ -15,12 +16,7 @@
 #define TYPE "dtype"
 #define SOURCE "Src Rank"
 #define DESTINATION "Dst Rank"
-/* In PyTorch, the root of an operation that has one. In NCCL, the caller's own place. */
-#define RANK "Rank"
-
-#define NCCL_BYTES "Message size [bytes]"
-#define NCCL_ROOT "Root"
-#define NCCL_PEER "Peer rank"
+#define RANK "Rank" /* the root of an operation that has one */
 
 static int32_t read_rank(const WplArgs *args, const char *key, int32_t fallback)
 {
@@ -56,22 +52,54 @@ static void take_operation(WplCommCall *call, const char *name)
   call->direction = sends == receives ? WPL_BOTH_WAYS : sends ? WPL_SENDS : WPL_RECEIVES;
 }
 
+/* As PyTorch's traces name them, as its operators do under GCC and under Clang, and as NCCL's
+ * kernels do. One of those kernels serves signed and unsigned integers alike. */
+static const struct {
+  const char *name;
+  int size;
+  const char *in_gcc, *in_clang, *in_kernel;
+} types[] = {
+    {"Float", 4, "float", .in_kernel = "_f32_"},
+    {"BFloat16", 2, .in_kernel = "_bf16_"},
+    {"Half", 2, .in_kernel = "_f16_"},
+    {"Double", 8, "double", .in_kernel = "_f64_"},
+    {"Long", 8, "long int", "long"},
+    {"Int", 4, "int"},
+    {"Short", 2, "short int", "short"},
+    {"Char", 1, "signed char"},
+    {"Byte", 1, "unsigned char"},
+    {"Bool", 1, "bool"},
+    {"ComplexFloat", 8, "c10::complex<float>"},
+    {"ComplexDouble", 16, "c10::complex<double>"},
+    {"ComplexHalf", 4},
+    {"UInt16", 2},
+    {"UInt32", 4},
+    {"UInt64", 8},
+};
+
 /* 0 for a type that is unknown. */
 static int64_t size_of_type(const char *type)
 {
-  static const struct {
-    const char *name;
-    int size;
-  } types[] = {
-      {"Float", 4},       {"BFloat16", 2}, {"Half", 2},         {"Double", 8},
-      {"Long", 8},        {"Int", 4},      {"Short", 2},        {"Char", 1},
-      {"Byte", 1},        {"Bool", 1},     {"ComplexFloat", 8}, {"ComplexDouble", 16},
-      {"ComplexHalf", 4}, {"UInt16", 2},   {"UInt32", 4},       {"UInt64", 8},
-  };
   for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
     if (g_str_equal(type, types[i].name))
       return types[i].size;
   return g_str_has_prefix(type, "Float8_");
+}
+
+static const char *type_of_operator(const char *type)
+{
+  for (size_t i = 0; type && i < G_N_ELEMENTS(types); i++)
+    if (g_strcmp0(type, types[i].in_gcc) == 0 || g_strcmp0(type, types[i].in_clang) == 0)
+      return types[i].name;
+  return type && g_str_has_prefix(type, "c10::") ? type + strlen("c10::") : type;
+}
+
+const char *wpl_comm_kernel_type(const char *name)
+{
+  for (size_t i = 0; g_str_has_prefix(name, "ncclDevKernel_") && i < G_N_ELEMENTS(types); i++)
+    if (types[i].in_kernel && strstr(name, types[i].in_kernel))
+      return types[i].name;
+  return NULL;
 }
 
 /* Groups that were split from one parent can have one name, so the ranks are part of the id.
@@ -114,18 +142,51 @@ static void read_pytorch(WplCommLog *log, const WplArgs *args, WplCommFacts *fac
     call->self = (int32_t)log->number;
 }
 
-static void read_nccl(WplCommLog *log, const char *name, const WplArgs *args, WplCommCall *call)
+/* Before 2.25 NCCL names no communicator, and PyTorch's ranks stand in for that. */
+static char *read_nccl_id(const WplArgs *args, uint32_t n_ranks)
 {
   const WplArg *hash = wpl_args_find(args, WPL_ARG_NCCL_COMMUNICATOR);
-  g_autofree char *id = hash ? wpl_arg_to_text(hash) : NULL;
+  if (hash)
+    return hash->type == WPL_ARG_INT && hash->integer == 0 ? NULL : wpl_arg_to_text(hash);
+  int32_t first = read_rank(args, WPL_ARG_NCCL_FIRST_RANK, -1);
+  int32_t stride = read_rank(args, WPL_ARG_NCCL_STRIDE, -1);
+  return first < 0 || stride < 0 ? NULL : g_strdup_printf("%d + %d × [0, %u)", first, stride, n_ranks);
+}
+
+/* The range that splits a communicator off or shrinks one has the size and rank of the parent. */
+static void read_nccl_place(const WplArgs *args, WplCommCall *call)
+{
+  int32_t n_ranks = read_rank(args, WPL_ARG_NCCL_N_RANKS, read_rank(args, WPL_ARG_NCCL_N_DEVICES, 0));
+  if (wpl_args_find(args, WPL_ARG_NCCL_N_EXCLUDED))
+    return;
+  call->self_is_key = wpl_args_find(args, WPL_ARG_NCCL_KEY) != NULL;
+  gboolean is_split = call->self_is_key && wpl_args_find(args, WPL_ARG_NCCL_RANK);
+  call->n_ranks = is_split ? 0 : (uint32_t)n_ranks;
+  call->self = read_rank(args, call->self_is_key ? WPL_ARG_NCCL_KEY : WPL_ARG_NCCL_RANK, -1);
+}
+
+static void read_nccl(WplCommLog *log, const char *name, const WplArgs *args, WplCommFacts *facts)
+{
+  WplCommCall *call = &facts->call;
+  read_nccl_place(args, call);
+  g_autofree char *id = read_nccl_id(args, call->n_ranks);
   call->communicator = wpl_comm_log_text(log, id);
-  take_operation(call, name);
-  call->n_ranks = (uint32_t)read_rank(args, WPL_ARG_NCCL_N_RANKS, 0);
-  call->bytes = read_amount(args, NCCL_BYTES);
+  facts->n_calls = (uint32_t)read_rank(args, WPL_ARG_NCCL_N_CALLS, 0);
+  facts->captured_call = wpl_args_int(args, WPL_ARG_NCCL_CAPTURED_CALL, 0);
+  take_operation(call, wpl_args_text(args, WPL_ARG_NCCL_FUNCTION, facts->n_calls ? "" : name));
+  call->bytes = MAX(read_amount(args, WPL_ARG_NCCL_BYTES), read_amount(args, WPL_ARG_NCCL_OLD_BYTES));
   call->is_share = has_blocks(call->operation);
-  call->root = read_rank(args, NCCL_ROOT, -1);
-  call->peer = read_rank(args, NCCL_PEER, -1);
-  call->self = read_rank(args, RANK, -1);
+  call->type = wpl_comm_log_text(log, type_of_operator(wpl_args_text(args, WPL_ARG_NCCL_TYPE, NULL)));
+  call->root = read_rank(args, WPL_ARG_NCCL_ROOT, -1);
+  call->peer = read_rank(args, WPL_ARG_NCCL_PEER, -1);
+  facts->sequence = read_amount(args, WPL_ARG_NCCL_SEQUENCE);
+  facts->is_from_nccl = TRUE;
+}
+
+static gboolean is_from_nccl(const char *name, const WplArgs *args)
+{
+  return wpl_args_find(args, WPL_ARG_NCCL_COMMUNICATOR) || wpl_args_find(args, WPL_ARG_NCCL_BYTES) ||
+         (wpl_args_find(args, WPL_ARG_NCCL_OLD_BYTES) && g_str_has_prefix(name, "nccl"));
 }
 
 /* For the calls that have no one size of a block, and for nsys's, which never give it. These sizes
@@ -169,8 +230,8 @@ WplCommFacts wpl_comm_facts_read(WplCommLog *log, const char *name, const WplArg
   WplCommFacts facts = WPL_NO_COMM_FACTS;
   if (wpl_args_int(args, WPL_ARG_MPI_COMMUNICATOR, 0))
     read_mpi(log, name, args, &facts);
-  else if (wpl_args_find(args, WPL_ARG_NCCL_COMMUNICATOR) || wpl_args_find(args, NCCL_BYTES))
-    read_nccl(log, name, args, &facts.call);
+  else if (is_from_nccl(name, args))
+    read_nccl(log, name, args, &facts);
   else
     read_pytorch(log, args, &facts);
   return facts;
@@ -182,6 +243,10 @@ gboolean wpl_comm_facts_complete(WplCommFacts *known, const WplCommFacts *more)
   const WplCommCall *other = &more->call;
   if (!wpl_comm_facts_tell(more))
     return FALSE;
+  if (!wpl_comm_facts_tell(known) && !own->operation) {
+    *known = *more;
+    return TRUE;
+  }
   gboolean is_news = FALSE;
   if (!own->communicator && other->communicator) {
     own->communicator = other->communicator;
@@ -202,6 +267,7 @@ gboolean wpl_comm_facts_complete(WplCommFacts *known, const WplCommFacts *more)
   if (own->peer < 0 && other->peer >= 0 && own->communicator == other->communicator) {
     own->peer = other->peer;
     own->self = other->self;
+    own->self_is_key = other->self_is_key;
     is_news = TRUE;
   }
   if (!own->operation) {
@@ -220,18 +286,25 @@ gboolean wpl_comm_group_add(WplCommGroup *group, const WplCommFacts *facts)
     group->common = *facts;
   if (call->communicator != common->communicator)
     return FALSE;
+  group->common.n_calls++;
   int64_t *sum = call->direction == WPL_RECEIVES ? &group->received : &group->sent;
   *sum = *sum < 0 || call->bytes < 0 ? -1 : wpl_add_saturating(*sum, call->bytes);
   if (call->operation != common->operation)
     common->operation = WPL_COMM_UNKNOWN;
   if (call->direction != common->direction)
     common->direction = WPL_BOTH_WAYS;
+  common->type = call->type == common->type ? common->type : NULL;
   common->peer = call->peer == common->peer ? common->peer : -1;
   common->root = call->root == common->root ? common->root : -1;
   common->bytes = !common->operation                  ? -1
                   : common->direction == WPL_RECEIVES ? group->received
                                                       : group->sent;
   return TRUE;
+}
+
+gboolean wpl_comm_manages_communicator(const char *name)
+{
+  return g_str_has_prefix(name, "ncclComm");
 }
 
 int wpl_comm_group_nesting(const char *name)

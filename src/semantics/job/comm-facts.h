@@ -7,6 +7,9 @@
 typedef struct {
   WplCommCall call; /* without its name and place; its texts are the log's */
   int64_t sequence;
+  uint32_t n_calls;      /* where these are the facts of a group of NCCL's */
+  int64_t captured_call; /* the same for the kernels of a graph that one call launched; or 0 */
+  gboolean is_from_nccl;
 } WplCommFacts;
 
 #define WPL_NO_COMM_FACTS                                                                          \
@@ -14,6 +17,9 @@ typedef struct {
 
 /* `name` is the event's own, and counts for a range of NCCL's and a call of MPI's. */
 WplCommFacts wpl_comm_facts_read(WplCommLog *log, const char *name, const WplArgs *args);
+
+/* The type of the elements, where the name of NCCL's kernel tells it; else NULL. */
+const char *wpl_comm_kernel_type(const char *name);
 
 static inline gboolean wpl_comm_facts_tell(const WplCommFacts *facts)
 {
@@ -31,6 +37,9 @@ typedef struct {
 
 /* FALSE if the calls don't share a communicator, so that nothing is known of the kernel. */
 gboolean wpl_comm_group_add(WplCommGroup *group, const WplCommFacts *facts);
+
+/* Whether NCCL's range is one that makes, ends or asks about a communicator. */
+gboolean wpl_comm_manages_communicator(const char *name);
 
 /* 1 for NCCL's range that ends a group, -1 for the one that starts it, and else 0. */
 int wpl_comm_group_nesting(const char *name);

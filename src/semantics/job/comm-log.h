@@ -26,7 +26,8 @@ typedef struct {
   uint8_t direction; /* WplCommDirection */
   uint8_t is_share;  /* `bytes` is one rank's part of the whole buffer */
   uint8_t on_host, is_nonblocking;
-  uint8_t unused[3];
+  uint8_t self_is_key; /* `self` only orders the ranks, as it did when they were split off */
+  uint8_t unused[2];
 } WplCommCall;
 
 /* A kernel that communicates, or a call on the host that does. */

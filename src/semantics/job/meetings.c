@@ -101,12 +101,46 @@ static void free_channel(void *data)
   g_free(channel);
 }
 
-/* A capture that begins late lacks the rank's own place. Among two, the peer's tells it; and among
- * more, that guess puts a third rank on the channel. */
-static GPtrArray *find_side(GHashTable *by_name, GPtrArray *channels, const WplCommCall *call,
-                            uint32_t rank)
+static char *name_place(const WplCommCall *call, int32_t place)
 {
-  int32_t self = call->self < 0 && call->peer <= 1 ? 1 - call->peer : call->self;
+  return g_strdup_printf("%d %s", place, call->communicator);
+}
+
+/* The keys that a communicator was split off with are its ranks, if each peer is among them. PyTorch
+ * and JAX choose them so. Returns the set of the ids for which that does not hold. */
+static GHashTable *find_other_keys(const WplJobMatches *matches)
+{
+  g_autoptr(GHashTable) keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr(GPtrArray) messages = g_ptr_array_new();
+  for (size_t i = 0; i < matches->n_logs; i++) {
+    for (guint k = 0; k < matches->logs[i]->calls->len; k++) {
+      WplCommCall *call = &g_array_index(matches->logs[i]->calls, WplCommCall, k);
+      if (call->operation != WPL_COMM_POINT_TO_POINT || !call->communicator)
+        continue;
+      g_hash_table_add(keys, name_place(call, call->self));
+      if (call->self_is_key && call->peer >= 0)
+        g_ptr_array_add(messages, call);
+    }
+  }
+  GHashTable *ids = g_hash_table_new(g_str_hash, g_str_equal);
+  for (guint i = 0; i < messages->len; i++) {
+    const WplCommCall *call = messages->pdata[i];
+    g_autofree char *peer = name_place(call, call->peer);
+    if (!g_hash_table_contains(keys, peer))
+      g_hash_table_add(ids, (char *)call->communicator);
+  }
+  return ids;
+}
+
+/* The rank's own place may be unknown. Among two, the peer's tells it; and among more, that guess
+ * puts a third rank on the channel. */
+static GPtrArray *find_side(GHashTable *by_name, GPtrArray *channels, GHashTable *other_keys,
+                            const WplCommCall *call, uint32_t rank)
+{
+  int32_t self = call->self;
+  if (call->self_is_key && call->communicator && g_hash_table_contains(other_keys, call->communicator))
+    self = -1;
+  self = self < 0 && call->peer <= 1 ? 1 - call->peer : self;
   if (call->on_host || !call->communicator || call->peer < 0 || self < 0 || self == call->peer)
     return NULL;
   g_autofree char *name =
@@ -201,11 +235,12 @@ static void add_kernel_messages(WplWaits *waits, GArray *meetings)
   const WplJobMatches *matches = waits->matches;
   g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   g_autoptr(GPtrArray) channels = g_ptr_array_new_with_free_func(free_channel);
+  g_autoptr(GHashTable) other_keys = find_other_keys(matches);
   for (size_t i = 0; i < matches->n_logs; i++) {
     const WplCommLog *log = matches->logs[i];
     g_autofree GPtrArray **sides = g_new(GPtrArray *, log->calls->len);
     for (guint k = 0; k < log->calls->len; k++)
-      sides[k] = find_side(by_name, channels, &g_array_index(log->calls, WplCommCall, k),
+      sides[k] = find_side(by_name, channels, other_keys, &g_array_index(log->calls, WplCommCall, k),
                            matches->first_windows[i]);
     for (guint k = 0; k < log->collectives->len; k++) {
       WplCollective *each = wpl_collective_at(log, k);

@@ -349,9 +349,22 @@ def test_two_nccl_ranks(tmp_path):
     assert gradient_bytes in {
         r["args"].get("Message size [bytes]") for r in reductions
     }, reductions[0]
-    assert (
-        json.loads(warpline("analyze", "-f", "json", report.path).stdout)["straggler"]["rank"] == 1
-    )
+    straggler = json.loads(warpline("analyze", "-f", "json", report.path).stdout)["straggler"]
+    assert (straggler["rank"], straggler["cause"]["kind"]) == (1, "blocked"), straggler
+    line = script[1].read_text().splitlines()[straggler["cause"]["source"]["line"] - 1]
+    assert "time.sleep(0.03)" in line
+
+
+@shares_gpu
+@needs("torch")
+def test_calls_of_cublas_and_cudnn(tmp_path):
+    command = (sys.executable, HERE / "frameworks.py", "libraries")
+    report = record(tmp_path, *IN_RANGE, "-t", "cuda,cublas,cudnn", *command)
+    if folder := os.environ.get("KEEP_REPORTS"):
+        shutil.copy(report.path, Path(folder) / "libraries.warpline")
+    calls = report.counts("cublas") | report.counts("cublaslt") | report.counts("cudnn")
+    assert (calls["cublasSgemm_v2"], calls["cudnnBackendExecute"]) == (3, 3), calls
+    assert report.count("kind = 'nvtx'") == 0
 
 
 @shares_gpu

@@ -58,7 +58,8 @@ static _Atomic bool enabled_kinds[CUPTI_ACTIVITY_KIND_COUNT];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t held[MAX_RECORDS][RECORD_SIZE];
 static size_t n_held, n_dropped;
-static uint32_t correlation;
+static uint32_t correlation, work_device = 1;
+static const char *kernel_name;
 static uintptr_t parameters[2] = {STREAM_ID};
 
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
@@ -154,7 +155,7 @@ static void hold(const void *record, size_t size)
 
 #define HOLD(type, ...) hold(&(CUpti_Activity##type){__VA_ARGS__}, sizeof(CUpti_Activity##type))
 #define WORK(which, length)                                                                        \
-  .kind = CUPTI_ACTIVITY_KIND_##which, .start = now, .end = now + (length), .deviceId = 1,         \
+  .kind = CUPTI_ACTIVITY_KIND_##which, .start = now, .end = now + (length), .deviceId = work_device,         \
   .contextId = CONTEXT_ID, .streamId = STREAM_ID, .correlationId = correlation
 
 static uint64_t read_clock(void)
@@ -184,12 +185,20 @@ static void call(int id)
   notify(CUPTI_CB_DOMAIN_RUNTIME_API, id, CUPTI_API_EXIT);
 }
 
+/* For all launches and replays from now on. `name` must last. */
+void stand_in_set_kernel(const char *name, uint32_t device);
+void stand_in_set_kernel(const char *name, uint32_t device)
+{
+  kernel_name = name;
+  work_device = device;
+}
+
 static void launch(void)
 {
   call(GET_DEVICE);
   call(LAUNCH);
   uint64_t now = read_clock();
-  HOLD(Kernel9, WORK(CONCURRENT_KERNEL, 1234), .name = "_ZN2ns6filterILi900EEEvPfm", .gridX = 2,
+  HOLD(Kernel9, WORK(CONCURRENT_KERNEL, 1234), .name = kernel_name ? kernel_name : "_ZN2ns6filterILi900EEEvPfm", .gridX = 2,
        .gridY = 3, .gridZ = 4, .blockX = 32, .blockY = 5, .blockZ = 6, .registersPerThread = 40,
        .staticSharedMemory = 128, .dynamicSharedMemory = 256, .graphId = 9, .graphNodeId = 11,
        .clusterX = 2, .clusterY = 3, .clusterZ = 1, .maxActiveClusters = 66,
@@ -265,7 +274,7 @@ static void replay(void)
   call(LAUNCH_GRAPH);
   for (uint32_t i = 0; i < n_nodes; i++) {
     uint64_t now = read_clock();
-    HOLD(Kernel9, WORK(CONCURRENT_KERNEL, 1), .name = "replayed", .graphId = EXECUTABLE_GRAPH,
+    HOLD(Kernel9, WORK(CONCURRENT_KERNEL, 1), .name = kernel_name ? kernel_name : "replayed", .graphId = EXECUTABLE_GRAPH,
          .graphNodeId = NODE(EXECUTABLE_GRAPH, i));
   }
 }

@@ -22,6 +22,19 @@ def hang():
     torch.cuda.synchronize()
 
 
+def libraries():
+    import torch
+
+    x, weights = torch.ones(8, 8, 32, 32, device="cuda"), torch.ones(8, 8, 3, 3, device="cuda")
+    for number in range(4):
+        if number == 1:
+            torch.cuda.profiler.start()
+        torch.nn.functional.conv2d(x, weights)
+        x[0, 0] @ x[0, 1]
+        torch.cuda.synchronize()
+    torch.cuda.profiler.stop()
+
+
 def compiled():
     import torch
 

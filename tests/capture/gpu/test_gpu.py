@@ -362,7 +362,7 @@ def test_calls_of_cublas_and_cudnn(tmp_path):
     report = record(tmp_path, *IN_RANGE, "-t", "cuda,cublas,cudnn", *command)
     if folder := os.environ.get("KEEP_REPORTS"):
         shutil.copy(report.path, Path(folder) / "libraries.warpline")
-    calls = report.counts("cublas") | report.counts("cublaslt") | report.counts("cudnn")
+    calls = report.counts("library")
     assert (calls["cublasSgemm_v2"], calls["cudnnBackendExecute"]) == (3, 3), calls
     assert report.count("kind = 'nvtx'") == 0
 

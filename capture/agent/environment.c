@@ -93,8 +93,10 @@ static void ask_libraries(WplTracingEnvironment *tracing, int64_t asked, int64_t
     WplLibrary library;
     const char *variable;
   } levels[] = {
-      {WPL_LIBRARY_CUBLAS, "CUBLAS_NVTX_LEVEL"},     {WPL_LIBRARY_CUBLAS, "CUBLASLT_NVTX_LEVEL"},
-      {WPL_LIBRARY_CUDNN, "CUDNN_NVTX_LEVEL"},       {WPL_LIBRARY_CUSOLVER, "CUSOLVERDN_NVTX_LEVEL"},
+      {WPL_LIBRARY_CUBLAS, "CUBLAS_NVTX_LEVEL"},
+      {WPL_LIBRARY_CUBLAS, "CUBLASLT_NVTX_LEVEL"},
+      {WPL_LIBRARY_CUDNN, "CUDNN_NVTX_LEVEL"},
+      {WPL_LIBRARY_CUSOLVER, "CUSOLVERDN_NVTX_LEVEL"},
       {WPL_LIBRARY_CUSPARSE, "CUSPARSE_NVTX_LEVEL"},
   };
   for (size_t i = 0; i < WPL_COUNT_OF(levels); i++) {

@@ -159,9 +159,8 @@ static gboolean take_library(WplRecordOptions *options, const char *word)
 static gboolean read_trace(WplRecordOptions *options, void *field, const char *value,
                            GError **error)
 {
-  static const char others[] =
-      "oshmem|ucx|opengl|opengl-annotations|openacc|openmp|nvvideo|"
-      "nvmedia|vulkan|vulkan-annotations|gds|syscall|s3|s3-verbose";
+  static const char others[] = "oshmem|ucx|opengl|opengl-annotations|openacc|openmp|nvvideo|"
+                               "nvmedia|vulkan|vulkan-annotations|gds|syscall|s3|s3-verbose";
   options->cuda = options->nvtx = options->osrt = options->mpi = options->python_gil = FALSE;
   options->libraries = options->verbose_libraries = 0;
   g_auto(GStrv) domains = g_strsplit(value, ",", -1);

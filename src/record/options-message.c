@@ -65,9 +65,9 @@ static void add_tracing(WplBuffer *message, const WplRecordOptions *options)
 
 static void add_python(WplBuffer *message, const WplRecordOptions *options)
 {
-  gboolean traces =
-      options->python && (!options->profile_mode || options->start_later) &&
-      (options->cuda || options->nvtx || options->osrt || options->mpi || options->python_gil || options->libraries);
+  gboolean traces = options->python && (!options->profile_mode || options->start_later) &&
+                    (options->cuda || options->nvtx || options->osrt || options->mpi ||
+                     options->python_gil || options->libraries);
   wpl_message_add_number(message, "python", options->python);
   wpl_message_add_number(message, "python_events", traces);
   wpl_message_add_number(message, "python_gil", traces && (options->python_gil || options->osrt));

@@ -33,7 +33,7 @@ typedef struct {
   int kill_signal;
   gboolean cuda, nvtx, osrt, mpi;
   uint32_t libraries, verbose_libraries; /* a WPL_LIBRARY_BIT for each */
-  gboolean python; /* all context of Python and PyTorch */
+  gboolean python;                       /* all context of Python and PyTorch */
   gboolean python_gil, python_cuda_stacks, pytorch;
   gboolean call_sites;   /* of the CUDA calls of a process without Python */
   gboolean graph_ranges; /* the NVTX reports count the ranges under which a graph was captured */

@@ -44,7 +44,10 @@ def test_communicators_that_were_made_before_recording_began(play):
     reductions = [each["args"] for each in report.events("name = 'ncclAllReduce'")]
     numbers = [args.get("sequence") for args in reductions]
     assert numbers == [2, 0, 3, 4, 5, None, None, 6, 7, 8, 1]
-    assert [(args.get("Rank"), args.get("Key")) for args in reductions[:2]] == [(5, None), (None, 1)]
+    assert [(args.get("Rank"), args.get("Key")) for args in reductions[:2]] == [
+        (5, None),
+        (None, 1),
+    ]
 
 
 def test_a_split_has_not_the_size_of_its_parent(play):

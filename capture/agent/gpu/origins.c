@@ -65,8 +65,8 @@ static const char *find_argument(const WplEventRecord *span, const char *key, Wp
   return NULL;
 }
 
-/* The facts of the call, or the group of calls, that NCCL is launching. A replay has no number among
- * the communicator's collectives. */
+/* The facts of the call, or the group of calls, that NCCL is launching. A replay has no number
+ * among the communicator's collectives. */
 static void add_collective(WplArguments *arguments, const WplRanges *ranges,
                            const WplRangeStack *open)
 {

@@ -51,7 +51,9 @@ static void write_annotation(WplRecordType type, WplEventStyle style, uint64_t k
   wpl_event_write(&(WplEventRecord){{0, type, 0, now, now},
                                     key,
                                     .color = annotation->color,
-                                    .kind = has_library_calls(annotation->domain) ? WPL_WIRE_KIND_LIBRARY : WPL_WIRE_KIND_NVTX,
+                                    .kind = has_library_calls(annotation->domain)
+                                                ? WPL_WIRE_KIND_LIBRARY
+                                                : WPL_WIRE_KIND_NVTX,
                                     .style = style},
                   &(WplEventParts){annotation->message, domain_name(annotation->domain),
                                    annotation->arguments.data, annotation->arguments.size});

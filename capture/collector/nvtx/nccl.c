@@ -39,7 +39,8 @@ static const char send[] = "ncclSend", receive[] = "ncclRecv", both_ways[] = "nc
 static int64_t find_number(const WplArguments *arguments, const char *key, int64_t fallback)
 {
   const char *next = arguments->data;
-  for (WplArgument argument; wpl_arguments_read(&next, arguments->data + arguments->size, &argument);)
+  for (WplArgument argument;
+       wpl_arguments_read(&next, arguments->data + arguments->size, &argument);)
     if (argument.type <= WPL_ARGUMENT_UNSIGNED && strcmp(argument.key, key) == 0)
       return (int64_t)argument.bits;
   return fallback;
@@ -48,7 +49,8 @@ static int64_t find_number(const WplArguments *arguments, const char *key, int64
 /* Nullable. A call that makes a communicator has the id 0 if it returns before that is ready. */
 static Communicator *find_communicator(uint64_t id)
 {
-  Communicator *known = id ? (Communicator *)wpl_nvtx_look_up(WPL_NVTX_COMMUNICATOR, NULL, id) : NULL;
+  Communicator *known =
+      id ? (Communicator *)wpl_nvtx_look_up(WPL_NVTX_COMMUNICATOR, NULL, id) : NULL;
   if (known || !id || !(known = malloc(sizeof *known)))
     return known;
   *known = (Communicator){0, UNKNOWN, UNKNOWN, UNKNOWN};
@@ -169,7 +171,8 @@ static void describe_group(WplArguments *arguments)
     wpl_arguments_add_number(arguments, WPL_ARGUMENT_UNSIGNED, WPL_ARG_NCCL_COMMUNICATOR, group.id);
   if (group.function) {
     wpl_arguments_add_text(arguments, WPL_ARG_NCCL_FUNCTION, group.function);
-    add_known(arguments, WPL_ARG_NCCL_BYTES, group.function == receive ? group.received : group.sent);
+    add_known(arguments, WPL_ARG_NCCL_BYTES,
+              group.function == receive ? group.received : group.sent);
   }
   add_known(arguments, WPL_ARG_NCCL_ROOT, group.root);
   add_known(arguments, WPL_ARG_NCCL_PEER, group.peer);

@@ -43,8 +43,8 @@ const WplNvtxText *wpl_nvtx_intern(const char *text);
   })
 
 typedef enum {
-  WPL_NVTX_CATEGORY, /* to its name */
-  WPL_NVTX_SCHEMA,   /* to a WplNvtxSchema */
+  WPL_NVTX_CATEGORY,     /* to its name */
+  WPL_NVTX_SCHEMA,       /* to a WplNvtxSchema */
   WPL_NVTX_COMMUNICATOR, /* to what nccl.c knows of it */
 } WplNvtxTable;
 

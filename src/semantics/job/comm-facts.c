@@ -150,13 +150,15 @@ static char *read_nccl_id(const WplArgs *args, uint32_t n_ranks)
     return hash->type == WPL_ARG_INT && hash->integer == 0 ? NULL : wpl_arg_to_text(hash);
   int32_t first = read_rank(args, WPL_ARG_NCCL_FIRST_RANK, -1);
   int32_t stride = read_rank(args, WPL_ARG_NCCL_STRIDE, -1);
-  return first < 0 || stride < 0 ? NULL : g_strdup_printf("%d + %d × [0, %u)", first, stride, n_ranks);
+  return first < 0 || stride < 0 ? NULL
+                                 : g_strdup_printf("%d + %d × [0, %u)", first, stride, n_ranks);
 }
 
 /* The range that splits a communicator off or shrinks one has the size and rank of the parent. */
 static void read_nccl_place(const WplArgs *args, WplCommCall *call)
 {
-  int32_t n_ranks = read_rank(args, WPL_ARG_NCCL_N_RANKS, read_rank(args, WPL_ARG_NCCL_N_DEVICES, 0));
+  int32_t n_ranks =
+      read_rank(args, WPL_ARG_NCCL_N_RANKS, read_rank(args, WPL_ARG_NCCL_N_DEVICES, 0));
   if (wpl_args_find(args, WPL_ARG_NCCL_N_EXCLUDED))
     return;
   call->self_is_key = wpl_args_find(args, WPL_ARG_NCCL_KEY) != NULL;
@@ -174,9 +176,11 @@ static void read_nccl(WplCommLog *log, const char *name, const WplArgs *args, Wp
   facts->n_calls = (uint32_t)read_rank(args, WPL_ARG_NCCL_N_CALLS, 0);
   facts->captured_call = wpl_args_int(args, WPL_ARG_NCCL_CAPTURED_CALL, 0);
   take_operation(call, wpl_args_text(args, WPL_ARG_NCCL_FUNCTION, facts->n_calls ? "" : name));
-  call->bytes = MAX(read_amount(args, WPL_ARG_NCCL_BYTES), read_amount(args, WPL_ARG_NCCL_OLD_BYTES));
+  call->bytes =
+      MAX(read_amount(args, WPL_ARG_NCCL_BYTES), read_amount(args, WPL_ARG_NCCL_OLD_BYTES));
   call->is_share = has_blocks(call->operation);
-  call->type = wpl_comm_log_text(log, type_of_operator(wpl_args_text(args, WPL_ARG_NCCL_TYPE, NULL)));
+  call->type =
+      wpl_comm_log_text(log, type_of_operator(wpl_args_text(args, WPL_ARG_NCCL_TYPE, NULL)));
   call->root = read_rank(args, WPL_ARG_NCCL_ROOT, -1);
   call->peer = read_rank(args, WPL_ARG_NCCL_PEER, -1);
   facts->sequence = read_amount(args, WPL_ARG_NCCL_SEQUENCE);
@@ -185,7 +189,8 @@ static void read_nccl(WplCommLog *log, const char *name, const WplArgs *args, Wp
 
 static gboolean is_from_nccl(const char *name, const WplArgs *args)
 {
-  return wpl_args_find(args, WPL_ARG_NCCL_COMMUNICATOR) || wpl_args_find(args, WPL_ARG_NCCL_BYTES) ||
+  return wpl_args_find(args, WPL_ARG_NCCL_COMMUNICATOR) ||
+         wpl_args_find(args, WPL_ARG_NCCL_BYTES) ||
          (wpl_args_find(args, WPL_ARG_NCCL_OLD_BYTES) && g_str_has_prefix(name, "nccl"));
 }
 

@@ -106,8 +106,8 @@ static char *name_place(const WplCommCall *call, int32_t place)
   return g_strdup_printf("%d %s", place, call->communicator);
 }
 
-/* The keys that a communicator was split off with are its ranks, if each peer is among them. PyTorch
- * and JAX choose them so. Returns the set of the ids for which that does not hold. */
+/* The keys that a communicator was split off with are its ranks, if each peer is among them.
+ * PyTorch and JAX choose them so. Returns the set of the ids for which that does not hold. */
 static GHashTable *find_other_keys(const WplJobMatches *matches)
 {
   g_autoptr(GHashTable) keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -138,7 +138,8 @@ static GPtrArray *find_side(GHashTable *by_name, GPtrArray *channels, GHashTable
                             const WplCommCall *call, uint32_t rank)
 {
   int32_t self = call->self;
-  if (call->self_is_key && call->communicator && g_hash_table_contains(other_keys, call->communicator))
+  if (call->self_is_key && call->communicator &&
+      g_hash_table_contains(other_keys, call->communicator))
     self = -1;
   self = self < 0 && call->peer <= 1 ? 1 - call->peer : self;
   if (call->on_host || !call->communicator || call->peer < 0 || self < 0 || self == call->peer)
@@ -240,8 +241,8 @@ static void add_kernel_messages(WplWaits *waits, GArray *meetings)
     const WplCommLog *log = matches->logs[i];
     g_autofree GPtrArray **sides = g_new(GPtrArray *, log->calls->len);
     for (guint k = 0; k < log->calls->len; k++)
-      sides[k] = find_side(by_name, channels, other_keys, &g_array_index(log->calls, WplCommCall, k),
-                           matches->first_windows[i]);
+      sides[k] = find_side(by_name, channels, other_keys,
+                           &g_array_index(log->calls, WplCommCall, k), matches->first_windows[i]);
     for (guint k = 0; k < log->collectives->len; k++) {
       WplCollective *each = wpl_collective_at(log, k);
       if (sides[each->call] && !each->is_unstarted && !each->is_unfinished)

@@ -155,8 +155,9 @@ static void hold(const void *record, size_t size)
 
 #define HOLD(type, ...) hold(&(CUpti_Activity##type){__VA_ARGS__}, sizeof(CUpti_Activity##type))
 #define WORK(which, length)                                                                        \
-  .kind = CUPTI_ACTIVITY_KIND_##which, .start = now, .end = now + (length), .deviceId = work_device,         \
-  .contextId = CONTEXT_ID, .streamId = STREAM_ID, .correlationId = correlation
+  .kind = CUPTI_ACTIVITY_KIND_##which, .start = now, .end = now + (length),                        \
+  .deviceId = work_device, .contextId = CONTEXT_ID, .streamId = STREAM_ID,                         \
+  .correlationId = correlation
 
 static uint64_t read_clock(void)
 {
@@ -198,8 +199,9 @@ static void launch(void)
   call(GET_DEVICE);
   call(LAUNCH);
   uint64_t now = read_clock();
-  HOLD(Kernel9, WORK(CONCURRENT_KERNEL, 1234), .name = kernel_name ? kernel_name : "_ZN2ns6filterILi900EEEvPfm", .gridX = 2,
-       .gridY = 3, .gridZ = 4, .blockX = 32, .blockY = 5, .blockZ = 6, .registersPerThread = 40,
+  HOLD(Kernel9, WORK(CONCURRENT_KERNEL, 1234),
+       .name = kernel_name ? kernel_name : "_ZN2ns6filterILi900EEEvPfm", .gridX = 2, .gridY = 3,
+       .gridZ = 4, .blockX = 32, .blockY = 5, .blockZ = 6, .registersPerThread = 40,
        .staticSharedMemory = 128, .dynamicSharedMemory = 256, .graphId = 9, .graphNodeId = 11,
        .clusterX = 2, .clusterY = 3, .clusterZ = 1, .maxActiveClusters = 66,
        .isSharedMemoryCarveoutRequested = true);
@@ -274,8 +276,8 @@ static void replay(void)
   call(LAUNCH_GRAPH);
   for (uint32_t i = 0; i < n_nodes; i++) {
     uint64_t now = read_clock();
-    HOLD(Kernel9, WORK(CONCURRENT_KERNEL, 1), .name = kernel_name ? kernel_name : "replayed", .graphId = EXECUTABLE_GRAPH,
-         .graphNodeId = NODE(EXECUTABLE_GRAPH, i));
+    HOLD(Kernel9, WORK(CONCURRENT_KERNEL, 1), .name = kernel_name ? kernel_name : "replayed",
+         .graphId = EXECUTABLE_GRAPH, .graphNodeId = NODE(EXECUTABLE_GRAPH, i));
   }
 }
 

@@ -13,12 +13,12 @@ static nvtxPayloadData_t describe(nvtxDomainHandle_t domain, int n, const char *
     entries[i].type =
         strstr(keys[i], " ID") ? NVTX_PAYLOAD_ENTRY_TYPE_UINT64 : NVTX_PAYLOAD_ENTRY_TYPE_INT64;
   }
-  nvtxPayloadSchemaAttr_t schema = {NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE |
-                                        NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
-                                        NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
-                                    .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC, .entries = entries,
-                                    .numEntries = n};
-  return (nvtxPayloadData_t){nvtxPayloadSchemaRegister(domain, &schema), n * sizeof *values, values};
+  nvtxPayloadSchemaAttr_t schema = {
+      NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
+          NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
+      .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC, .entries = entries, .numEntries = n};
+  return (nvtxPayloadData_t){nvtxPayloadSchemaRegister(domain, &schema), n * sizeof *values,
+                             values};
 }
 
 void stand_in_push(const char *library, const char *name, int n, const char *const *keys,
@@ -28,12 +28,12 @@ void stand_in_push(const char *library, const char *name, int n, const char *con
 {
   nvtxDomainHandle_t domain = nvtxDomainCreateA(library);
   nvtxPayloadData_t payload = n ? describe(domain, n, keys, values) : (nvtxPayloadData_t){0};
-  nvtxDomainRangePushEx(
-      domain, &(nvtxEventAttributes_t){NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE,
-                                       .payloadType = n ? NVTX_PAYLOAD_TYPE_EXT : 0,
-                                       .reserved0 = n > 0, .payload.ullValue = (uintptr_t)&payload,
-                                       .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
-                                       .message.registered = nvtxDomainRegisterStringA(domain, name)});
+  nvtxDomainRangePushEx(domain, &(nvtxEventAttributes_t){
+                                    NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                    .payloadType = n ? NVTX_PAYLOAD_TYPE_EXT : 0,
+                                    .reserved0 = n > 0, .payload.ullValue = (uintptr_t)&payload,
+                                    .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
+                                    .message.registered = nvtxDomainRegisterStringA(domain, name)});
 }
 
 void stand_in_pop(const char *library, int n, const char *const *keys, const int64_t *values);

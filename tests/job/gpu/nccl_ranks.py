@@ -131,7 +131,9 @@ os.environ.update(
     NCCL_HOSTID=f"host{RANK}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", NCCL_RAS_ENABLE="0"
 )
 torch.cuda.set_device(GPU)
-dist.init_process_group("nccl", f"file://{sys.argv[2]}", world_size=N_RANKS, rank=RANK, device_id=GPU)
+dist.init_process_group(
+    "nccl", f"file://{sys.argv[2]}", world_size=N_RANKS, rank=RANK, device_id=GPU
+)
 run(globals()[sys.argv[1]]())
 dist.barrier()
 dist.destroy_process_group()

@@ -27,7 +27,19 @@ add_project_arguments(
 
 # The build folder mirrors an installation: programs in one folder, and what they load in
 # `private_dir`, found relative to the running program so that an installation can be moved.
-private_dir = get_option('libdir') / 'warpline'
+#
+# A wheel holds the same installation, which pip puts into the environment's folder. To meson-python
+# that folder is {datadir}, and no other of Meson's folders but {bindir} can lead there.
+for_wheel = get_option('wheel')
+folders = {'private': get_option('libdir') / 'warpline', 'data': get_option('datadir'),
+           'locale': get_option('localedir'), 'man': get_option('mandir')}
+private_dir = for_wheel ? get_option('datadir') / folders['private'] : folders['private']
+data_dir = for_wheel ? get_option('datadir') / folders['data'] : folders['data']
+locale_dir = for_wheel ? get_option('datadir') / folders['locale'] : folders['locale']
+man_dir = for_wheel ? get_option('datadir') / folders['man'] : folders['man']
+if for_wheel
+  wheel_python = import('python').find_installation()
+endif
 
 # Pinning the API level keeps the code buildable on Debian 12 and free of warnings on newer stacks.
 glib_dep = declare_dependency(
@@ -55,9 +67,11 @@ if have_gui
   subdir('ui')
 endif
 subdir('po')
-subdir('tests')
+if not for_wheel
+  subdir('tests')
+endif
 
-install_data('README.md', 'CHANGELOG.md', 'LICENSE', install_dir: get_option('datadir') / 'doc/warpline')
-install_subdir('docs', install_dir: get_option('datadir') / 'doc/warpline')
+install_data('README.md', 'CHANGELOG.md', 'LICENSE', install_dir: data_dir / 'doc/warpline')
+install_subdir('docs', install_dir: data_dir / 'doc/warpline')
 
 summary({'window': have_gui}, bool_yn: true)

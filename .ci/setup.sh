@@ -2,10 +2,19 @@
 # What ./dev installs. The caller sets $root, $build and $venv.
 : "${root:?}" "${build:?}" "${venv:?}"
 
+this_machine=$(uname -m)
+oldest_glibc=2.28
+
+# What the command line and the agent link. The portable builds take the static libraries of exactly
+# these packages, for each architecture, so a library's own dependencies are listed too.
+library_packages=(
+  libglib2.0-dev libffi-dev libpcre2-dev libsqlite3-dev libzstd-dev libxxhash-dev libyajl-dev
+  zlib1g-dev libarchive-dev liblzma-dev libbz2-dev liblz4-dev nettle-dev libdw-dev libelf-dev
+  libiberty-dev
+)
 build_packages=(
   build-essential meson ninja-build pkg-config gettext git ca-certificates python3-venv
-  libglib2.0-dev libsqlite3-dev libzstd-dev libxxhash-dev libyajl-dev zlib1g-dev libarchive-dev
-  libdw-dev libelf-dev libiberty-dev liblzma-dev libbz2-dev liblz4-dev nettle-dev
+  "${library_packages[@]}"
   libgtk-4-dev libadwaita-1-dev libgtksourceview-5-dev adwaita-icon-theme librsvg2-common
   fonts-cantarell desktop-file-utils shared-mime-info
 )
@@ -15,8 +24,6 @@ test_packages=(
   fonts-noto-cjk python3-dev man-db zsh appstream locales cmark-gfm
   openssh-client openssh-server openssl libnss-wrapper openmpi-bin libopenmpi-dev
 )
-# shellcheck disable=SC2034 # ./dev uses it
-packaging_packages=(dpkg-dev patchelf)
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
 
 install_packages() {
@@ -78,13 +85,21 @@ install_wide_test_tools() {
   install_pytorch
   install_mpich
   install_dask
-  if [[ ! -d $build/old-glibc ]] && command -v micromamba >/dev/null; then
-    local platform=64
-    [[ $(uname -m) == x86_64 ]] || platform=$(uname -m)
-    echo "dev: installing glibc 2.28 from conda-forge" >&2
-    micromamba create --quiet --yes --prefix "$build/old-glibc" --override-channels \
-      --channel conda-forge "sysroot_linux-$platform=2.28" >&2
-  fi
+  install_old_glibc "$this_machine"
+}
+
+old_glibc_root() {
+  echo "$build/old-glibc/$1-conda-linux-gnu/sysroot"
+}
+
+# install_old_glibc MACHINE: the oldest that Warpline runs on, which is that of RHEL 8.
+install_old_glibc() {
+  [[ ! -d $(old_glibc_root "$1") ]] && command -v micromamba >/dev/null || return 0
+  local verb=create
+  [[ ! -d $build/old-glibc ]] || verb=install
+  echo "dev: installing glibc $oldest_glibc for $1 from conda-forge" >&2
+  micromamba "$verb" --quiet --yes --prefix "$build/old-glibc" --override-channels \
+    --channel conda-forge "sysroot_linux-${1/x86_64/64}=$oldest_glibc" >&2
 }
 
 install_dask() {
@@ -120,11 +135,10 @@ install_lint_tools() {
   install_python_tools
 }
 
-# NVIDIA's own packages of the headers. Debian's and Ubuntu's are too old for CUDA 13's records.
-cuda_header_packages=(
-  nvidia-cuda-cupti==13.0.85 nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88
-  nvidia-nvtx==13.0.85
-)
+# What pyproject.toml has pip install for a build, one package a line.
+build_requirements() {
+  sed -n '/^requires = \[/,/^\]/s/^  "\(.*\)",$/\1/p' "$root/pyproject.toml"
+}
 
 has_recent_toolkit() {
   local toolkit=${CUDA_HOME:-/usr/local/cuda}
@@ -141,7 +155,7 @@ cupti_include_dirs() {
     echo "dev: no CUDA 13 toolkit; installing the CUPTI and NVTX headers" >&2
     make_venv
     "$venv/bin/pip" install --quiet --no-deps --only-binary :all: --target "$folder" \
-      "${cuda_header_packages[@]}" >&2 || return 0
+      --requirement <(build_requirements | grep ^nvidia) >&2 || return 0
   fi
   echo "$folder/nvidia/cu13/include"
 }

@@ -1,8 +1,16 @@
 # What runs on the target's host. It needs only the C library there: the rest is linked statically.
 capture_include = include_directories('.')
 
-# The CUPTI and NVTX3 headers: where the option says, in a toolkit, or among the system's.
+# The CUPTI and NVTX3 headers: where the option says, in the packages that pip installed for the
+# build, in a toolkit, or among the system's.
 cuda_include_dirs = get_option('cupti_include_dirs')
+if cuda_include_dirs.length() == 0 and for_wheel
+  found = run_command(wheel_python, '-c', 'import nvidia.cu13 as c; print(*c.__path__, sep="\\n")',
+                      check: false)
+  if found.returncode() == 0
+    cuda_include_dirs += found.stdout().split('\n')[0] / 'include'
+  endif
+endif
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', '/opt/cuda/bin/nvcc', required: false)
 if cuda_include_dirs.length() == 0 and nvcc.found()
   fs = import('fs')

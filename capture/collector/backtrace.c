@@ -262,15 +262,27 @@ bool wpl_backtrace_has_room(void)
   return (uintptr_t)__builtin_frame_address(0) - signal_stack_bottom >= MIN_FREE_STACK;
 }
 
+static bool can_unwind(void)
+{
+  static atomic_flag has_told = ATOMIC_FLAG_INIT;
+  if (!find_in_glibc && wpl_backtrace_has_room() && !atomic_flag_test_and_set(&has_told))
+    wpl_diagnose(WPL_WIRE_WARNING, "call_stacks_unavailable", 0,
+                 N_("Calls have no native call stack, and so no line of C, C++ or CUDA source, "
+                    "because that needs glibc 2.35 or later. Python stacks and CPU samples "
+                    "don't need it"),
+                 "");
+  return find_in_glibc;
+}
+
 void wpl_backtrace_write(int64_t call_start)
 {
-  if (find_in_glibc && wpl_backtrace_has_room())
+  if (can_unwind() && wpl_backtrace_has_room())
     write_backtrace(call_start);
 }
 
 void wpl_backtrace_write_call_site(int64_t call_start)
 {
-  WplSlot *slot = find_in_glibc ? wpl_slot() : NULL;
+  WplSlot *slot = can_unwind() ? wpl_slot() : NULL;
   if (!slot)
     return;
   WplStackTop top = {__builtin_frame_address(0), (uint64_t)wpl_thread.image << 32 | slot->tid};

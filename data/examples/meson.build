@@ -1,4 +1,4 @@
-examples_dir = get_option('datadir') / 'warpline/examples'
+examples_dir = data_dir / 'warpline/examples'
 
 threads_example = executable(
   'threads',
@@ -13,9 +13,9 @@ test_depends += threads_example
 install_data('patterns.cu', 'threads.c', install_dir: examples_dir)
 
 # nvcc is slow, and a sanitized build has nothing to add. Its default target includes PTX, which any
-# later GPU can run.
+# later GPU can run. It links for the system that it runs on, so a wheel has only the source.
 nvtx_cpp_header = have_cuda and cc.has_header('nvtx3/nvtx3.hpp', args: cuda_args)
-if nvcc.found() and nvtx_cpp_header and get_option('b_sanitize') == 'none'
+if nvcc.found() and nvtx_cpp_header and get_option('b_sanitize') == 'none' and not for_wheel
   test_depends += custom_target(
     'patterns',
     input: 'patterns.cu',

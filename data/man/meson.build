@@ -1,4 +1,4 @@
-install_man('warpline.1')
+install_data('warpline.1', install_dir: man_dir / 'man1')
 if have_gui
   install_man('warpline-ui.1')
 endif
@@ -14,6 +14,6 @@ foreach command : meson.can_run_host_binaries() ? commands : []
     command: [find_program('help-to-man.sh'), warpline, command],
     capture: true,
     install: true,
-    install_dir: get_option('mandir') / 'man1',
+    install_dir: man_dir / 'man1',
   )
 endforeach

@@ -17,7 +17,7 @@ static char *find_build_root(void)
 {
   g_autofree char *folder = program_folder();
   for (int depth = 0; depth < MAX_PROGRAM_DEPTH; depth++) {
-    g_autofree char *marker = g_build_filename(folder, "src", "base", "config.h", NULL);
+    g_autofree char *marker = g_build_filename(folder, "src", "base", "libwarpline-base.a", NULL);
     if (g_file_test(marker, G_FILE_TEST_EXISTS))
       return g_steal_pointer(&folder);
     char *parent = g_path_get_dirname(folder);

@@ -1,5 +1,6 @@
 """Children on musl and on an old glibc start, and are traced or named. In the suite `wide`."""
 
+import platform
 import re
 import shutil
 import subprocess
@@ -32,7 +33,7 @@ def assert_traced(report, threads):
 
 @pytest.fixture
 def old_glibc():
-    root = next(BUILD.glob("old-glibc/*/sysroot"), None)
+    root = next(BUILD.glob(f"old-glibc/{platform.machine()}-*/sysroot"), None)
     if not root:
         pytest.skip("`./dev test --suite wide` needs micromamba to install glibc 2.28")
     linker = next(root.glob("lib64/ld-2.*.so"))

@@ -5,8 +5,10 @@
 static int run(const WplCommand *command, int argc, char **argv, GError **error)
 {
   g_set_error(error, WPL_ERROR, WPL_ERROR_FAILED,
-              _("this Warpline was built without its window; copy the report to a computer that "
-                "has the full version"));
+              _("this Warpline has no window. `warpline export -t html FILE` writes a page for any "
+                "browser. For the window, run `./dev run view FILE` in Warpline's sources on a "
+                "Debian or Ubuntu desktop, or install the .deb that `./dev package` builds there. "
+                "It also opens a server's report, as HOST:PATH"));
   return EXIT_FAILURE;
 }
 

@@ -1,4 +1,5 @@
-/* Brings the relay, the agent and the collector to a server. */
+/* Brings the relay, the agent and the collector to a server: this machine's own where they run
+ * there, or else those for its architecture in the installation's `servers` folder. */
 #pragma once
 
 #include "base/progress.h"

@@ -1,8 +1,6 @@
 # shellcheck shell=dash
 # Runs on the server: finds or receives the files that record there, and becomes the relay.
-# Arguments: KEY MACHINE GLIBC_MINOR NAME:SIZE…   login.c defines `say`.
-key=$1 machine=$2 glibc_minor=$3
-shift 3
+# login.c defines `say`.
 
 is_private() {
   (umask 077 && mkdir -p "$1") 2>/dev/null && [ -O "$1" ] && [ ! -L "$1" ] && chmod 700 "$1"
@@ -55,16 +53,19 @@ find_installed() {
   return 1
 }
 
-system=$(uname -sm)
+# The answer is KEY NAME:SIZE…, or empty where there are no files for this system.
 libc=$(getconf GNU_LIBC_VERSION 2>/dev/null)
-minor=${libc#glibc 2.}
+say system "$(uname -sm)${libc:+, $libc}"
+read -r key files || exit
 installed=
-if ! { [ "$system" = "Linux $machine" ] && [ "${minor%%.*}" -ge "$glibc_minor" ]; } 2>/dev/null; then
+if [ ! "$key" ]; then
   installed=$(find_installed) || {
-    say foreign "$system${libc:+, $libc}"
+    say foreign
     exit
   }
 fi
+# shellcheck disable=SC2086 # a word for each file
+set -- $files
 
 for cache in "${XDG_CACHE_HOME:-$HOME/.cache}/warpline/remote" "${TMPDIR:-/var/tmp}/warpline-remote-$(id -u)"; do
   if ! is_private "$cache"; then

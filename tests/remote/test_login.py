@@ -1,5 +1,6 @@
 """Getting to a server, and getting Warpline's files to run there."""
 
+import os
 import re
 import stat
 import subprocess
@@ -174,7 +175,7 @@ def test_a_cache_folder_that_is_a_link_is_not_used(server, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("program", "answer"), [("uname", "Linux riscv64"), ("getconf", "glibc 2.28")]
+    ("program", "answer"), [("uname", "Linux riscv64"), ("getconf", "glibc 2.17")]
 )
 def test_another_kind_of_server_needs_its_own_warpline(server, program, answer):
     profile("true")
@@ -185,7 +186,11 @@ def test_another_kind_of_server_needs_its_own_warpline(server, program, answer):
     write_script(server.home / "bin" / program, f"#!/bin/sh\necho {answer}\n")
     write_script(server.home / "profile", f"PATH=$HOME/bin:{prefix}/bin:/usr/bin:/bin")
     message = failure("true")
-    assert answer in message and "glibc 2.34" in message and "Install Warpline there" in message
+    assert answer in message and "Install Warpline there" in message
+    programs = [prefix / "lib/warpline" / name for name in ("warpline-agent", "warpline-relay")]
+    needs = subprocess.check_output(["readelf", "-V", *programs], text=True)
+    minor = max(map(int, re.findall(r"GLIBC_2\.(\d+)", needs)))
+    assert f"only for: Linux {os.uname().machine}, glibc 2.{minor}+." in message
 
     write_script(prefix / "bin/warpline", "#!/bin/sh\n")
     assert profile("printenv", "LD_PRELOAD").stdout.startswith(f"{prefix}/lib/warpline/")

@@ -15,7 +15,7 @@ def view(server, tmp_path):
     """Runs a copy of `warpline` in a build folder whose window only prints what it should open."""
     build = tmp_path / "build"
     write_script(build / "ui/warpline-ui", '#!/bin/sh\nshift; printf "%s\\n" "$@"\n')
-    write_script(build / "src/base/config.h", "")
+    write_script(build / "src/base/libwarpline-base.a", "")
     (build / "src/record").symlink_to(BUILD / "src/record")
     program = shutil.copy(WARPLINE, build)
     env = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "DISPLAY": "unused"}

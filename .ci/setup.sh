@@ -10,7 +10,7 @@ oldest_glibc=2.28
 library_packages=(
   libglib2.0-dev libffi-dev libpcre2-dev libsqlite3-dev libzstd-dev libxxhash-dev libyajl-dev
   zlib1g-dev libarchive-dev liblzma-dev libbz2-dev liblz4-dev nettle-dev libdw-dev libelf-dev
-  libiberty-dev
+  libiberty-dev libnanopb-dev
 )
 build_packages=(
   build-essential meson ninja-build pkg-config gettext git ca-certificates python3-venv

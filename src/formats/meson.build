@@ -79,6 +79,7 @@ formats_deps = [
   wire_dep,
   zstd_dep,
   cc.find_library('iberty'),
+  cc.find_library('protobuf-nanopb', has_headers: 'pb_decode.h'),
   archive_deps,
   dependency('libxxhash'),
   dependency('yajl', version: '>= 2.1'),

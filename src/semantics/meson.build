@@ -21,6 +21,7 @@ semantics_sources = files(
   'job/host-clocks.c',
   'job/matches.c',
   'job/meetings.c',
+    'job/message-pairs.c',
   'job/messages.c',
   'job/ranks.c',
   'job/straggler.c',

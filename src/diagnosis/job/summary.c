@@ -222,7 +222,7 @@ static void summarize(size_t index, unsigned worker, void *user_data)
       read_ending(job, ending, summary);
   if (log->collectives->len == 0)
     return;
-  wpl_collectives_read_messages(job->report, rank, log, &job->progress);
+  wpl_collectives_read_messages(job->report, rank, WPL_SPAN_ALL, log, &job->progress);
   read_steps(job, process, summary);
   if (rank->gpus->len == 1)
     read_clock(job->report, g_array_index(rank->gpus, WplTrackId, 0), log->judged, &summary->facts);

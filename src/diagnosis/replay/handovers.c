@@ -88,6 +88,8 @@ static void add_handover(const Search *search, Launcher *waiter, WplSpan wait, L
                          int64_t woken)
 {
   WplReplay *replay = search->replay;
+  if (wpl_thread_waits_for_ranks(wpl_replay_thread(replay, waiter->id), wait))
+    return;
   uint32_t moment =
       wpl_replay_add_node(replay, WPL_NODE_MOMENT, waker->id, (WplSpan){woken, woken});
   waker->woke_another = MAX(waker->woke_another, woken);

@@ -96,7 +96,8 @@ static WplReplayThread *ensure_thread(WplReplay *replay, WplTrackId id)
   if (thread)
     return thread;
   WplReplayThread made = {id, wpl_report_track(replay->report, id)->process,
-                          g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+                          g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                          .rank_waits = g_array_new(FALSE, FALSE, sizeof(WplSpan))};
   g_array_insert_val(replay->threads, thread_position(replay, id), made);
   return wpl_replay_thread(replay, id);
 }

@@ -19,6 +19,10 @@
 #define WPL_MAX_DELAY_NS 200000
 /* No edit makes anything longer than this: 11 days. */
 #define WPL_LONGEST_NS 1e15
+/* More ranks than the first are replayed together only in whole steps, which may have so many nodes.
+ */
+#define WPL_FEW_RANKS 16
+#define WPL_MAX_JOB_NODES 400000
 /* A call that only queues its work. */
 #define WPL_QUEUING_CALL_NS 4000
 
@@ -32,7 +36,7 @@ typedef enum {
   WPL_EDGE_THREAD,
   WPL_EDGE_INPUT,
   WPL_EDGE_POSSIBLE_INPUT, /* others that a thread waits for may deliver at their own pace */
-  WPL_EDGE_RANK,
+  WPL_EDGE_RANK, /* from an end, it leaves when that node's own time begins */
 } WplEdgeSort;
 
 typedef struct {
@@ -62,6 +66,7 @@ typedef struct {
   WplTrackId id, process;
   GArray *nodes;     /* of uint32_t, by time. The last is a moment at the end of the extent */
   gboolean launches; /* nothing waits for the other threads */
+  GArray *rank_waits; /* of WplSpan, by time: its nodes of MPI calls */
 } WplReplayThread;
 
 /* An end of the span. The replay has reached it when the work before it is done, and the thread
@@ -204,6 +209,7 @@ void wpl_replay_link_possible(WplReplay *replay, WplTrackId process, gboolean is
 /* rank-edges.c. The first gives `process` and the ranks that are replayed with it. */
 GArray *wpl_replay_processes(WplReport *report, WplTrackId process);
 void wpl_replay_link_ranks(WplReplay *replay);
+gboolean wpl_thread_waits_for_ranks(const WplReplayThread *thread, WplSpan span);
 
 /* profiler-cost.c: fills `unprofiled`. */
 void wpl_replay_discount(WplReplay *replay);

@@ -23,6 +23,7 @@ int64_t wpl_median_or(GArray *values, int64_t fallback)
 static void clear_thread(void *data)
 {
   g_array_unref(((WplReplayThread *)data)->nodes);
+  g_array_unref(((WplReplayThread *)data)->rank_waits);
 }
 
 /* With the recorded times in place of a run's, a mark should be at its own time. */
@@ -42,6 +43,9 @@ static void calibrate_marks(WplReplay *replay)
 WplReplay *wpl_replay_new(WplReport *report, WplTrackId process, WplSpan span, int64_t lead_in)
 {
   g_autoptr(GArray) processes = wpl_replay_processes(report, process);
+  if (processes->len > WPL_FEW_RANKS &&
+      wpl_replay_count_nodes(report, processes, span) > WPL_MAX_JOB_NODES)
+    g_array_set_size(processes, 1);
   return wpl_replay_new_of(report, processes, span, lead_in);
 }
 
@@ -60,12 +64,12 @@ WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span,
   span.end = CLAMP(span.end, span.start, whole.end);
 
   wpl_replay_read(replay, span, lead_in);
+  wpl_replay_link_ranks(replay);
   for (guint i = 0; i < replay->processes->len; i++) {
     wpl_replay_link_gpu(replay, wpl_id_at(replay->processes, i));
     wpl_replay_link_threads(replay, wpl_id_at(replay->processes, i));
   }
   wpl_replay_link_queues(replay);
-  wpl_replay_link_ranks(replay);
   wpl_replay_chain_threads(replay);
   wpl_replay_order(replay);
   wpl_replay_discount(replay);

@@ -17,7 +17,7 @@
 typedef enum {
   WPL_NODE_WORK,     /* a kernel, copy, memset or whole graph */
   WPL_NODE_CALL,     /* an outermost CUDA call */
-  WPL_NODE_HANDOVER, /* a wait for another thread or process, or for a lock */
+  WPL_NODE_HANDOVER, /* a wait for another thread or process, or for a lock; or an MPI call */
   WPL_NODE_MOMENT,   /* when its thread let another go on; it takes no time */
 } WplNodeSort;
 
@@ -30,7 +30,7 @@ typedef enum {
   WPL_WAITS_QUEUE, /* room in CUDA's launch queue */
   WPL_WAITS_THREAD,
   WPL_WAITS_INPUT,
-  WPL_WAITS_RANKS, /* of work: a collective whose other ranks are in the replay */
+  WPL_WAITS_RANKS, /* a kernel or an MPI call whose other ranks are in the replay */
   /* Waits of a millisecond or more. Edits of host time shorten them. */
   WPL_WAITS_LOCK,   /* or the GIL */
   WPL_WAITS_OTHERS, /* threads or processes that launch nothing, and are no data loader's */

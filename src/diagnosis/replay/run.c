@@ -141,7 +141,7 @@ G_ALWAYS_INLINE static inline int64_t edge_time(const WplEdits *edits, const Wpl
     delay = (int64_t)((double)delay * target->pace);
     break;
   case WPL_EDGE_RANK:
-    return from == NEVER ? NEVER : from + delay;
+    return from == NEVER ? NEVER : from - (edge->from % 2 ? edits->times[source].own : 0) + delay;
   default:
     break;
   }

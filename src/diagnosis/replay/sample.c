@@ -39,6 +39,8 @@ WplSpan wpl_replay_span_around(WplReport *report, WplTrackId process, WplSpan sp
                                uint64_t n_nodes)
 {
   g_autoptr(GArray) processes = wpl_replay_processes(report, process);
+  if (processes->len > WPL_FEW_RANKS)
+    g_array_set_size(processes, 1);
   while (wpl_span_length(span) > 2 && wpl_replay_count_nodes(report, processes, span) > n_nodes)
     span = (WplSpan){middle - (middle - span.start) / 2, middle + (span.end - middle) / 2};
   return span;
@@ -65,6 +67,8 @@ static GArray *cut_blocks(WplReport *report, const GArray *processes, const WplS
            n_steps = wpl_replay_count_steps(steps, span);
   uint64_t per_step = n_steps ? total / n_steps + 1 : UINT64_MAX;
   uint64_t most = n_steps ? MAX(n_nodes, MAX_BLOCK_NODES) : n_nodes;
+  if (processes->len > WPL_FEW_RANKS && n_steps)
+    most = MAX(most, per_step);
   if (total <= n_nodes || per_step > most) {
     cut_by_time(report, processes, span, most, blocks);
     return blocks;
@@ -83,6 +87,10 @@ static GArray *cut_blocks(WplReport *report, const GArray *processes, const WplS
 GArray *wpl_replay_blocks(WplReport *report, const WplSteps *steps, WplSpan span, uint64_t n_nodes)
 {
   g_autoptr(GArray) processes = wpl_replay_processes(report, steps->process);
+  uint64_t n_steps = wpl_replay_count_steps(steps, span);
+  if (processes->len > WPL_FEW_RANKS && n_steps &&
+      wpl_replay_count_nodes(report, processes, span) / n_steps > WPL_MAX_JOB_NODES)
+    g_array_set_size(processes, 1);
   return cut_blocks(report, processes, steps, span, n_nodes);
 }
 

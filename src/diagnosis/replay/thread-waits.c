@@ -27,7 +27,8 @@ typedef struct {
 
 static gboolean is_long_and_between_nodes(const Waiter *waiter, const WplEvent *event)
 {
-  if (event->end - event->start < MIN_WAIT_NS || event->start < waiter->reach)
+  if (event->end - event->start < MIN_WAIT_NS || event->start < waiter->reach ||
+      wpl_thread_waits_for_ranks(waiter->thread, (WplSpan){event->start, event->end}))
     return FALSE;
   const GArray *calls = waiter->thread->nodes;
   size_t call = wpl_thread_index_at(waiter->replay, waiter->thread, event->start + 1);

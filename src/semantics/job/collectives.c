@@ -415,10 +415,11 @@ static uint64_t key_of(const WplMessageSide *side)
   const WplChannel *channel = &side->channel;
   uint64_t key = mix(mix(0, (uint64_t)channel->communicator), (uint32_t)channel->tag);
   key = mix(key, (uint64_t)channel->sender << 32 | (uint32_t)channel->receiver);
-  return mix(mix(key, (uint64_t)side->number), (uint64_t)side->bytes);
+  key = mix(mix(key, (uint64_t)side->number), (uint64_t)side->bytes);
+  return side->is_receive ? key | WPL_KEY_OF_RECEIVE : key & ~WPL_KEY_OF_RECEIVE;
 }
 
-void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplCommLog *log,
+void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplSpan span, WplCommLog *log,
                                    const WplProgress *progress)
 {
   gboolean has_any = FALSE;
@@ -426,7 +427,7 @@ void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplCo
     has_any |= wpl_call_handles_messages(&g_array_index(log->calls, WplCommCall, i));
   for (guint i = 0; has_any && i < rank->processes->len; i++) {
     g_autoptr(GArray) sides =
-        wpl_message_sides_read(report, g_array_index(rank->processes, WplTrackId, i), progress);
+        wpl_message_sides_read(report, g_array_index(rank->processes, WplTrackId, i), span, progress);
     for (guint k = 0; k < sides->len; k++) {
       const WplMessageSide *side = &g_array_index(sides, WplMessageSide, k);
       WplMessageKey key = {key_of(side), find_call(log, &side->calls.posting),

@@ -17,8 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplCollectiveReader, wpl_collective_reader_free)
  * are no keys of messages yet. */
 WplCommLog *wpl_collectives_read(WplCollectiveReader *reader, const WplRank *rank, WplSpan span,
                                  const WplProgress *progress);
-/* Adds those keys. It reads all of the rank's MPI calls once more. */
-void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplCommLog *log,
+/* Adds those keys. It reads the rank's MPI calls within `span` once more. */
+void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplSpan span, WplCommLog *log,
                                    const WplProgress *progress);
 
 /* At most `count` from near the start of each of `lanes` (of WplLaneId), in a few milliseconds. */

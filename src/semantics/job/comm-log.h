@@ -45,9 +45,11 @@ typedef struct {
 
 #define WPL_NO_COLLECTIVE UINT32_MAX
 
+#define WPL_KEY_OF_RECEIVE UINT64_C(1)
+
 /* The rank's end of an MPI message. */
 typedef struct {
-  uint64_t key;                 /* equal at both ends */
+  uint64_t key;                 /* equal at both ends, but for WPL_KEY_OF_RECEIVE */
   uint32_t posting, completing; /* indices of collectives, or WPL_NO_COLLECTIVE */
 } WplMessageKey;
 

@@ -268,7 +268,7 @@ static void renumber(const WplReport *report, GArray *ends)
   }
 }
 
-GArray *wpl_message_sides_read(WplReport *report, WplTrackId process, const WplProgress *progress)
+GArray *wpl_message_sides_read(WplReport *report, WplTrackId process, WplSpan span, const WplProgress *progress)
 {
   g_autoptr(GArray) lanes = find_lanes(report, process);
   g_autoptr(GHashTable) pending = g_hash_table_new(NULL, NULL);
@@ -277,7 +277,7 @@ GArray *wpl_message_sides_read(WplReport *report, WplTrackId process, const WplP
   if (lanes->len == 0)
     return reading.ends;
   g_autoptr(WplMerge) merge =
-      wpl_merge_new(report, (const WplLaneId *)lanes->data, lanes->len, WPL_SPAN_ALL);
+      wpl_merge_new(report, (const WplLaneId *)lanes->data, lanes->len, span);
   WplEventRef ref;
   size_t n_seen = 0;
   for (const WplEvent *event; (event = wpl_merge_next(merge, &ref));) {
@@ -293,7 +293,7 @@ static void read_process(size_t index, unsigned worker, void *user_data)
 {
   const Search *search = user_data;
   search->ends->pdata[index] = wpl_message_sides_read(
-      search->report, g_array_index(search->processes, WplTrackId, index), &search->progress);
+      search->report, g_array_index(search->processes, WplTrackId, index), WPL_SPAN_ALL, &search->progress);
 }
 
 static int compare_identities(const End *a, const End *b)

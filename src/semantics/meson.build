@@ -22,6 +22,7 @@ semantics_sources = files(
   'job/matches.c',
   'job/meetings.c',
     'job/message-pairs.c',
+    'job/peers.c',
   'job/messages.c',
   'job/ranks.c',
   'job/straggler.c',

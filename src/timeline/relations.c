@@ -2,6 +2,7 @@
 
 #include "semantics/context.h"
 #include "semantics/edges.h"
+#include "semantics/job/peers.h"
 #include "timeline/viewport.h"
 
 #define MAX_ARROWS 16
@@ -110,6 +111,14 @@ static void find_flow(Search *search, WplLinks *links)
   }
 }
 
+static void find_peers(const Search *search)
+{
+  g_autoptr(GArray) peers = g_array_new(FALSE, FALSE, sizeof(WplFound));
+  wpl_collective_peers(search->report, &search->source, peers, search->progress);
+  for (guint i = 0; i < peers->len; i++)
+    wpl_marks_add(search->relations->marks, &g_array_index(peers, WplFound, i));
+}
+
 WplRelations *wpl_relations_find(WplReport *report, WplEventRef ref, WplEventRef came_from,
                                  const WplProgress *progress)
 {
@@ -130,6 +139,7 @@ WplRelations *wpl_relations_find(WplReport *report, WplEventRef ref, WplEventRef
     find_flow(&search, links);
   else if (wpl_track_launches(track))
     wpl_range_work(links, ref.lane, &search.source.event, add_work, &search);
+  find_peers(&search);
   wpl_marks_sort(relations->marks);
   return relations;
 }

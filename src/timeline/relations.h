@@ -1,5 +1,5 @@
 /* The other end of an event: the call behind GPU work, the work that a call or a range launched
- * or that a call waited for, the steps of a flow. A range may have launched millions, so find them
+ * or that a call waited for, the steps of a flow, a collective on the other ranks. A range may have launched millions, so find them
  * off the main thread. */
 #pragma once
 
@@ -16,7 +16,7 @@ typedef struct {
   gboolean came_back;  /* `first_work` is where the user came from */
   WplSpan work_span;   /* of all that a call or a range launched */
 
-  uint64_t n_events; /* in `marks` */
+  uint64_t n_events; /* in `marks`, apart from the other ranks' */
   WplMarks *marks;
   GArray *arrows; /* of WplArrow: to the first work on each of the first few streams */
 } WplRelations;

@@ -192,6 +192,33 @@ def test_no_rank_leaves_a_collective_before_the_last_has_come(pytorch_trace):
     assert "other ranks are not matched" in what_if("--communication=5", paths[0])["notes"][0]
 
 
+def test_lateness_passes_through_a_message_to_more_than_16_ranks(pytorch_trace):
+    """Rank 19 computes for 30 ms, and sends to rank 18 in 1 ms. That one then computes for 2 ms, and
+    the others for 10. All reduce for 5."""
+
+    def step(rank, time):
+        work = [("slow", 30, {})] if rank == 19 else [] if rank == 18 else [("quick", 10, {})]
+        if rank >= 18:
+            way = {"Collective name": "send" if rank == 19 else "recv", "Dst Rank": 37 - rank}
+            work += [("ncclKernel_SendRecv", 31, way | {"Process Group Name": "0"})]
+        work += [("after", 33, {})] * (rank == 18) + [("ncclKernel_AllReduce", 38, {})]
+        events, start = [("user_annotation", f"ProfilerStep#{time}", time, 38 * MS + 40)], 0
+        for i, (name, end, facts) in enumerate(work):
+            call, kernel = launch(name, time + 1 + 5 * i, time + 20 + start, end * MS - start)
+            events += [call, (*kernel[:4], kernel[4] | facts)]
+            start = end * MS
+        return events + synchronize(time + 18, time + 38 * MS + 24)
+
+    times = range(MS, 200 * MS, 38 * MS + 40)
+    paths = [
+        pytorch_trace(f"{rank}.json", [each for time in times for each in step(rank, time)], rank)
+        for rank in range(20)
+    ]
+    for change, step_ms in ("quick:2", 38), ("slow:2", 23), ("slow:inf", 15), ("after:inf", 36):
+        answer = what_if(f"--kernel={change}", *paths)
+        assert per_step(answer) / 1e6 == pytest.approx(step_ms, abs=0.1), change
+
+
 def test_traces_that_lack_the_edges(pytorch_trace):
     kernels = [("kernel", "gemm", 100 * step, 50) for step in range(1, 9)]
     answer = what_if("--kernel=gemm:2", pytorch_trace("a.json", kernels))

@@ -11,7 +11,7 @@ from mpi.conftest import mpi  # noqa: F401
 from mpi.libraries import LIGHT, SOURCES, line_of
 from support.project import warpline
 
-from capture.recording import Report, running, wait_until
+from capture.recording import PROGRAMS, Report, running, wait_until
 
 # ruff: noqa: F811
 
@@ -41,6 +41,28 @@ def test_a_planted_sleep_gives_its_rank_and_line(mpi, tmp_path, mode):
 def test_a_sleep_in_python_gives_its_line(mpi, tmp_path):
     report = mpi.record(tmp_path, mpi.python, SOURCES / "late_rank.py", trace="mpi,osrt")
     assert_sleep_is_found(report.path, "late_rank.py")
+
+
+def record_on_gpus(mpi, folder, sleepers):
+    stand_in = PROGRAMS / "libcuda.so.1"
+    if not stand_in.exists():
+        pytest.skip("built without the CUPTI and NVTX headers")
+    program = mpi.build(folder, "late-gpu-rank")
+    mpi = mpi._replace(variables=mpi.variables | {"WARPLINE_CUPTI": str(stand_in)})
+    return mpi.record(folder, program, stand_in, sleepers, trace="cuda,mpi,osrt").path
+
+
+@pytest.mark.parametrize("sleepers", ["one", "all"])
+def test_the_critical_path_and_what_if_cross_ranks(mpi, tmp_path, sleepers):
+    path = record_on_gpus(mpi, tmp_path, sleepers)
+    line = line_of("late-gpu-rank.c", "the planted delay")
+    first = stats("critical_path_sum", path)[0]
+    assert (first["Name"], first["Line"]) == ("usleep", line)
+    change = f"--line=late-gpu-rank.c:{line}:inf"
+    answer = json.loads(warpline("what-if", "-f", "json", change, path).stdout)
+    assert answer["replayed_ns"] == pytest.approx(answer["measured_ns"], rel=0.01)
+    assert answer["predicted_ns"] < 0.75 * answer["unprofiled_ns"]
+    assert analyze(path)["findings"][0]["source"]["line"] == line
 
 
 def record_hang(mpi, folder, program, n_stuck):

@@ -190,15 +190,10 @@ void wpl_replay_link_ranks(WplReplay *replay)
     return;
   g_autoptr(GArray) ranks = wpl_ranks_find(replay->report);
   g_autoptr(WplCollectiveReader) reader = wpl_collective_reader_new(replay->report);
-  g_autoptr(GPtrArray) logs = g_ptr_array_new_with_free_func((GDestroyNotify)wpl_comm_log_free);
+  g_autoptr(GPtrArray) logs = wpl_collectives_read_all(reader, ranks, replay->extent, NULL);
   g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
-  for (guint i = 0; i < ranks->len; i++) {
-    const WplRank *rank = &g_array_index(ranks, WplRank, i);
-    WplCommLog *log = wpl_collectives_read(reader, rank, replay->extent, NULL);
-    wpl_collectives_read_messages(replay->report, rank, replay->extent, log, NULL);
-    g_ptr_array_add(logs, log);
-    g_ptr_array_add(parts, find_parts(replay, log));
-  }
+  for (guint i = 0; i < logs->len; i++)
+    g_ptr_array_add(parts, find_parts(replay, logs->pdata[i]));
   g_autoptr(WplJobMatches) matches = wpl_job_matches_find((WplCommLog **)logs->pdata, logs->len);
   g_autoptr(GArray) links = g_array_new(FALSE, FALSE, sizeof(Link));
   Linker linker = {replay, matches, parts, links};

@@ -438,3 +438,15 @@ void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplSp
     }
   }
 }
+
+GPtrArray *wpl_collectives_read_all(WplCollectiveReader *reader, const GArray *ranks, WplSpan span,
+                                    const WplProgress *progress)
+{
+  GPtrArray *logs = g_ptr_array_new_with_free_func((GDestroyNotify)wpl_comm_log_free);
+  for (guint i = 0; i < ranks->len; i++) {
+    const WplRank *rank = &g_array_index(ranks, WplRank, i);
+    g_ptr_array_add(logs, wpl_collectives_read(reader, rank, span, progress));
+    wpl_collectives_read_messages(reader->report, rank, span, logs->pdata[i], progress);
+  }
+  return logs;
+}

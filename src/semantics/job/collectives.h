@@ -21,5 +21,9 @@ WplCommLog *wpl_collectives_read(WplCollectiveReader *reader, const WplRank *ran
 void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplSpan span, WplCommLog *log,
                                    const WplProgress *progress);
 
+/* Both, for each of `ranks` (of WplRank): an array of WplCommLog that frees them. */
+GPtrArray *wpl_collectives_read_all(WplCollectiveReader *reader, const GArray *ranks, WplSpan span,
+                                    const WplProgress *progress);
+
 /* At most `count` from near the start of each of `lanes` (of WplLaneId), in a few milliseconds. */
 WplCommLog *wpl_collectives_read_first(WplReport *report, const GArray *lanes, size_t count);

@@ -76,3 +76,21 @@ def test_one_slow_rank_shows_among_more_than_fit(window, tmp_path):
     assert len([row for row in window.timeline.rows if row.type == "gpu"]) == 2
     window.key("ctrl+h")
     assert window.pane.rows[0]["Rank"] == f"Rank {slow}"
+
+
+def test_a_selected_collective_is_outlined_on_every_rank(window, tmp_path):
+    window.open(write_job(tmp_path / "job", 3, 1, {5}))
+    kernel = [each for each in window.timeline.events if "AllReduce" in each.name][1]
+
+    def outlined(rank):
+        """The columns of the rank's row that have the colour of related events."""
+        area = window.row(f"Rank {rank}").area._replace(x=0, width=window.timeline.tracks_area.x + 700)
+        pixels = window.screen.pixels(area)
+        found = (i for i in range(0, len(pixels), 3) if bytes(pixels[i : i + 3]) == b"\xc2\x18\x5b")
+        return {i // 3 % int(area.width) for i in found}
+
+    assert not outlined(1)
+    window.click(kernel)
+    for columns in outlined(1), outlined(2):
+        assert min(columns) == pytest.approx(kernel.area.x, abs=3)
+        assert max(columns) == pytest.approx(kernel.area.x + kernel.area.width, abs=3)

@@ -219,6 +219,15 @@ static int64_t find_leeway(const WplInquiry *inquiry, const WplHabitSum *sum)
   return MAX(0, wpl_scaled(sum->worst.worst_ns, sum->n_interludes + 1) - sum->time);
 }
 
+/* Samples hit the lines of a function by chance. */
+static gboolean is_same_code(const WplHabitSum *sum, const WplStretch *of_other_rank)
+{
+  const WplCodeLine *line = of_other_rank->line;
+  return !line || wpl_line_tally_get(sum->lines, line) > 0 ||
+         (of_other_rank->habit == WPL_HABIT_COMPUTING &&
+          wpl_line_tally_function(sum->lines, line) > 0);
+}
+
 WplDraft *wpl_habit_draft(WplInquiry *inquiry, const WplHabitSum *sum, const char *rule,
                           const char *title, WplDepth depth)
 {
@@ -233,8 +242,8 @@ WplDraft *wpl_habit_draft(WplInquiry *inquiry, const WplHabitSum *sum, const cha
   gboolean is_own = wpl_inquiry_matters(inquiry, sum->idle);
   for (guint i = 0; inquiry->survey->n_items && i < sum->stretches->len; i++) {
     const WplStretch *stretch = wpl_habit_stretch(sum, i);
-    if (!is_own && wpl_report_track(inquiry->lexicon->report, stretch->thread)->process !=
-                       inquiry->survey->process)
+    if (wpl_report_track(inquiry->lexicon->report, stretch->thread)->process !=
+            inquiry->survey->process && (!is_own || !is_same_code(sum, stretch)))
       continue;
     if (i == 0 || stretch->interlude != wpl_habit_stretch(sum, i - 1)->interlude)
       stop_waits_around(inquiry->survey, stretch, draft->best);

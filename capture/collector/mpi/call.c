@@ -73,14 +73,29 @@ static void write_run(void)
   run.n_polls = 0;
 }
 
+static bool continues_run(const WplMpiCall *call)
+{
+  int64_t gap = call->start - run.end;
+  return run.n_polls > 0 && (gap <= MAX_GAP_IN_RUN || gap <= (run.end - run.start) / RUN_PER_GAP);
+}
+
+bool wpl_mpi_count_plain_poll(const WplMpiCall *call)
+{
+  if (!continues_run(call) || run_arguments.size == 0 || call->end - run.start >= RUN_INTERVAL)
+    return false;
+  run.end = call->end;
+  run.n_polls++;
+  return true;
+}
+
 void wpl_mpi_count_poll(WplMpiCall *call)
 {
   if (!wpl_is_recording()) {
     run.n_polls = 0;
     return;
   }
-  int64_t gap = call->start - run.end, length = run.end - run.start;
-  bool goes_on = run.n_polls > 0 && (gap <= MAX_GAP_IN_RUN || gap <= length / RUN_PER_GAP);
+  int64_t length = run.end - run.start;
+  bool goes_on = continues_run(call);
   if (!goes_on && run.n_polls > 0 && (length >= SHORT_RUN || run.end - run.written >= RUN_INTERVAL))
     write_run();
   if (!goes_on) {

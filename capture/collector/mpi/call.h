@@ -136,6 +136,8 @@ void wpl_mpi_keep_arguments(WplMpiCall *call, size_t size);
 void wpl_mpi_write_call(WplMpiCall *call);
 /* In its place, for a test that found nothing. */
 void wpl_mpi_count_poll(WplMpiCall *call);
+/* The same for one that needs no arguments, since it only lengthens a run of them. Else false. */
+bool wpl_mpi_count_plain_poll(const WplMpiCall *call);
 
 /* The recorders. */
 WplMpiRecorder wpl_mpi_record_init, wpl_mpi_record_finalize, wpl_mpi_record_comm_free,

@@ -201,6 +201,27 @@ static bool complete_all(const WplMpiCall *call, Awaited *awaited, int n, const 
   return has_completed;
 }
 
+static void record_wait(WplMpiCall *call, Awaited *awaited, int n, const char *statuses)
+{
+  size_t lasting_size = describe_awaited(call, awaited, n);
+  wpl_mpi_forward(call);
+  wpl_mpi_keep_arguments(call, lasting_size);
+  complete_all(call, awaited, statuses ? n : 0, statuses);
+  wpl_mpi_write_call(call);
+}
+
+static void record_test(WplMpiCall *call, Awaited *awaited, int n, const char *statuses)
+{
+  const int *flag = wpl_mpi_pointer(call, WPL_MPI_FLAG);
+  if (wpl_mpi_forward(call) && flag && !*flag && wpl_mpi_count_plain_poll(call))
+    return;
+  describe_awaited(call, awaited, n);
+  if (!complete_all(call, awaited, statuses ? n : 0, statuses) && call->result == 0)
+    wpl_mpi_count_poll(call);
+  else
+    wpl_mpi_write_call(call);
+}
+
 void wpl_mpi_record_completion(WplMpiCall *call)
 {
   struct {
@@ -216,14 +237,7 @@ void wpl_mpi_record_completion(WplMpiCall *call)
     memset(awaited + n, 0, n * wpl_mpi.status_size);
   const char *statuses = wpl_mpi_ask_for_statuses(call, n > 0 ? (char *)(awaited + n) : NULL);
   find_awaited(wpl_mpi_pointer(call, WPL_MPI_REQUESTS), n, awaited);
-  size_t lasting_size = describe_awaited(call, awaited, n);
-  wpl_mpi_forward(call);
-  wpl_mpi_keep_arguments(call, lasting_size);
-  if (!complete_all(call, awaited, statuses ? n : 0, statuses) && call->result == 0 &&
-      call->function->variant == WPL_MPI_TEST)
-    wpl_mpi_count_poll(call);
-  else
-    wpl_mpi_write_call(call);
+  (call->function->variant == WPL_MPI_TEST ? record_test : record_wait)(call, awaited, n, statuses);
   if (room != few)
     free(room);
 }

@@ -63,9 +63,9 @@ static WplDoubt find_doubt(const Trial *trial)
              : WPL_DOUBT_NONE;
 }
 
-static gboolean is_own_doing(const Trial *trial, const WplMeeting *meeting)
+static gboolean is_own_doing(const WplMeeting *meeting)
 {
-  return meeting->own > 0 && wpl_is_judged(trial->matches, meeting->late);
+  return meeting->own > 0 && meeting->is_judged;
 }
 
 /* Its peers are the ranks that it ever keeps waiting. */
@@ -75,7 +75,7 @@ static gboolean holds_up_peers(const Trial *trial, uint32_t rank)
   g_autofree gboolean *is_peer = g_new0(gboolean, trial->matches->n_logs);
   for (guint i = 0; i < trial->meetings->len; i++) {
     const WplMeeting *meeting = &g_array_index(trial->meetings, WplMeeting, i);
-    if (is_own_doing(trial, meeting) && windows[meeting->late->rank] == rank)
+    if (is_own_doing(meeting) && windows[meeting->late_rank] == rank)
       for (size_t k = 0; k < wpl_meeting_size(meeting); k++)
         is_peer[windows[wpl_meeting_member(meeting, k)->rank]] = TRUE;
   }
@@ -124,7 +124,7 @@ static const WplCommunicator *find_witness(const Trial *trial, uint32_t rank)
   size_t best = all->len;
   for (guint i = 0; i < trial->meetings->len; i++) {
     const WplMeeting *meeting = &g_array_index(trial->meetings, WplMeeting, i);
-    if (!is_own_doing(trial, meeting) || meeting->late->rank != rank)
+    if (!is_own_doing(meeting) || meeting->late_rank != rank)
       continue;
     size_t at = meeting->match ? (size_t)(meeting->communicator - first) : all->len;
     double least;
@@ -144,9 +144,9 @@ static void describe_delays(const Trial *trial, WplStraggler *straggler)
   const WplCommunicator *witness = find_witness(trial, straggler->rank);
   g_autofree gboolean *is_peer = g_new0(gboolean, trial->matches->n_logs);
   double lateness = 0, gain = 0;
-  for (guint i = trial->meetings->len; i-- > 0;) {
+  for (guint i = 0; i < trial->meetings->len; i++) {
     const WplMeeting *meeting = &g_array_index(trial->meetings, WplMeeting, i);
-    if (!is_own_doing(trial, meeting) || meeting->late->rank != straggler->rank ||
+    if (!is_own_doing(meeting) || meeting->late_rank != straggler->rank ||
         meeting->communicator != witness)
       continue;
     double least, mean = measure(trial, meeting, &least);

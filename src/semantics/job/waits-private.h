@@ -13,6 +13,9 @@ typedef struct {
   const WplCollective *waiter;
   uint32_t since; /* the late rank's first collective after the previous match */
   float own;      /* the share of its lateness that is its own doing */
+  /* Of `late`, which in a large job is seldom in the processor's cache. */
+  uint32_t late_rank;
+  gboolean is_judged;
 } WplMeeting;
 
 static inline size_t wpl_meeting_size(const WplMeeting *meeting)
@@ -43,7 +46,7 @@ static inline gboolean wpl_is_judged(const WplJobMatches *matches, const WplColl
   return collective->span.start >= judged.start && collective->span.start < judged.end;
 }
 
-/* meetings.c: an array of WplMeeting, matches first, without their `since` and `own`. It sets every
+/* meetings.c: an array of WplMeeting, matches first, with their fields up to `waiter`. It sets every
  * wait. */
 GArray *wpl_meetings_find(WplWaits *waits);
 

@@ -13,6 +13,7 @@
 /* Collectives tell more than messages, so they alone count where they show this share of that. */
 #define SHOWN_SHARE 0.8
 #define MAX_LOOK_BACK 4096
+#define FETCH_STAGE 2
 
 typedef struct {
   double *blocked_before; /* for each collective, and one more */
@@ -117,6 +118,8 @@ static void find_own_share(const Tracing *tracing, WplMeeting *meeting, double a
  * the last rank has then waited at least as long as the last but one. */
 static void charge(Tracing *tracing, WplMeeting *meeting)
 {
+  meeting->late_rank = meeting->late->rank;
+  meeting->is_judged = wpl_is_judged(tracing->matches, meeting->late);
   WplRankWaits *late = &tracing->waits->ranks[meeting->late->rank];
   double all = 0, least = INFINITY;
   for (size_t i = 0; i < wpl_meeting_size(meeting); i++) {
@@ -138,7 +141,7 @@ static void charge(Tracing *tracing, WplMeeting *meeting)
   } else {
     meeting->own = meeting->late->rank == tracing->pacer ? (float)tracing->pacer_share : 0;
   }
-  if (!wpl_is_judged(tracing->matches, meeting->late))
+  if (!meeting->is_judged)
     return;
   WplJudged *judged = &tracing->judged[meeting->late->rank];
   gboolean is_group = !meeting->match || meeting->communicator->id;
@@ -151,7 +154,7 @@ static void charge(Tracing *tracing, WplMeeting *meeting)
 /* What the meeting's waits cost, with all that they led to. */
 static double collect(Tracing *tracing, const WplMeeting *meeting)
 {
-  double weight = !wpl_is_judged(tracing->matches, meeting->late) ? 0
+  double weight = !meeting->is_judged ? 0
                   : meeting->match                                ? 1
                                                                   : tracing->pacer_share;
   double cost = 0;
@@ -191,21 +194,61 @@ static void pass_on(Tracing *tracing, const WplMeeting *meeting, double cost)
     tracing->trails[rank].passed[i] += (float)(cost * hindrance(tracing, rank, i) / whole);
 }
 
+typedef struct {
+  int64_t time;
+  const WplMeeting *meeting;
+} Place;
+
 static int compare_latest_first(const void *first, const void *second)
 {
-  int64_t a = ((const WplMeeting *)first)->time, b = ((const WplMeeting *)second)->time;
+  int64_t a = ((const Place *)first)->time, b = ((const Place *)second)->time;
   return (a < b) - (a > b);
 }
 
-static void trace_back(Tracing *tracing, GArray *meetings)
+/* GLib would sort the meetings themselves through pointers, and miss the cache in each comparison. */
+static GArray *sort_latest_first(const GArray *meetings)
+{
+  GArray *places = g_array_sized_new(FALSE, FALSE, sizeof(Place), meetings->len);
+  for (guint i = 0; i < meetings->len; i++) {
+    const WplMeeting *each = &g_array_index(meetings, WplMeeting, i);
+    g_array_append_vals(places, &(Place){each->time, each}, 1);
+  }
+  g_array_sort(places, compare_latest_first);
+  return places;
+}
+
+/* Meetings that follow each other in time are of ranks that lie far apart in memory. So what the
+ * coming ones will read is fetched in stages, each of which needs the one before. */
+static void fetch_ahead(const Tracing *tracing, const GArray *places, guint at)
+{
+  if (at + 4 * FETCH_STAGE >= places->len)
+    return;
+  const WplMeeting *soon = g_array_index(places, Place, at + FETCH_STAGE).meeting;
+  const WplMeeting *later = g_array_index(places, Place, at + 2 * FETCH_STAGE).meeting;
+  const WplMeeting *last = g_array_index(places, Place, at + 4 * FETCH_STAGE).meeting;
+  __builtin_prefetch(&last->late);
+  __builtin_prefetch(&last->is_judged);
+  __builtin_prefetch(g_array_index(places, Place, at + 3 * FETCH_STAGE).meeting->match);
+  __builtin_prefetch(later->late);
+  for (size_t i = 0; i < wpl_meeting_size(later); i++)
+    __builtin_prefetch(&wpl_meeting_member(later, i)->rank);
+  for (size_t i = 0; i < wpl_meeting_size(soon); i++) {
+    const WplCollective *each = wpl_meeting_member(soon, i);
+    __builtin_prefetch(wpl_wait_of(tracing->waits, each));
+    __builtin_prefetch(tracing->trails[each->rank].passed + wpl_matched_index(tracing->matches, each));
+  }
+}
+
+static void trace_back(Tracing *tracing, const GArray *meetings)
 {
   double most = 0;
   for (size_t i = 0; i < tracing->matches->n_logs; i++)
     most = MAX(most, tracing->judged[i].caused);
-  g_array_sort(meetings, compare_latest_first);
-  for (guint i = 0; i < meetings->len; i++) {
-    const WplMeeting *meeting = &g_array_index(meetings, WplMeeting, i);
-    uint32_t rank = meeting->late->rank;
+  g_autoptr(GArray) places = sort_latest_first(meetings);
+  for (guint i = 0; i < places->len; i++) {
+    const WplMeeting *meeting = g_array_index(places, Place, i).meeting;
+    fetch_ahead(tracing, places, i);
+    uint32_t rank = meeting->late_rank;
     double cost = collect(tracing, meeting), own = meeting->own;
     if (!meeting->match && tracing->judged[rank].caused > LATE_SENDER_SHARE * most)
       own = 1;

@@ -301,7 +301,8 @@ static gboolean is_cause_told(const WplDiagnosis *diagnosis, const WplStraggler 
   for (guint i = 0; i < diagnosis->findings->len; i++) {
     const WplFinding *told = &g_array_index(diagnosis->findings, WplFinding, i);
     /* On a GPU that ranks share, it may be another rank's. */
-    if (told->gpu == own->gpu && g_str_equal(told->rule, own->rule) && told->share >= late->share / 2)
+    if (told->gpu == own->gpu && g_str_equal(told->rule, own->rule) &&
+        told->share >= late->share / 2)
       return TRUE;
   }
   return FALSE;

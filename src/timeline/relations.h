@@ -1,6 +1,6 @@
 /* The other end of an event: the call behind GPU work, the work that a call or a range launched
- * or that a call waited for, the steps of a flow, a collective on the other ranks. A range may have launched millions, so find them
- * off the main thread. */
+ * or that a call waited for, the steps of a flow, a collective on the other ranks. A range may have
+ * launched millions, so find them off the main thread. */
 #pragma once
 
 #include "timeline/marks.h"

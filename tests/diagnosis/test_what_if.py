@@ -193,8 +193,8 @@ def test_no_rank_leaves_a_collective_before_the_last_has_come(pytorch_trace):
 
 
 def test_lateness_passes_through_a_message_to_more_than_16_ranks(pytorch_trace):
-    """Rank 19 computes for 30 ms, and sends to rank 18 in 1 ms. That one then computes for 2 ms, and
-    the others for 10. All reduce for 5."""
+    """Rank 19 computes for 30 ms, and sends to rank 18 in 1 ms. That one then computes for 2 ms,
+    and the others for 10. All reduce for 5."""
 
     def step(rank, time):
         work = [("slow", 30, {})] if rank == 19 else [] if rank == 18 else [("quick", 10, {})]

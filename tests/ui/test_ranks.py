@@ -84,7 +84,7 @@ def test_a_selected_collective_is_outlined_on_every_rank(window, tmp_path):
 
     def outlined(rank):
         """The columns of the rank's row that have the colour of related events."""
-        area = window.row(f"Rank {rank}").area._replace(x=0, width=window.timeline.tracks_area.x + 700)
+        area = window.row(f"Rank {rank}").area._replace(x=0, width=900)
         pixels = window.screen.pixels(area)
         found = (i for i in range(0, len(pixels), 3) if bytes(pixels[i : i + 3]) == b"\xc2\x18\x5b")
         return {i // 3 % int(area.width) for i in found}

@@ -67,7 +67,7 @@ static WplPathCause cause_of_node(const WplReplay *replay, uint32_t id)
   if (node->waits == WPL_WAITS_SYNC && replay->unprofiled[id].own > WPL_MAX_DELAY_NS)
     return WPL_PATH_UNEXPLAINED;
   return node->waits == WPL_WAITS_INPUT    ? WPL_PATH_INPUT
-         : node->waits == WPL_WAITS_RANKS ? WPL_PATH_COMMUNICATION
+         : node->waits == WPL_WAITS_RANKS  ? WPL_PATH_COMMUNICATION
          : node->waits == WPL_WAITS_LOCK   ? WPL_PATH_LOCK
          : node->waits == WPL_WAITS_OTHERS ? WPL_PATH_OTHERS
          : node->sort == WPL_NODE_CALL     ? WPL_PATH_CUDA_CALL

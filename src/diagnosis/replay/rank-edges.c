@@ -85,8 +85,8 @@ static void add_link(Linker *linker, Link link)
   g_array_append_val(linker->links, link);
 }
 
-/* The rank that came last waits for all others, and they for it, so that the edges grow with the ranks.
- * They end together, so the difference of their ends is that of their clocks. */
+/* The rank that came last waits for all others, and they for it, so that the edges grow with the
+ * ranks. They end together, so the difference of their ends is that of their clocks. */
 static void link_match(Linker *linker, const WplCollective *const *match, uint32_t n_ranks)
 {
   const WplCollective *last = match[0];
@@ -155,10 +155,12 @@ static void add_edges(const Linker *linker)
 {
   WplReplay *replay = linker->replay;
   g_autofree int64_t *slacks = g_new(int64_t, linker->links->len);
-  /* How long before its target was ready each link let it go on. A node may put that moment later. */
+  /* How long before its target was ready each link let it go on. A node may put that moment later.
+   */
   for (guint i = 0; i < linker->links->len; i++) {
     const Link *link = &g_array_index(linker->links, Link, i);
-    int64_t from = link->is_from_ready ? part_of(linker, link->from)->ready : link->from->span.start;
+    int64_t from =
+        link->is_from_ready ? part_of(linker, link->from)->ready : link->from->span.start;
     slacks[i] = part_of(linker, link->to)->ready - (from + link->delay);
   }
   for (size_t rank = 0; rank < linker->matches->n_logs; rank++) {

@@ -19,7 +19,8 @@
 #define WPL_MAX_DELAY_NS 200000
 /* No edit makes anything longer than this: 11 days. */
 #define WPL_LONGEST_NS 1e15
-/* More ranks than the first are replayed together only in whole steps, which may have so many nodes.
+/* More ranks than the first are replayed together only in whole steps, which may have so many
+ * nodes.
  */
 #define WPL_FEW_RANKS 16
 #define WPL_MAX_JOB_NODES 400000
@@ -36,7 +37,7 @@ typedef enum {
   WPL_EDGE_THREAD,
   WPL_EDGE_INPUT,
   WPL_EDGE_POSSIBLE_INPUT, /* others that a thread waits for may deliver at their own pace */
-  WPL_EDGE_RANK, /* from an end, it leaves when that node's own time begins */
+  WPL_EDGE_RANK,           /* from an end, it leaves when that node's own time begins */
 } WplEdgeSort;
 
 typedef struct {
@@ -64,8 +65,8 @@ typedef struct {
 
 typedef struct {
   WplTrackId id, process;
-  GArray *nodes;     /* of uint32_t, by time. The last is a moment at the end of the extent */
-  gboolean launches; /* nothing waits for the other threads */
+  GArray *nodes;      /* of uint32_t, by time. The last is a moment at the end of the extent */
+  gboolean launches;  /* nothing waits for the other threads */
   GArray *rank_waits; /* of WplSpan, by time: its nodes of MPI calls */
 } WplReplayThread;
 

@@ -243,7 +243,8 @@ WplDraft *wpl_habit_draft(WplInquiry *inquiry, const WplHabitSum *sum, const cha
   for (guint i = 0; inquiry->survey->n_items && i < sum->stretches->len; i++) {
     const WplStretch *stretch = wpl_habit_stretch(sum, i);
     if (wpl_report_track(inquiry->lexicon->report, stretch->thread)->process !=
-            inquiry->survey->process && (!is_own || !is_same_code(sum, stretch)))
+            inquiry->survey->process &&
+        (!is_own || !is_same_code(sum, stretch)))
       continue;
     if (i == 0 || stretch->interlude != wpl_habit_stretch(sum, i - 1)->interlude)
       stop_waits_around(inquiry->survey, stretch, draft->best);

@@ -419,15 +419,15 @@ static uint64_t key_of(const WplMessageSide *side)
   return side->is_receive ? key | WPL_KEY_OF_RECEIVE : key & ~WPL_KEY_OF_RECEIVE;
 }
 
-void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplSpan span, WplCommLog *log,
-                                   const WplProgress *progress)
+void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplSpan span,
+                                   WplCommLog *log, const WplProgress *progress)
 {
   gboolean has_any = FALSE;
   for (guint i = 0; i < log->calls->len; i++)
     has_any |= wpl_call_handles_messages(&g_array_index(log->calls, WplCommCall, i));
   for (guint i = 0; has_any && i < rank->processes->len; i++) {
-    g_autoptr(GArray) sides =
-        wpl_message_sides_read(report, g_array_index(rank->processes, WplTrackId, i), span, progress);
+    g_autoptr(GArray) sides = wpl_message_sides_read(
+        report, g_array_index(rank->processes, WplTrackId, i), span, progress);
     for (guint k = 0; k < sides->len; k++) {
       const WplMessageSide *side = &g_array_index(sides, WplMessageSide, k);
       WplMessageKey key = {key_of(side), find_call(log, &side->calls.posting),

@@ -18,8 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplCollectiveReader, wpl_collective_reader_free)
 WplCommLog *wpl_collectives_read(WplCollectiveReader *reader, const WplRank *rank, WplSpan span,
                                  const WplProgress *progress);
 /* Adds those keys. It reads the rank's MPI calls within `span` once more. */
-void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplSpan span, WplCommLog *log,
-                                   const WplProgress *progress);
+void wpl_collectives_read_messages(WplReport *report, const WplRank *rank, WplSpan span,
+                                   WplCommLog *log, const WplProgress *progress);
 
 /* Both, for each of `ranks` (of WplRank): an array of WplCommLog that frees them. */
 GPtrArray *wpl_collectives_read_all(WplCollectiveReader *reader, const GArray *ranks, WplSpan span,

@@ -14,7 +14,8 @@ typedef struct {
 static void visit(const Visitor *visitor, const WplCollective *own, const WplCollective *other,
                   int64_t lead, gboolean receives)
 {
-  WplMessagePair pair = {own, other, wpl_matched_span(visitor->matches, other).start - lead, receives};
+  WplMessagePair pair = {own, other, wpl_matched_span(visitor->matches, other).start - lead,
+                         receives};
   visitor->function(&pair, visitor->user_data);
 }
 
@@ -25,7 +26,8 @@ typedef struct {
 
 static int compare_keys(const void *first, const void *second)
 {
-  return COMPARE(((const End *)first)->key | WPL_KEY_OF_RECEIVE, ((const End *)second)->key | WPL_KEY_OF_RECEIVE);
+  return COMPARE(((const End *)first)->key | WPL_KEY_OF_RECEIVE,
+                 ((const End *)second)->key | WPL_KEY_OF_RECEIVE);
 }
 
 static void join_ends(const Visitor *visitor, const End *own, const End *other)
@@ -201,9 +203,11 @@ static void join_channel(const Visitor *visitor, const Channel *channel)
   for (int side = 0; side < 2; side++, lead = -lead) {
     for (guint i = 0; i < channel->sides[side]->len; i++) {
       const WplCollective *own = channel->sides[side]->pdata[i];
-      const WplCollective *other = find_other_end(visitor->matches, own, channel->sides[!side], lead);
+      const WplCollective *other =
+          find_other_end(visitor->matches, own, channel->sides[!side], lead);
       if (other)
-        visit(visitor, own, other, lead, wpl_matched_call(visitor->matches, own)->direction != WPL_SENDS);
+        visit(visitor, own, other, lead,
+              wpl_matched_call(visitor->matches, own)->direction != WPL_SENDS);
     }
   }
 }

@@ -1,4 +1,5 @@
-/* Joins the two ends of the messages in a job's logs: MPI's by their numbers, and NCCL's by time. */
+/* Joins the two ends of the messages in a job's logs: MPI's by their numbers, and NCCL's by time.
+ */
 #pragma once
 
 #include "semantics/job/matches.h"

@@ -268,7 +268,8 @@ static void renumber(const WplReport *report, GArray *ends)
   }
 }
 
-GArray *wpl_message_sides_read(WplReport *report, WplTrackId process, WplSpan span, const WplProgress *progress)
+GArray *wpl_message_sides_read(WplReport *report, WplTrackId process, WplSpan span,
+                               const WplProgress *progress)
 {
   g_autoptr(GArray) lanes = find_lanes(report, process);
   g_autoptr(GHashTable) pending = g_hash_table_new(NULL, NULL);
@@ -292,8 +293,9 @@ GArray *wpl_message_sides_read(WplReport *report, WplTrackId process, WplSpan sp
 static void read_process(size_t index, unsigned worker, void *user_data)
 {
   const Search *search = user_data;
-  search->ends->pdata[index] = wpl_message_sides_read(
-      search->report, g_array_index(search->processes, WplTrackId, index), WPL_SPAN_ALL, &search->progress);
+  search->ends->pdata[index] =
+      wpl_message_sides_read(search->report, g_array_index(search->processes, WplTrackId, index),
+                             WPL_SPAN_ALL, &search->progress);
 }
 
 static int compare_identities(const End *a, const End *b)

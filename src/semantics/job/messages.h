@@ -58,7 +58,8 @@ typedef struct {
 
 /* An array of WplMessageSide: those of one process, as a capture of `span` would have them. If
  * cancelled, it has only some. */
-GArray *wpl_message_sides_read(WplReport *report, WplTrackId process, WplSpan span, const WplProgress *progress);
+GArray *wpl_message_sides_read(WplReport *report, WplTrackId process, WplSpan span,
+                               const WplProgress *progress);
 
 /* An array of WplMessage, by start. NULL if cancelled. It reads every MPI call, on all cores. An
  * imported trace has none, since it lacks the numbers. */

@@ -46,8 +46,8 @@ static inline gboolean wpl_is_judged(const WplJobMatches *matches, const WplColl
   return collective->span.start >= judged.start && collective->span.start < judged.end;
 }
 
-/* meetings.c: an array of WplMeeting, matches first, with their fields up to `waiter`. It sets every
- * wait. */
+/* meetings.c: an array of WplMeeting, matches first, with their fields up to `waiter`. It sets
+ * every wait. */
 GArray *wpl_meetings_find(WplWaits *waits);
 
 /* A log's sums over its judged time. */

@@ -154,9 +154,7 @@ static void charge(Tracing *tracing, WplMeeting *meeting)
 /* What the meeting's waits cost, with all that they led to. */
 static double collect(Tracing *tracing, const WplMeeting *meeting)
 {
-  double weight = !meeting->is_judged ? 0
-                  : meeting->match                                ? 1
-                                                                  : tracing->pacer_share;
+  double weight = !meeting->is_judged ? 0 : meeting->match ? 1 : tracing->pacer_share;
   double cost = 0;
   for (size_t i = 0; i < wpl_meeting_size(meeting); i++) {
     const WplCollective *each = wpl_meeting_member(meeting, i);
@@ -205,7 +203,8 @@ static int compare_latest_first(const void *first, const void *second)
   return (a < b) - (a > b);
 }
 
-/* GLib would sort the meetings themselves through pointers, and miss the cache in each comparison. */
+/* GLib would sort the meetings themselves through pointers, and miss the cache in each comparison.
+ */
 static GArray *sort_latest_first(const GArray *meetings)
 {
   GArray *places = g_array_sized_new(FALSE, FALSE, sizeof(Place), meetings->len);
@@ -235,7 +234,8 @@ static void fetch_ahead(const Tracing *tracing, const GArray *places, guint at)
   for (size_t i = 0; i < wpl_meeting_size(soon); i++) {
     const WplCollective *each = wpl_meeting_member(soon, i);
     __builtin_prefetch(wpl_wait_of(tracing->waits, each));
-    __builtin_prefetch(tracing->trails[each->rank].passed + wpl_matched_index(tracing->matches, each));
+    __builtin_prefetch(tracing->trails[each->rank].passed +
+                       wpl_matched_index(tracing->matches, each));
   }
 }
 

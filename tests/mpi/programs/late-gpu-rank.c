@@ -1,5 +1,5 @@
-/* Steps on the stand-in's GPU, in which rank 2 sleeps. It keeps rank 3 waiting for a message, and so
- * the others in the all-reduce. With the argument "all", each rank sleeps.
+/* Steps on the stand-in's GPU, in which rank 2 sleeps. It keeps rank 3 waiting for a message, and
+ * so the others in the all-reduce. With the argument "all", each rank sleeps.
  *
  * usage: late-gpu-rank LIBRARY one|all */
 #include <dlfcn.h>

@@ -101,6 +101,7 @@ if have_cuda
     'collector/cuda/injection.c',
     'collector/cuda/libraries.c',
     'collector/cuda/other-profilers.c',
+    'collector/cuda/replays.c',
     'collector/cuda/syncs.c',
     'collector/nvtx/annotations.c',
     'collector/nvtx/injection.c',
@@ -206,6 +207,11 @@ agent_sources = cpython_sources + files(
   'agent/thread-records.c',
   'agent/threads.c',
   'agent/untraced.c',
+  'agent/watch/history.c',
+  'agent/watch/loop.c',
+  'agent/watch/ring.c',
+  'agent/watch/triggers.c',
+  'agent/watch/watch.c',
   'collector/cuda/find-cupti.c',
 )
 have_gpu_metrics = have_cuda and cc.has_header('cupti_pmsampling.h', args: cuda_args)

@@ -35,8 +35,8 @@ static void flip_state(WplCapture *capture, WplCapturePhase phase)
   capture->phase = phase;
   capture->deadline = now_of(capture) + MAX_WAIT_FOR_CUPTI;
   /* In profile mode the collector never hears of the capture. */
-  capture->arena->state += wpl_stream_is_tracing(capture->stream);
-  wpl_arena_wake(capture->arena);
+  bool traces = phase == WPL_CAPTURE_STARTING && wpl_stream_is_tracing(capture->stream);
+  wpl_arena_set_level(capture->arena, traces ? WPL_LEVEL_FULL : WPL_LEVEL_OFF);
 }
 
 static void begin(WplCapture *capture)
@@ -76,18 +76,22 @@ static void send_status(WplCapture *capture, int64_t now)
   wpl_link_send_message(capture->link, &status);
 }
 
-/* Leaves the recorder with all that it needs if this turns out to be the last it hears. */
+void wpl_capture_checkpoint(WplCapture *capture, int64_t now)
+{
+  tell_of_losses(capture);
+  wpl_threads_write_open(capture->threads, true);
+  wpl_sources_checkpoint(capture->sources, now);
+  wpl_stream_flush(capture->stream);
+  send_status(capture, now);
+}
+
 static void checkpoint(WplCapture *capture, int64_t now)
 {
   if (now >= capture->next_segment) {
     wpl_stream_begin_segment(capture->stream, now);
     capture->next_segment = deadline_from(capture, now, "segment_length");
   }
-  tell_of_losses(capture);
-  wpl_threads_write_open(capture->threads, true);
-  wpl_sources_checkpoint(capture->sources, now);
-  wpl_stream_flush(capture->stream);
-  send_status(capture, now);
+  wpl_capture_checkpoint(capture, now);
   capture->next_checkpoint = now + CHECKPOINT_INTERVAL;
 }
 

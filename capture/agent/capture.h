@@ -41,5 +41,8 @@ void wpl_capture_start(WplCapture *capture, const WplPacket *start);
  * that says why. */
 void wpl_capture_stop(WplCapture *capture);
 
+/* Leaves the stream's reader with all that it needs if this turns out to be the last it gets. */
+void wpl_capture_checkpoint(WplCapture *capture, int64_t now);
+
 /* Call it after each reading of the queues. */
 void wpl_capture_advance(WplCapture *capture);

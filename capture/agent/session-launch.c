@@ -41,6 +41,8 @@ static void read_settings(WplCollectorSettings *settings, const WplPacket *launc
       .follow_forks = wpl_message_number(launch, "follow_forks", 1),
       .all_cuda_calls = wpl_message_number(launch, "all_cuda_calls", 0),
       .whole_graphs = wpl_message_number(launch, "whole_graphs", 0),
+      .graph_sample_interval = wpl_message_number(launch, "graph_sample_interval", 0),
+      .watches = wpl_message_number(launch, "watches", 0),
       .memory_usage = wpl_message_number(launch, "memory_usage", 0),
       .os_threshold = wpl_message_number(launch, "os_threshold", 0),
       .os_backtrace_threshold = wpl_message_number(launch, "os_backtrace_threshold", WPL_NEVER),
@@ -117,8 +119,7 @@ void wpl_session_clear(WplSession *session)
   WplCapture *capture = &session->capture;
   if (capture->arena) {
     capture->arena->abandoned = true;
-    capture->arena->state += wpl_state_is_recording(capture->arena->state);
-    wpl_arena_wake(capture->arena);
+    wpl_arena_set_level(capture->arena, WPL_LEVEL_OFF);
   }
   if (capture->sources)
     wpl_sources_close(capture->sources);
@@ -126,6 +127,8 @@ void wpl_session_clear(WplSession *session)
     wpl_threads_free(capture->threads);
   if (capture->stream)
     wpl_stream_free(capture->stream);
+  if (session->watcher)
+    wpl_watcher_free(session->watcher);
   wpl_capture_clear(capture);
   wpl_symbols_close_all();
   wpl_link_close(&session->link);

@@ -105,7 +105,14 @@ void wpl_session_take_message(WplSession *session, const WplPacket *message)
     run_target(session);
   } else if (wpl_message_is(message, "start") && is_live &&
              session->capture.phase == WPL_CAPTURE_IDLE) {
+    if (session->watcher)
+      wpl_watcher_pause(session->watcher);
     wpl_capture_start(&session->capture, message);
+  } else if (wpl_message_is(message, "watch") && session->phase == WPL_SESSION_FORKED &&
+             !session->watcher) {
+    session->watcher = wpl_watcher_new(&session->capture, &session->target, message);
+  } else if (wpl_message_is(message, "snapshot") && session->watcher) {
+    wpl_watcher_snapshot(session->watcher);
   } else if (wpl_message_is(message, "stop") && is_live) {
     wpl_capture_stop(&session->capture);
   } else if (wpl_message_is(message, "shutdown") && session->phase == WPL_SESSION_FORKED) {
@@ -169,7 +176,9 @@ int wpl_session_advance(WplSession *session)
 
   if (session->phase == WPL_SESSION_RUNNING)
     watch_target(session);
-  if (session->phase == WPL_SESSION_CLOSING && capture->phase == WPL_CAPTURE_IDLE)
+  bool is_watched =
+      session->watcher && wpl_watcher_advance(session->watcher, session->phase > WPL_SESSION_RUNNING);
+  if (session->phase == WPL_SESSION_CLOSING && capture->phase == WPL_CAPTURE_IDLE && !is_watched)
     let_go(session);
   if (session->phase == WPL_SESSION_CLOSED &&
       (session->target.has_exited || now() >= session->deadline)) {
@@ -185,6 +194,7 @@ int wpl_session_advance(WplSession *session)
   if (n_bytes > WPL_BLOCK_SIZE * 8)
     return 0;
   bool is_changing =
-      capture->phase == WPL_CAPTURE_STARTING || capture->phase == WPL_CAPTURE_STOPPING;
+      capture->phase == WPL_CAPTURE_STARTING || capture->phase == WPL_CAPTURE_STOPPING ||
+      (is_watched && wpl_watcher_is_changing(session->watcher));
   return is_changing || n_bytes > BUSY_BYTES ? BUSY_SLEEP_MS : IDLE_SLEEP_MS;
 }

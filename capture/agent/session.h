@@ -4,6 +4,7 @@
 
 #include "agent/capture.h"
 #include "agent/clock-keeper.h"
+#include "agent/watch/watch.h"
 
 typedef enum {
   WPL_SESSION_NEW,
@@ -20,6 +21,7 @@ typedef struct {
   WplSessionPhase phase;
   WplTarget target;
   WplCapture capture;
+  WplWatcher *watcher; /* nullable */
   WplClockKeeper clock_keeper;
 
   bool waits_for_all;

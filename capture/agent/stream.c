@@ -15,6 +15,9 @@
 
 struct WplStream {
   WplLink *link;
+  WplBuffer *sink;
+  WplStreamObserver observer;
+  void *observer_data;
   ZSTD_CCtx *compressor;
   bool open, is_tracing;
   int64_t closing_time; /* WPL_NEVER while host events are taken */
@@ -52,6 +55,17 @@ void wpl_stream_free(WplStream *stream)
   free(stream);
 }
 
+void wpl_stream_divert(WplStream *stream, WplBuffer *sink)
+{
+  stream->sink = sink;
+}
+
+void wpl_stream_observe(WplStream *stream, WplStreamObserver observer, void *data)
+{
+  stream->observer = observer;
+  stream->observer_data = data;
+}
+
 void wpl_stream_flush(WplStream *stream)
 {
   if (stream->used == 0)
@@ -60,7 +74,10 @@ void wpl_stream_flush(WplStream *stream)
                                stream->records, stream->used);
   if (ZSTD_isError(size))
     abort();
-  wpl_link_send(stream->link, WPL_PACKET_RECORDS, stream->compressed, size);
+  if (stream->sink)
+    wpl_packet_append(stream->sink, WPL_PACKET_RECORDS, stream->compressed, size);
+  else
+    wpl_link_send(stream->link, WPL_PACKET_RECORDS, stream->compressed, size);
   stream->used = 0;
   stream->previous_start = 0;
   stream->origin_is_written = false;
@@ -102,6 +119,8 @@ static bool admit(WplStream *stream, const WplRecord *event)
 
 void wpl_stream_put(WplStream *stream, const WplRecord *record)
 {
+  if (stream->observer && wpl_record_is_event(record))
+    stream->observer(stream->observer_data, stream->pid, stream->tid, record);
   if (!stream->open || (wpl_record_is_event(record) && !admit(stream, record)))
     return;
   if (stream->used + sizeof(WplOriginRecord) + record->size > sizeof stream->records)
@@ -144,6 +163,8 @@ static uint64_t subject_of(const WplRecord *record)
 
 void wpl_stream_describe(WplStream *stream, const WplRecord *record)
 {
+  if (stream->observer)
+    stream->observer(stream->observer_data, stream->pid, stream->tid, record);
   uint64_t key = subject_of(record);
   WplRecord *earlier = wpl_map_get(&stream->descriptions, key);
   /* Names must leave room for diagnostics. One that is not kept holds for this segment. */
@@ -202,6 +223,8 @@ static void forget_mishaps(WplStream *stream)
 static void announce(WplStream *stream, const char *verb, int64_t time)
 {
   wpl_stream_flush(stream);
+  if (stream->sink)
+    return;
   WplBuffer message = wpl_message_new(verb);
   wpl_message_add_number(&message, "elapsed", time - stream->totals.begin);
   wpl_link_send_message(stream->link, &message);

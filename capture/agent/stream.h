@@ -24,6 +24,13 @@ bool wpl_stream_is_tracing(const WplStream *stream);
  * again. */
 uint32_t wpl_stream_segment(const WplStream *stream);
 
+/* Packets go to `sink` and nothing is announced, until it is NULL again. Flush before it moves. */
+void wpl_stream_divert(WplStream *stream, WplBuffer *sink);
+
+/* It hears of each event and description, also between captures. It must not write. */
+typedef void (*WplStreamObserver)(void *data, uint32_t pid, uint32_t tid, const WplRecord *record);
+void wpl_stream_observe(WplStream *stream, WplStreamObserver observer, void *data);
+
 /* Sends what has been written. */
 void wpl_stream_flush(WplStream *stream);
 

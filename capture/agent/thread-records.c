@@ -223,7 +223,8 @@ static void write_open_call(WplThreads *threads, WplThread *thread, WplOpenCallK
   bool is_call = call.record.type == WPL_RECORD_OS_CALL || wpl_record_is_cuda_call(&call.record);
   atomic_thread_fence(memory_order_acquire);
   if (start <= 0 || start >= now || start != open->start || !is_call ||
-      start == thread->last_written_start[kind])
+      start == thread->last_written_start[kind] ||
+      (open->state && open->state != threads->arena->state))
     return;
   if (kind == WPL_OPEN_OS_CALL)
     call.link = outer_tid(threads, thread, call.link);

@@ -57,9 +57,23 @@ static inline int64_t wpl_now(void)
   return wpl_clock_now(&wpl_arena->clock);
 }
 
+static inline WplLevel wpl_level(void)
+{
+  return atomic_load_explicit(&wpl_arena->level, memory_order_relaxed);
+}
+
 static inline bool wpl_is_recording(void)
 {
-  return wpl_state_is_recording(atomic_load_explicit(&wpl_arena->state, memory_order_relaxed));
+  return wpl_level() != WPL_LEVEL_OFF;
+}
+
+#define WPL_MIN_LIGHT_WAIT_NS 50000
+
+/* Whether an OS call, or a wait for the GIL, of this length is recorded now. */
+static inline bool wpl_records_wait(int64_t length)
+{
+  return length >= wpl_arena->settings.os_threshold &&
+         wpl_level() >= (length < WPL_MIN_LIGHT_WAIT_NS ? WPL_LEVEL_FULL : WPL_LEVEL_LIGHT);
 }
 
 /* Whether the agent has gone, or wants nothing more. */

@@ -20,7 +20,7 @@ static void leave_calls(void)
   WplCallRecord left = {{.type = WPL_RECORD_OS_CALL, .start = start, .end = wpl_now()},
                         .result = -1,
                         .link = call->link};
-  if (left.record.end - start >= wpl_arena->settings.os_threshold && wpl_is_recording())
+  if (wpl_records_wait(left.record.end - start))
     wpl_write(&left.record, WPL_TEXTS(call->name));
   wpl_open_call_withdraw(call);
 }

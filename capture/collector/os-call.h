@@ -36,7 +36,7 @@ static inline void wpl_os_call_end(const WplReal *real, int64_t start, int64_t r
   if (!start)
     return;
   int64_t end = wpl_now();
-  if (end - start >= wpl_arena->settings.os_threshold && wpl_is_recording())
+  if (wpl_records_wait(end - start))
     wpl_os_call_write(real, start, end, result, holder);
   WplSlot *slot = wpl_slot();
   if (slot)

@@ -106,6 +106,12 @@ void wpl_arena_wake(WplArena *arena)
   syscall(SYS_futex, &arena->state, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
+void wpl_arena_set_level(WplArena *arena, WplLevel level)
+{
+  arena->state += atomic_exchange(&arena->level, level) != level;
+  wpl_arena_wake(arena);
+}
+
 void wpl_life_begin(pthread_mutex_t *life)
 {
   pthread_mutexattr_t attributes;

@@ -39,6 +39,13 @@ typedef enum {
   WPL_TRIGGER_NVTX,
 } WplTrigger;
 
+/* How much the collector records. */
+typedef enum {
+  WPL_LEVEL_OFF,
+  WPL_LEVEL_LIGHT, /* ranges, waits, collections and whole graphs; see agent/watch/watch.h */
+  WPL_LEVEL_FULL,
+} WplLevel;
+
 typedef enum {
   WPL_CUDA_CALL_KERNEL,
   WPL_CUDA_CALL_MEMORY,
@@ -57,6 +64,8 @@ typedef struct {
   bool follow_forks;
   bool all_cuda_calls, whole_graphs, memory_usage;
   uint32_t libraries; /* a WPL_LIBRARY_BIT for each that `-t` names */
+  bool watches;
+  uint32_t graph_sample_interval; /* one replay in so many is traced by node; 0 for all */
   WplTrigger trigger;
   int64_t os_threshold, os_backtrace_threshold;
   int64_t cuda_backtrace_thresholds[WPL_N_CUDA_CALL_CLASSES];
@@ -77,6 +86,7 @@ typedef struct {
   _Atomic int64_t start;
   uint32_t type; /* WplRecordType */
   uint32_t link;
+  uint32_t state; /* if not 0: once WplArena.state is another, its return may go unseen */
   char name[WPL_NAME_SIZE];
 } WplOpenCall;
 
@@ -140,8 +150,8 @@ typedef struct {
   uint32_t pid_namespace; /* the agent's; 0 where /proc doesn't tell of namespaces */
   WplCaptureClock clock;
 
-  /* Goes up by one whenever a capture begins or ends, so it is odd during one. Also a futex. */
-  _Atomic uint32_t state;
+  _Atomic uint32_t level; /* WplLevel */
+  _Atomic uint32_t state; /* goes up by one after each change of level; also a futex */
   _Atomic bool abandoned; /* no capture will begin again */
   _Atomic bool triggers_armed;
 
@@ -190,11 +200,6 @@ static inline _Atomic uint32_t *wpl_arena_code_generation(WplArena *arena, uint6
                                   (64 - WPL_CODE_GENERATION_BITS)];
 }
 
-static inline bool wpl_state_is_recording(uint32_t state)
-{
-  return state % 2 == 1;
-}
-
 /* Sets the lowest clear bit of the first `n_bits`, a multiple of 64; -1 if there is none. Taking
  * the lowest keeps the touched part of the arena small. */
 int wpl_bitmap_take(_Atomic uint64_t *bitmap, uint32_t n_bits);
@@ -208,6 +213,7 @@ bool wpl_arena_knows_gpu(const WplArena *arena, const uint8_t uuid[WPL_UUID_SIZE
 
 /* Wakes every thread that sleeps on `state`. */
 void wpl_arena_wake(WplArena *arena);
+void wpl_arena_set_level(WplArena *arena, WplLevel level);
 
 /* Makes the calling thread the holder of `life` until it ends. */
 void wpl_life_begin(pthread_mutex_t *life);

@@ -11,7 +11,9 @@ record_sources = files(
   'part-file.c',
   'part-place.c',
   'recorder-events.c',
+  'recorder-watch.c',
   'recorder.c',
+  'watch-options.c',
   'session-server.c',
   'sessions.c',
 )

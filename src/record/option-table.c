@@ -6,6 +6,7 @@
 #include "base/shell.h"
 #include "base/units.h"
 #include "record/ssh/target.h"
+#include "record/watch-options.h"
 #include "wire/libraries.h"
 
 #include <math.h>
@@ -13,6 +14,7 @@
 
 #define MAX_SECONDS 1e9
 #define DEFAULT_CUDA_BACKTRACE_THRESHOLD 80000
+#define DEFAULT_GRAPH_SAMPLE_INTERVAL 100
 
 static gboolean expected(GError **error, const char *values)
 {
@@ -233,11 +235,17 @@ static gboolean read_graph_trace(WplRecordOptions *options, void *field, const c
                                  GError **error)
 {
   g_auto(GStrv) parts = g_strsplit(value, ":", -1);
-  options->whole_graphs = choose(*value ? parts[0] : "", "node|graph", error);
-  if (options->whole_graphs < 0)
+  int mode = choose(*value ? parts[0] : "", "node|graph|sampled", error);
+  if (mode < 0)
     return FALSE;
+  options->whole_graphs = mode == 1;
+  options->graph_sample_interval = mode == 2 ? DEFAULT_GRAPH_SAMPLE_INTERVAL : 0;
+  gboolean has_interval = mode == 2 && parts[1] && !g_ascii_isalpha(*parts[1]);
+  if (has_interval &&
+      !g_ascii_string_to_signed(parts[1], 10, 1, G_MAXINT, &options->graph_sample_interval, NULL))
+    return expected(error, _("sampled:N, to trace one replay in N"));
   options->graph_ranges = FALSE;
-  for (char **part = parts + 1; *part; part++) {
+  for (char **part = parts + 1 + has_interval; *part; part++) {
     int chosen = choose(*part, "host-only|nvtx-live|nvtx-precapture|host-and-device", error);
     if (chosen < 0)
       return FALSE;
@@ -387,7 +395,10 @@ static gboolean read_stop_on_range_end(WplRecordOptions *options, void *field, c
 
 static gboolean read_mode(WplRecordOptions *options, void *field, const char *value, GError **error)
 {
-  return (options->profile_mode = choose(value, "trace|profile", error)) >= 0;
+  int chosen = choose(value, "trace|profile|watch", error);
+  options->profile_mode = chosen == 1;
+  options->watches = chosen == 2;
+  return chosen >= 0;
 }
 
 /* "cpu" and "true" are what older versions of nsys took. */
@@ -465,8 +476,19 @@ const WplOption wpl_options[] = {
      N_("What to trace; by default the first five. cusolver and cusparse work too")},
     {"mpi-impl", 0, LAUNCH(read_mpi_library, mpi), "openmpi|mpich",
      N_("Not needed: either library is recognized")},
-    {"mode", 0, CAPTURE(read_mode, profile_mode), "trace|profile",
-     N_("`profile` records only samples and counters, cheaply enough for runs of hours")},
+    {"mode", 0, CAPTURE(read_mode, profile_mode), "trace|profile|watch",
+     N_("`profile` records only samples and counters; `watch` saves only the moments that go wrong")},
+    {"trigger", 0, LAUNCH(wpl_read_watch_trigger, watch),
+     "slow-step[:FACTOR]|range:NAME:DURATION|hang[:DURATION]|crash|none",
+     N_("What a watch saves; it can be given many times. By default slow-step, hang and crash")},
+    {"watch-interval", 0, LAUNCH(read_seconds, watch.min_interval), "SECONDS",
+     N_("The least time between two saved moments of one trigger; by default 60")},
+    {"watch-reports", 0, LAUNCH(wpl_read_count, watch.max_reports), "NUMBER",
+     N_("Save at most this many moments; by default 20")},
+    {"watch-disk", 0, LAUNCH(wpl_read_size, watch.max_bytes), "SIZE",
+     N_("Save no more moments once they take this much; by default 1GB")},
+    {"watch-baseline", 0, LAUNCH(read_seconds, watch.baseline_interval), "SECONDS",
+     N_("How often a watch traces a step in full, or 0; by default 60, or less often")},
     {"ssh", 0, CAPTURE(read_host, ssh_host), "[USER@]HOST", N_("The server that runs the program")},
     {"ssh-option", 0, CAPTURE(read_one_more, ssh_options), "OPTION",
      N_("Pass this to `ssh -o`; it can be given many times")},
@@ -500,8 +522,8 @@ const WplOption wpl_options[] = {
     {"session", 0, CAPTURE(read_text, session), "NAME|ID", N_("The session")},
     {"trace-fork-before-exec", 0, LAUNCH(read_flag, follow_forks), BOOLEAN,
      N_("Trace forked workers; by default true")},
-    {"cuda-graph-trace", 0, LAUNCH(read_graph_trace, whole_graphs), "node|graph",
-     N_("Show the kernels of a CUDA graph, which is the default, or the graph as a whole")},
+    {"cuda-graph-trace", 0, LAUNCH(read_graph_trace, whole_graphs), "node|graph|sampled[:N]",
+     N_("Show the kernels of a CUDA graph, which is the default; the graph as a whole; or its kernels in one replay of N, by default 100")},
     {"cuda-memory-usage", 0, LAUNCH(read_flag, memory_usage), BOOLEAN,
      N_("Record allocations and the GPU memory in use")},
     {"cuda-trace-all-apis", 0, LAUNCH(read_flag, all_cuda_calls), BOOLEAN,

@@ -2,6 +2,7 @@
 #include "base/shell.h"
 #include "record/options.h"
 #include "report/secrets.h"
+#include "semantics/meaning.h"
 #include "wire/packet.h"
 
 /* The flight recorder lets go of a capture in pieces of this share of what it keeps. */
@@ -11,8 +12,14 @@ typedef struct {
   int64_t sample_rate, gpu_metrics_rate, counter_interval;
 } Pace;
 
-/* By `profile_mode`. */
-static const Pace paces[] = {{1000, 10000, 100 * WPL_NS_PER_MS}, {50, 10, WPL_NS_PER_SECOND}};
+enum {
+  TRACE,
+  PROFILE,
+  WATCH
+};
+static const Pace paces[] = {[TRACE] = {1000, 10000, 100 * WPL_NS_PER_MS},
+                             [PROFILE] = {50, 10, WPL_NS_PER_SECOND},
+                             [WATCH] = {100, 10, WPL_NS_PER_SECOND}};
 
 static void add_all(WplBuffer *message, const char *key, const GPtrArray *texts)
 {
@@ -51,6 +58,8 @@ static void add_tracing(WplBuffer *message, const WplRecordOptions *options)
   wpl_message_add_number(message, "call_sites", options->call_sites);
   wpl_message_add_number(message, "all_cuda_calls", options->all_cuda_calls);
   wpl_message_add_number(message, "whole_graphs", options->whole_graphs);
+  wpl_message_add_number(message, "graph_sample_interval", options->graph_sample_interval);
+  wpl_message_add_number(message, "watches", options->watches);
   wpl_message_add_number(message, "graph_ranges", options->graph_ranges);
   wpl_message_add_number(message, "memory_usage", options->memory_usage);
   wpl_message_add_number(message, "os_threshold", options->os_threshold);
@@ -80,7 +89,8 @@ static void add_sampling(WplBuffer *message, const WplRecordOptions *options, gb
 {
   /* perf's events are fixed at the launch, so a session gets all that a start could ask for. */
   gboolean needs_all = is_launch && options->start_later;
-  const Pace *pace = &paces[options->profile_mode];
+  int mode = options->watches ? WATCH : options->profile_mode ? PROFILE : TRACE;
+  const Pace *pace = &paces[mode];
   int64_t given_rate = options->sample_rate ? options->sample_rate : options->python_sample_rate;
   int64_t rate = given_rate ? given_rate : pace->sample_rate;
   gboolean samples_python =
@@ -89,12 +99,13 @@ static void add_sampling(WplBuffer *message, const WplRecordOptions *options, gb
     wpl_message_add_number(message, "python_sample_rate", rate);
   if (options->sample || needs_all)
     wpl_message_add_number(message, "sample_rate", rate);
-  if (needs_all && !given_rate)
-    wpl_message_add_number(message, "sample_rate", paces[!options->profile_mode].sample_rate);
+  for (int other = TRACE; needs_all && !given_rate && other <= PROFILE; other++)
+    if (other != mode)
+      wpl_message_add_number(message, "sample_rate", paces[other].sample_rate);
   wpl_message_add_number(message, "context_switches",
-                         needs_all || (options->context_switches && !options->profile_mode));
+                         needs_all || (options->context_switches && mode == TRACE));
   wpl_message_add_number(message, "thread_counters",
-                         options->context_switches && options->profile_mode);
+                         options->context_switches && mode != TRACE);
   wpl_message_add_number(message, "cpu_counters", options->cpu_counters);
   wpl_message_add_number(message, "profile_mode", options->profile_mode);
   wpl_message_add_number(message, "host_counters", options->host_counters);
@@ -137,12 +148,30 @@ static void add_capture(WplBuffer *message, const WplRecordOptions *options)
   }
 }
 
+static void add_watch(WplBuffer *message, const WplWatchOptions *watch)
+{
+  wpl_message_add_number(message, "slow_factor", watch->slow_factor);
+  wpl_message_add_number(message, "hang_time", watch->hang_time);
+  wpl_message_add_number(message, "on_crash", watch->on_crash);
+  add_all(message, "range_name", watch->range_names);
+  for (guint i = 0; i < watch->range_limits->len; i++)
+    wpl_message_add_number(message, "range_limit", g_array_index(watch->range_limits, int64_t, i));
+  wpl_message_add_number(message, "ring_length", watch->ring_length);
+  wpl_message_add_number(message, "min_interval", watch->min_interval);
+  wpl_message_add_number(message, "max_reports", watch->max_reports);
+  wpl_message_add_number(message, "baseline_interval", watch->baseline_interval);
+  g_autoptr(GPtrArray) patterns = wpl_step_range_patterns();
+  add_all(message, "step_pattern", patterns);
+}
+
 WplBuffer wpl_record_options_to_message(const WplRecordOptions *options, const char *verb)
 {
   WplBuffer message = wpl_message_new(verb);
   gboolean is_launch = g_str_equal(verb, "launch");
   if (is_launch)
     add_command(&message, options);
+  if (g_str_equal(verb, "watch"))
+    add_watch(&message, &options->watch);
   add_tracing(&message, options);
   add_python(&message, options);
   add_sampling(&message, options, is_launch);

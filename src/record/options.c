@@ -9,6 +9,7 @@
 #include <signal.h>
 
 #define MAX_COMMAND_FILE_SIZE (1 << 20)
+#define DEFAULT_RING_LENGTH (5 * WPL_NS_PER_SECOND)
 
 static WplRecordOptions *new_options(void)
 {
@@ -35,6 +36,15 @@ static WplRecordOptions *new_options(void)
       .cuda_flush_interval = 250 * WPL_NS_PER_MS,
       .cuda_backtrace_thresholds = {WPL_NEVER, WPL_NEVER, WPL_NEVER, WPL_NEVER},
       .nvtx_domains = g_ptr_array_new_with_free_func(g_free),
+      .watch = {.slow_factor = WPL_BY_DEFAULT,
+                .hang_time = WPL_BY_DEFAULT,
+                .on_crash = TRUE,
+                .range_names = g_ptr_array_new_with_free_func(g_free),
+                .range_limits = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+                .min_interval = 60 * WPL_NS_PER_SECOND,
+                .max_reports = 20,
+                .max_bytes = 1000000000,
+                .baseline_interval = WPL_BY_DEFAULT},
       .sample = TRUE,
       .python_sampling = -1,
       .context_switches = TRUE,
@@ -53,6 +63,8 @@ void wpl_record_options_free(WplRecordOptions *options)
   g_ptr_array_unref(options->ignored);
   g_ptr_array_unref(options->variables);
   g_ptr_array_unref(options->nvtx_domains);
+  g_ptr_array_unref(options->watch.range_names);
+  g_array_unref(options->watch.range_limits);
   g_strfreev(options->command);
   g_ptr_array_unref(options->ssh_options);
   g_free(options->ssh_host);
@@ -183,6 +195,14 @@ static gboolean check(const WplRecordOptions *options, WplOptionsUse use, GError
 {
   if (options->ssh_options->len > 0 && !options->ssh_host)
     return refuse(error, _("%s needs --ssh=HOST"), "--ssh-option");
+  if (use == WPL_OPTIONS_START && options->watches)
+    return refuse(error, _("%s must be given to `warpline launch`, before `start`"), "--mode=watch");
+  if (options->watches && (options->delay || options->duration || options->trigger))
+    return refuse(error,
+                  _("a watch lasts as long as the program; give %s to `warpline start`"),
+                  options->trigger ? "--capture-range"
+                  : options->delay ? "--delay"
+                                   : "--duration");
   if (use == WPL_OPTIONS_START)
     return !options->command[0] ||
            refuse(error, _("unexpected argument “%s”"), options->command[0]);
@@ -202,7 +222,11 @@ WplRecordOptions *wpl_record_options_parse(WplOptionsUse use, const char *const 
   for (guint i = 0; i < options->words->len; i++)
     if (!apply(options, use, options->words->pdata[i], error))
       return NULL;
-  options->start_later |= use == WPL_OPTIONS_LAUNCH;
+  options->start_later |= use == WPL_OPTIONS_LAUNCH || options->watches;
+  if (options->watches) {
+    options->watch.ring_length = options->keep_last ? options->keep_last : DEFAULT_RING_LENGTH;
+    options->keep_last = 0;
+  }
   options->shutdown_after_duration = use == WPL_OPTIONS_PROFILE;
   options->numbers_reports &= options->trigger != WPL_TRIGGER_NONE;
   if (options->nsys_names && options->stats)
@@ -221,6 +245,8 @@ WplRecordOptions *wpl_record_options_for_start(const WplRecordOptions *launch,
   g_strv_builder_add(builder, "--delay=0");
   /* For the report, whose readers must know that the program ran before it. */
   g_strv_builder_add(builder, "--start-later=true");
+  if (launch->watches)
+    g_strv_builder_add_many(builder, "--mode=trace", "--keep-last=0", NULL);
   g_strv_builder_addv(builder, (const char **)words);
   g_strv_builder_add(builder, "--");
   g_strv_builder_addv(builder, (const char **)launch->command);

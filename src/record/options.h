@@ -14,6 +14,20 @@ typedef enum {
   WPL_OPTIONS_START,  /* has no command, and no options of the launch */
 } WplOptionsUse;
 
+#define WPL_BY_DEFAULT (-1)
+
+/* When a watched program's moments are saved. Times are in nanoseconds. */
+typedef struct {
+  gboolean has_triggers;         /* were given; else the three below are on */
+  int64_t slow_factor;           /* in thousandths; 0 for off; or WPL_BY_DEFAULT */
+  int64_t hang_time;             /* likewise */
+  gboolean on_crash;
+  GPtrArray *range_names;
+  GArray *range_limits; /* of int64_t, one for each name */
+  int64_t ring_length, min_interval, max_reports, max_bytes;
+  int64_t baseline_interval; /* 0 for never; or WPL_BY_DEFAULT */
+} WplWatchOptions;
+
 /* Times are in nanoseconds; 0 stands for "none" unless said otherwise. */
 typedef struct {
   GPtrArray *words;   /* the options as given, each as "--name=value" */
@@ -39,6 +53,9 @@ typedef struct {
   gboolean graph_ranges; /* the NVTX reports count the ranges under which a graph was captured */
   gboolean embeds_source;
   gboolean follow_forks, all_cuda_calls, whole_graphs, memory_usage;
+  int64_t graph_sample_interval;
+  gboolean watches; /* between captures */
+  WplWatchOptions watch;
   int64_t os_threshold, os_backtrace_threshold, cuda_flush_interval;
   int64_t cuda_backtrace_thresholds[WPL_N_CUDA_CALL_CLASSES]; /* or WPL_NEVER */
   GPtrArray *nvtx_domains;                                    /* "" is the default domain */
@@ -88,5 +105,5 @@ gboolean wpl_parse_kill_signal(const char *text, int *signal_number, GError **er
 /* Reads "60", "0.5" or, with a unit, "500ms". */
 gboolean wpl_parse_seconds(const char *text, int64_t *ns, GError **error);
 
-/* The "launch" or "start" message that tells the agent of them. */
+/* The "launch", "start" or "watch" message that tells the agent of them. */
 WplBuffer wpl_record_options_to_message(const WplRecordOptions *options, const char *verb);

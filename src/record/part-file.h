@@ -37,6 +37,7 @@ typedef struct {
   int range; /* counts from 1, where each capture range has its own report */
   /* UTC microseconds, or 0. Files written since then are a later run's, and are never replaced. */
   int64_t since_us;
+  gboolean is_under_way; /* so it takes another name rather than be refused */
 } WplPartSubject;
 
 /* Fails with G_IO_ERROR_EXISTS if one of the files that the options ask for is there and may not be

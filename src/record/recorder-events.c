@@ -3,6 +3,8 @@
 #include "base/i18n.h"
 #include "record/recorder-private.h"
 
+#include <glib/gstdio.h>
+
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 #define MAX_LISTED_PROCESSES 5
@@ -35,7 +37,15 @@ static void on_built(const char *path, const char *wanted_path, const GError *er
   finish_if_done(recorder);
 }
 
-static void end_capture(WplRecorder *recorder)
+static void on_moment_built(const char *path, const char *wanted_path, const GError *error, void *data)
+{
+  GStatBuf status;
+  if (path && g_stat(path, &status) == 0)
+    ((WplRecorder *)data)->moment_bytes += status.st_size;
+  on_built(path, wanted_path, error, data);
+}
+
+void wpl_recorder_end_capture(WplRecorder *recorder)
 {
   const WplPartFile *part = recorder->builder ? wpl_builder_part(recorder->builder) : NULL;
   g_autofree char *earlier = part && !part->has_recorded ? wpl_part_file_find_earlier(part) : NULL;
@@ -46,11 +56,11 @@ static void end_capture(WplRecorder *recorder)
   recorder->n_building++;
   recorder->progress.part_path = NULL;
   wpl_builder_finish(g_steal_pointer(&recorder->builder), recorder->progress.elapsed,
-                     recorder->keep, on_built, recorder);
+                     recorder->is_saving ? 0 : recorder->keep,
+                     recorder->is_saving ? on_moment_built : on_built, recorder);
 }
 
-/* Takes `error`. The program runs on, untraced. */
-static void give_up(WplRecorder *recorder, GError *error)
+void wpl_recorder_give_up(WplRecorder *recorder, GError *error)
 {
   wpl_recorder_notice(recorder,
                       g_strdup_printf(_("Recording has stopped, but the program keeps running: %s"),
@@ -60,7 +70,7 @@ static void give_up(WplRecorder *recorder, GError *error)
   else
     recorder->error = error;
   recorder->is_cancelled = TRUE;
-  end_capture(recorder);
+  wpl_recorder_end_capture(recorder);
   wpl_recorder_shutdown(recorder, 0);
 }
 
@@ -70,7 +80,9 @@ static void on_forked(WplRecorder *recorder, const WplPacket *message)
     return;
   recorder->host = g_strdelimit(g_strdup(wpl_message_text(message, "host", "")), "/", '_');
   recorder->progress.pid = (int)wpl_message_number(message, "pid", 0);
-  if (recorder->options->start_later)
+  if (recorder->options->watches && !wpl_recorder_begin_watch(recorder, &recorder->error))
+    wpl_recorder_shutdown(recorder, 0);
+  else if (recorder->options->start_later)
     wpl_recorder_set_state(recorder, WPL_RECORDER_IDLE);
   else if (!wpl_recorder_send_start(recorder, recorder->options, &recorder->error))
     wpl_recorder_shutdown(recorder, 0);
@@ -122,7 +134,7 @@ static void on_began(WplRecorder *recorder, const WplPacket *message)
     return;
   if (!recorder->builder &&
       !wpl_recorder_prepare_report(recorder, wpl_recorder_capture_options(recorder), &error)) {
-    give_up(recorder, error);
+    wpl_recorder_give_up(recorder, error);
     return;
   }
   recorder->n_ranges++;
@@ -138,13 +150,13 @@ static void on_segment(WplRecorder *recorder, const WplPacket *message)
   GError *error = NULL;
   int64_t time = MAX(0, wpl_message_number(message, "elapsed", 0));
   if (recorder->builder && !wpl_builder_begin_segment(recorder->builder, time, &error))
-    give_up(recorder, error);
+    wpl_recorder_give_up(recorder, error);
 }
 
 static void on_status(WplRecorder *recorder, const WplPacket *message)
 {
   WplRecorderProgress *progress = &recorder->progress;
-  if (!recorder->builder)
+  if (!recorder->builder && !recorder->options->watches)
     return;
   progress->elapsed = wpl_message_number(message, "elapsed", 0);
   progress->n_events = wpl_message_number(message, "events", 0);
@@ -153,14 +165,16 @@ static void on_status(WplRecorder *recorder, const WplPacket *message)
   progress->cpu_load = wpl_message_number(message, "cpu_load", -1);
   progress->gpu_load = wpl_message_number(message, "gpu_load", -1);
   /* The agent sends none until the program runs. */
-  wpl_builder_tend(recorder->builder);
-  progress->n_bytes = wpl_builder_part(recorder->builder)->size;
+  if (progress->part_path) {
+    wpl_builder_tend(recorder->builder);
+    progress->n_bytes = wpl_builder_part(recorder->builder)->size;
+  }
   wpl_recorder_set_state(recorder, progress->state);
 }
 
 static void on_ended(WplRecorder *recorder, const WplPacket *message)
 {
-  end_capture(recorder);
+  wpl_recorder_end_capture(recorder);
   wpl_recorder_set_state(recorder, WPL_RECORDER_WAITING);
 }
 
@@ -178,7 +192,9 @@ static void on_idle(WplRecorder *recorder, const WplPacket *message)
 static void on_closed(WplRecorder *recorder, const WplPacket *message)
 {
   recorder->is_starting = recorder->is_stopping = recorder->is_shutting_down = FALSE;
-  end_capture(recorder);
+  wpl_recorder_end_capture(recorder);
+  recorder->awaits_snapshot = recorder->is_saving = FALSE;
+  wpl_recorder_release_watch_name(recorder);
   wpl_recorder_set_state(recorder, WPL_RECORDER_CLOSED);
 }
 
@@ -234,6 +250,7 @@ static const struct {
     {"forked", on_forked},   {"failed", on_failed},   {"began", on_began},   {"ready", on_ready},
     {"segment", on_segment}, {"status", on_status},   {"ended", on_ended},   {"idle", on_idle},
     {"closed", on_closed},   {"waiting", on_waiting}, {"exited", on_exited}, {"empty", on_empty},
+    {"watching", wpl_recorder_on_watching}, {"moment", wpl_recorder_on_moment}, {"moment_ended", wpl_recorder_on_moment_ended},
 };
 
 static void receive(WplChannel *channel, const WplPacket *packet, void *data)
@@ -246,7 +263,7 @@ static void receive(WplChannel *channel, const WplPacket *packet, void *data)
   }
   if (packet->kind == WPL_PACKET_RECORDS && recorder->builder &&
       !wpl_builder_append(recorder->builder, packet, &error))
-    give_up(recorder, error);
+    wpl_recorder_give_up(recorder, error);
   for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
     if (wpl_message_is(packet, verbs[i].verb))
       verbs[i].handle(recorder, packet);

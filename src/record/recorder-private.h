@@ -21,6 +21,12 @@ struct WplRecorder {
   int64_t keep;
   int64_t since_us; /* as in WplPartSubject */
 
+  /* Of a watch. Its `builder` is a moment's while `is_saving`. */
+  WplPartFile *watch_name; /* claims that of the last report; nullable */
+  int n_numbered;          /* reports so far */
+  int64_t moment_bytes;
+  gboolean is_saving, awaits_snapshot, has_told_of_disk;
+
   GArray *waiters;
   char *last_path;
   GError *last_error;
@@ -49,6 +55,19 @@ gboolean wpl_recorder_prepare_report(WplRecorder *recorder, const WplRecordOptio
 void wpl_recorder_drop_report(WplRecorder *recorder);
 gboolean wpl_recorder_send_start(WplRecorder *recorder, const WplRecordOptions *options,
                                  GError **error);
+
+/* Takes `error`. The program runs on, untraced. */
+void wpl_recorder_give_up(WplRecorder *recorder, GError *error);
+/* Finishes the report that is under way, if there is one. */
+void wpl_recorder_end_capture(WplRecorder *recorder);
+
+/* recorder-watch.c */
+/* Claims the name, and sends the "watch" message. */
+gboolean wpl_recorder_begin_watch(WplRecorder *recorder, GError **error);
+void wpl_recorder_release_watch_name(WplRecorder *recorder);
+void wpl_recorder_on_watching(WplRecorder *recorder, const WplPacket *message);
+void wpl_recorder_on_moment(WplRecorder *recorder, const WplPacket *message);
+void wpl_recorder_on_moment_ended(WplRecorder *recorder, const WplPacket *message);
 
 gboolean wpl_recorder_is_settled(const WplRecorder *recorder);
 void wpl_recorder_wake_waiters(WplRecorder *recorder);

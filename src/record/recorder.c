@@ -116,7 +116,8 @@ gboolean wpl_recorder_send_start(WplRecorder *recorder, const WplRecordOptions *
                                  GError **error)
 {
   recorder->n_ranges = 0;
-  if (!wpl_recorder_prepare_report(recorder, options, error))
+  /* A moment that is on its way has the builder. The capture then gets one as it begins. */
+  if (!recorder->is_saving && !wpl_recorder_prepare_report(recorder, options, error))
     return FALSE;
   forget_outcome(recorder);
   recorder->is_starting = TRUE;
@@ -140,6 +141,13 @@ static gboolean is_capturing(const WplRecorder *recorder)
   return state == WPL_RECORDER_WAITING || state == WPL_RECORDER_RECORDING;
 }
 
+static gboolean names_output(const char *const *words)
+{
+  while (*words && !g_str_has_prefix(*words, "--output"))
+    words++;
+  return *words != NULL;
+}
+
 gboolean wpl_recorder_start(WplRecorder *recorder, const char *const *words, GError **error)
 {
   if (is_capturing(recorder))
@@ -151,6 +159,10 @@ gboolean wpl_recorder_start(WplRecorder *recorder, const char *const *words, GEr
   if (!options)
     return FALSE;
   anchor_output(options);
+  if (recorder->options->watches && !names_output(words)) {
+    g_free(options->output);
+    options->output = g_strdup_printf("%s.%d", recorder->options->output, ++recorder->n_numbered);
+  }
   recorder->since_us = 0;
   if (!wpl_recorder_send_start(recorder, options, error))
     return FALSE;
@@ -174,7 +186,22 @@ gboolean wpl_recorder_cancel(WplRecorder *recorder, GError **error)
   if (!wpl_recorder_stop(recorder, 0, error))
     return FALSE;
   recorder->is_cancelled = TRUE;
-  wpl_recorder_drop_report(recorder);
+  if (!recorder->is_saving)
+    wpl_recorder_drop_report(recorder);
+  return TRUE;
+}
+
+gboolean wpl_recorder_snapshot(WplRecorder *recorder, GError **error)
+{
+  if (!recorder->options->watches)
+    return refuse(error, _("the session's program was not launched with --mode=watch"));
+  if (is_capturing(recorder))
+    return refuse(error, _("the session has been started already; stop it first"));
+  if (recorder->progress.state != WPL_RECORDER_IDLE || recorder->is_shutting_down)
+    return refuse(error, _("the session's program is not running"));
+  forget_outcome(recorder);
+  recorder->awaits_snapshot = TRUE;
+  wpl_recorder_send_number(recorder, "snapshot", NULL, 0);
   return TRUE;
 }
 
@@ -200,7 +227,8 @@ void wpl_recorder_interrupt(WplRecorder *recorder, int signal_number)
 gboolean wpl_recorder_is_settled(const WplRecorder *recorder)
 {
   return recorder->progress.state != WPL_RECORDER_LAUNCHING && !recorder->is_starting &&
-         !recorder->is_stopping && !recorder->is_shutting_down && recorder->n_building == 0;
+         !recorder->is_stopping && !recorder->is_shutting_down && recorder->n_building == 0 &&
+         !recorder->awaits_snapshot && !recorder->is_saving;
 }
 
 void wpl_recorder_wake_waiters(WplRecorder *recorder)

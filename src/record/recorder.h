@@ -8,7 +8,7 @@
 
 typedef enum {
   WPL_RECORDER_LAUNCHING,
-  WPL_RECORDER_IDLE,    /* the program runs, and nothing is recorded until a start */
+  WPL_RECORDER_IDLE,    /* the program runs, and until a start it is at most watched */
   WPL_RECORDER_WAITING, /* for the delay to pass, or for the capture range */
   WPL_RECORDER_RECORDING,
   WPL_RECORDER_CLOSED, /* there will be no more captures */
@@ -25,6 +25,7 @@ typedef struct {
   /* Percent right now, or -1: of one core by all the program's processes, and of the busiest GPU.
    */
   int64_t cpu_load, gpu_load;
+  int64_t n_steps, usual_step; /* of a watched program; 0 until they are known */
   gboolean has_exited;
   int fatal_signal; /* that the program died of, unless a shutdown sent it; else 0 */
 } WplRecorderProgress;
@@ -66,6 +67,9 @@ gboolean wpl_recorder_start(WplRecorder *recorder, const char *const *words, GEr
 gboolean wpl_recorder_stop(WplRecorder *recorder, int64_t keep, GError **error);
 gboolean wpl_recorder_cancel(WplRecorder *recorder, GError **error);
 
+/* Saves the last seconds of a watched program. */
+gboolean wpl_recorder_snapshot(WplRecorder *recorder, GError **error);
+
 /* Saves any capture, and then sends `kill_signal`, unless it is 0, to all the program's processes.
  */
 void wpl_recorder_shutdown(WplRecorder *recorder, int kill_signal);
@@ -79,6 +83,6 @@ void wpl_recorder_disconnect(WplRecorder *recorder);
 void wpl_recorder_interrupt(WplRecorder *recorder, int signal_number);
 
 /* Calls `func` once, perhaps at once, when the launch or the last start has taken effect, or the
- * last stop, cancel or shutdown has left nothing unwritten. */
+ * last stop, cancel, snapshot or shutdown has left nothing unwritten. */
 typedef void (*WplRecorderAwaitFunc)(const WplRecorderOutcome *outcome, void *data);
 void wpl_recorder_await(WplRecorder *recorder, WplRecorderAwaitFunc func, void *data);

@@ -70,7 +70,7 @@ static void describe(const WplSessionServer *server, WplChannel *channel)
 static gboolean start(WplRecorder *recorder, const WplPacket *request, GError **error)
 {
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-  gboolean has_output = FALSE;
+  gboolean has_output = wpl_recorder_options(recorder)->watches;
   const GPtrArray *launch_words = wpl_recorder_options(recorder)->words;
   for (guint i = 0; i < launch_words->len; i++)
     has_output |= g_str_has_prefix(launch_words->pdata[i], "--output=");
@@ -88,6 +88,8 @@ static gboolean perform(WplRecorder *recorder, const WplPacket *request, GError 
     return start(recorder, request, error);
   if (wpl_message_is(request, "stop"))
     return wpl_recorder_stop(recorder, wpl_message_number(request, "keep", 0), error);
+  if (wpl_message_is(request, "snapshot"))
+    return wpl_recorder_snapshot(recorder, error);
   if (wpl_message_is(request, "cancel"))
     return wpl_recorder_cancel(recorder, error);
   if (wpl_message_is(request, "shutdown")) {

@@ -101,6 +101,10 @@ WplMeaning wpl_meaning_of_module(const char *module);
 /* From any text that names one, such as "_allgather_base" or "nccl:all_reduce". */
 WplCommOperation wpl_comm_operation_named(const char *text);
 
+/* For the agent, which has no table: the shell patterns, in lower case, of ranges that mark steps.
+ */
+GPtrArray *wpl_step_range_patterns(void);
+
 static inline gboolean wpl_communicates(WplMeaning meaning)
 {
   return meaning.behaviour == WPL_DOES_COMMUNICATE || meaning.family == WPL_FAMILY_COMMUNICATION;

@@ -2,26 +2,28 @@
  * are read, whichever CUPTI is loaded. */
 #include "collector/cuda/cuda.h"
 
-void wpl_cuda_activity_set_recording(bool recording)
+void wpl_cuda_activity_set_level(WplLevel level)
 {
-  const WplCollectorSettings *settings = &wpl_arena->settings;
+  bool is_full = level == WPL_LEVEL_FULL;
   const struct {
     CUpti_ActivityKind kind;
     bool wanted;
   } kinds[] = {
-      {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true},
-      {CUPTI_ACTIVITY_KIND_MEMCPY, true},
-      {CUPTI_ACTIVITY_KIND_MEMCPY2, true},
-      {CUPTI_ACTIVITY_KIND_MEMSET, true},
-      {CUPTI_ACTIVITY_KIND_OVERHEAD, true},
-      {CUPTI_ACTIVITY_KIND_GRAPH_TRACE, settings->whole_graphs},
-      {CUPTI_ACTIVITY_KIND_MEMORY2, settings->memory_usage},
+      {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, is_full || (level && wpl_experiment() == 1)},
+      {CUPTI_ACTIVITY_KIND_MEMCPY, is_full},
+      {CUPTI_ACTIVITY_KIND_MEMCPY2, is_full},
+      {CUPTI_ACTIVITY_KIND_MEMSET, is_full},
+      {CUPTI_ACTIVITY_KIND_OVERHEAD, is_full || (level && wpl_experiment() != 3)},
+      {CUPTI_ACTIVITY_KIND_MEMORY2, is_full && wpl_arena->settings.memory_usage},
   };
+  /* CUPTI counts how often a kind was enabled. */
+  static bool is_on[WPL_COUNT_OF(kinds)];
   for (size_t i = 0; i < WPL_COUNT_OF(kinds); i++) {
-    if (kinds[i].wanted && recording)
+    if (kinds[i].wanted && !is_on[i])
       WPL_CUPTI_CALL(ActivityEnable, kinds[i].kind);
-    else if (kinds[i].wanted)
+    else if (!kinds[i].wanted && is_on[i])
       wpl_cupti.ActivityDisable(kinds[i].kind);
+    is_on[i] = kinds[i].wanted;
   }
 }
 

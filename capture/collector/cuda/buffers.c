@@ -9,6 +9,8 @@
 
 #define MIN_SIZE (4 << 10)
 #define MAX_SIZE (1 << 20)
+/* A watched program goes from many records to few, which would take long to fill a large one. */
+#define MAX_WATCHED_SIZE (32 << 10)
 #define MIN_LIFE (20 * WPL_NS_PER_MS)
 #define MAX_LIFE (200 * WPL_NS_PER_MS)
 /* Before it, all threads fill one buffer. */
@@ -28,7 +30,7 @@ static size_t choose_size(void)
   Pace *pace = wpl_cupti.version >= FIRST_WITH_BUFFERS_PER_THREAD ? &of_thread : &of_process;
   int64_t now = wpl_now(), life = now - atomic_exchange(&pace->last_time, now);
   size_t size = pace->size;
-  if (life < MIN_LIFE && size < MAX_SIZE)
+  if (life < MIN_LIFE && size < (wpl_arena->settings.watches ? MAX_WATCHED_SIZE : MAX_SIZE))
     size *= 2;
   for (; life > MAX_LIFE && size > MIN_SIZE; life /= 2)
     size /= 2;

@@ -24,9 +24,12 @@ typedef enum {
   BEGINS_CAPTURE = 1 << 9, /* of a stream, into a graph */
   ENDS_CAPTURE = 1 << 10,
   COPIES_GRAPH = 1 << 11,
+  INSTANTIATES_GRAPH = 1 << 12,
+  LAUNCHES_GRAPH = 1 << 13,
+  MAY_STALL = 1 << 14, /* it is rare and can be slow, so it is recorded at the light level too */
   BUILDS_GRAPH = BEGINS_CAPTURE | ENDS_CAPTURE | COPIES_GRAPH,
   ACTED_ON = STARTS_RANGE | STOPS_RANGE | DESTROYS_CONTEXT | RETAINS_CONTEXT | RELEASES_CONTEXT,
-  ALWAYS_WATCHED = MAY_BLOCK | ACTED_ON | BUILDS_GRAPH,
+  ALWAYS_WATCHED = MAY_BLOCK | ACTED_ON | BUILDS_GRAPH | LAUNCHES_GRAPH,
 } Traits;
 
 /* The first rule whose text is in a call's name decides. A framework makes about ten calls for each
@@ -43,6 +46,7 @@ static const struct {
     {"__cudaUnregister", WPL_CUDA_CALL_OTHER, HAS_NO_CODE},
     {"Get", WPL_CUDA_CALL_OTHER},
     {"Node", WPL_CUDA_CALL_OTHER},
+    {"GraphLaunch", WPL_CUDA_CALL_KERNEL, RECORDED | LAUNCHES_GRAPH},
     {"Launch", WPL_CUDA_CALL_KERNEL, RECORDED},
     {"StreamSynchronize", WPL_CUDA_CALL_SYNC, RECORDED | MAY_BLOCK, SYNC(STREAM_SYNCHRONIZE)},
     {"EventSynchronize", WPL_CUDA_CALL_SYNC, RECORDED | MAY_BLOCK, SYNC(EVENT_SYNCHRONIZE)},
@@ -54,17 +58,17 @@ static const struct {
     {"Memcpy", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_BLOCK},
     {"Free", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_BLOCK},
     {"Memset", WPL_CUDA_CALL_MEMORY, RECORDED},
-    {"Malloc", WPL_CUDA_CALL_MEMORY, RECORDED},
-    {"MemAlloc", WPL_CUDA_CALL_MEMORY, RECORDED},
-    {"HostAlloc", WPL_CUDA_CALL_MEMORY, RECORDED},
-    {"HostRegister", WPL_CUDA_CALL_MEMORY, RECORDED},
+    {"Malloc", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_STALL},
+    {"MemAlloc", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_STALL},
+    {"HostAlloc", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_STALL},
+    {"HostRegister", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_STALL},
     {"HostUnregister", WPL_CUDA_CALL_MEMORY, RECORDED},
     {"Prefetch", WPL_CUDA_CALL_MEMORY, RECORDED},
-    {"MemCreate", WPL_CUDA_CALL_MEMORY, RECORDED},
+    {"MemCreate", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_STALL},
     {"MemRelease", WPL_CUDA_CALL_MEMORY, RECORDED},
-    {"MemMap", WPL_CUDA_CALL_MEMORY, RECORDED},
-    {"MemUnmap", WPL_CUDA_CALL_MEMORY, RECORDED},
-    {"MemSetAccess", WPL_CUDA_CALL_MEMORY, RECORDED},
+    {"MemMap", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_STALL},
+    {"MemUnmap", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_STALL},
+    {"MemSetAccess", WPL_CUDA_CALL_MEMORY, RECORDED | MAY_STALL},
     {"MemAdvise", WPL_CUDA_CALL_MEMORY, RECORDED},
     {"MemDiscard", WPL_CUDA_CALL_MEMORY, RECORDED},
     {"Decompress", WPL_CUDA_CALL_MEMORY, RECORDED},
@@ -99,16 +103,16 @@ static const struct {
     {"StreamDestroy", WPL_CUDA_CALL_OTHER, RECORDED},
     {"BeginCapture", WPL_CUDA_CALL_OTHER, RECORDED | BEGINS_CAPTURE},
     {"EndCapture", WPL_CUDA_CALL_OTHER, RECORDED | ENDS_CAPTURE},
-    {"GraphInstantiate", WPL_CUDA_CALL_OTHER, RECORDED | COPIES_GRAPH},
+    {"GraphInstantiate", WPL_CUDA_CALL_OTHER, RECORDED | COPIES_GRAPH | INSTANTIATES_GRAPH},
     {"GraphClone", WPL_CUDA_CALL_OTHER, COPIES_GRAPH},
     {"GraphUpload", WPL_CUDA_CALL_OTHER, RECORDED},
     {"GraphExecUpdate", WPL_CUDA_CALL_OTHER, RECORDED},
-    {"ModuleLoad", WPL_CUDA_CALL_OTHER, RECORDED},
-    {"LibraryLoad", WPL_CUDA_CALL_OTHER, RECORDED},
+    {"ModuleLoad", WPL_CUDA_CALL_OTHER, RECORDED | MAY_STALL},
+    {"LibraryLoad", WPL_CUDA_CALL_OTHER, RECORDED | MAY_STALL},
     {"FuncLoad", WPL_CUDA_CALL_OTHER, RECORDED},
     {"Unload", WPL_CUDA_CALL_OTHER, RECORDED},
     {"LinkAdd", WPL_CUDA_CALL_OTHER, RECORDED},
-    {"LinkComplete", WPL_CUDA_CALL_OTHER, RECORDED},
+    {"LinkComplete", WPL_CUDA_CALL_OTHER, RECORDED | MAY_STALL},
     {"GraphExecDestroy", WPL_CUDA_CALL_OTHER, RECORDED},
     {"", WPL_CUDA_CALL_OTHER},
 };
@@ -131,6 +135,7 @@ static WPL_THREAD_LOCAL struct {
 } outer;
 
 static bool writes_call_sites;
+static _Atomic WplLevel enabled_level;
 
 static void classify(Function *function, const char *name)
 {
@@ -163,18 +168,27 @@ void wpl_cuda_calls_prepare(void)
   dlerror();
 }
 
-void wpl_cuda_calls_set_recording(bool recording)
+/* Whether CUPTI reports it at that level. */
+static bool is_enabled(const Function *function, WplLevel level)
 {
+  return function->traits & (level == WPL_LEVEL_FULL    ? ALWAYS_WATCHED | RECORDED
+                             : level == WPL_LEVEL_LIGHT ? ALWAYS_WATCHED | MAY_STALL
+                                                        : ALWAYS_WATCHED);
+}
+
+void wpl_cuda_calls_set_level(WplLevel level)
+{
+  WplLevel before = atomic_exchange(&enabled_level, level);
   for (size_t i = 0; i < WPL_COUNT_OF(domains); i++)
     for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_ID; id++)
-      if ((functions[i][id].traits & (RECORDED | ALWAYS_WATCHED)) == RECORDED)
-        wpl_cupti.EnableCallback(recording, wpl_cupti.subscriber, domains[i], id);
+      if (is_enabled(&functions[i][id], level) != is_enabled(&functions[i][id], before))
+        wpl_cupti.EnableCallback(level > before, wpl_cupti.subscriber, domains[i], id);
 }
 
 static void enter_call(const Function *function, WplRecordType type, const CUpti_CallbackData *data)
 {
-  uint32_t state = atomic_load_explicit(&wpl_arena->state, memory_order_relaxed);
-  bool is_nested = outer.function && outer.state == state;
+  uint32_t state = wpl_arena->state;
+  bool is_nested = outer.function && outer.state == state && is_enabled(outer.function, enabled_level);
   WplSlot *slot = is_nested ? NULL : wpl_slot();
   if (!slot)
     return;
@@ -183,7 +197,10 @@ static void enter_call(const Function *function, WplRecordType type, const CUpti
   outer.function = function;
   outer.state = state;
   outer.start = wpl_now();
-  wpl_open_call_publish(call, type, data->correlationId, outer.start);
+  /* A call whose return goes unseen must not pass for one that hangs. */
+  call->state = function->traits & ALWAYS_WATCHED ? 0 : state;
+  wpl_open_call_publish(call, type, data->correlationId,
+                        is_enabled(function, wpl_level()) ? outer.start : 0);
 }
 
 void wpl_cuda_calls_write_site(int64_t start)
@@ -219,7 +236,9 @@ static void leave_call(const Function *function, WplRecordType type, const CUpti
   wpl_write(&call.record, WPL_TEXTS(function->name));
   if (function->traits & RECORDS_EVENT && call.result == 0)
     wpl_cuda_note_event_record(function->name, data);
-  if (function->sync && call.result == 0 && wpl_is_recording())
+  if (function->traits & LAUNCHES_GRAPH && wpl_is_recording())
+    wpl_cuda_replays_write_overhead(outer.start, end);
+  if (function->sync && call.result == 0 && wpl_level() == WPL_LEVEL_FULL)
     wpl_cuda_write_sync(function->name, function->sync, &call, data);
   outer.function = NULL;
   WplSlot *slot = wpl_slot();
@@ -255,11 +274,14 @@ static void act_before(Traits traits, const CUpti_CallbackData *data)
 static void follow_graph(Traits traits, const CUpti_CallbackData *data)
 {
   bool is_entering = data->callbackSite == CUPTI_API_ENTER;
+  bool has_succeeded = !is_entering && (!data->functionReturnValue || !*(const int *)data->functionReturnValue);
+  if (has_succeeded && traits & INSTANTIATES_GRAPH)
+    wpl_cuda_replays_note_graph(data);
   if (traits & COPIES_GRAPH)
     wpl_cuda_graphs_note_copying(is_entering);
   else if (!is_entering && traits & ENDS_CAPTURE)
     wpl_cuda_graphs_count_capture(false);
-  else if (!is_entering && (!data->functionReturnValue || !*(const int *)data->functionReturnValue))
+  else if (has_succeeded)
     wpl_cuda_graphs_count_capture(true);
 }
 
@@ -271,6 +293,8 @@ void wpl_cuda_calls_visit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
   WplRecordType type = is_runtime ? WPL_RECORD_RUNTIME_CALL : WPL_RECORD_DRIVER_CALL;
   if (function->traits & BUILDS_GRAPH)
     follow_graph(function->traits, data);
+  if (function->traits & LAUNCHES_GRAPH && data->callbackSite != CUPTI_API_ENTER)
+    wpl_cuda_replays_visit(data);
   if (data->callbackSite != CUPTI_API_ENTER) {
     leave_call(function, type, data);
     return;
@@ -281,4 +305,6 @@ void wpl_cuda_calls_visit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     act_before(function->traits, data);
   if (function->traits & RECORDED)
     enter_call(function, type, data);
+  if (function->traits & LAUNCHES_GRAPH)
+    wpl_cuda_replays_visit(data);
 }

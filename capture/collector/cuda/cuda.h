@@ -35,6 +35,7 @@
   X(DeviceGetUuid_v2)                                                                              \
   X(DeviceTotalMem_v2)                                                                             \
   X(DeviceGetAttribute)                                                                            \
+  X(GraphGetNodes)                                                                                 \
   X(StreamGetCtx)
 
 typedef struct {
@@ -77,7 +78,7 @@ void wpl_cuda_calls_prepare(void);
 /* Writes where the program is, as for a call that began at `start`: its Python frames, or in a
  * process without Python its call site. */
 void wpl_cuda_calls_write_site(int64_t start);
-void wpl_cuda_calls_set_recording(bool recording);
+void wpl_cuda_calls_set_level(WplLevel level);
 void wpl_cuda_calls_visit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const CUpti_CallbackData *data);
 
@@ -94,6 +95,17 @@ void wpl_cuda_graphs_count_capture(bool begins);
 void wpl_cuda_graphs_note_copying(bool begins);
 void wpl_cuda_graphs_visit(CUpti_CallbackId id, const CUpti_GraphData *graph);
 
+/* replays.c */
+/* Kernels must be traced before it is raised to the full level, and until it has been lowered. */
+void wpl_cuda_replays_set_level(WplLevel level);
+/* For each entry into and exit from a call that launches a graph. */
+void wpl_cuda_replays_visit(const CUpti_CallbackData *data);
+/* For a call that has instantiated a graph. */
+void wpl_cuda_replays_note_graph(const CUpti_CallbackData *data);
+/* Writes the profiler's part of the launch that the thread has just made. */
+void wpl_cuda_replays_write_overhead(int64_t start, int64_t end);
+int wpl_experiment(void);
+
 /* devices.c */
 void wpl_cuda_note_context(CUcontext context);
 uint32_t wpl_cuda_gpu_of_device(uint32_t ordinal);
@@ -105,5 +117,5 @@ bool wpl_cuda_buffers_register(void);
 bool wpl_cuda_buffers_are_out(void);
 
 /* activity.c */
-void wpl_cuda_activity_set_recording(bool recording);
+void wpl_cuda_activity_set_level(WplLevel level);
 void wpl_cuda_activity_write(const CUpti_Activity *activity);

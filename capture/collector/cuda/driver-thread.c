@@ -14,7 +14,7 @@
 
 static _Atomic WplCudaRequest pending_request;
 static _Atomic bool has_slot;
-static bool is_on;
+static WplLevel level;
 
 static void sleep_while_state_is(uint32_t state, int64_t ns)
 {
@@ -35,40 +35,31 @@ static void settle(bool force)
 }
 
 /* Calls are on for longer than GPU work, so that all work has its launch. */
-static void switch_on(void)
+static void switch_to(WplLevel wanted)
 {
-  if (is_on || !wpl_arena->settings.cuda)
+  if (wanted == level || wanted > WPL_LEVEL_FULL || !wpl_arena->settings.cuda)
     return;
-  is_on = true;
-  wpl_cuda_calls_set_recording(true);
-  wpl_cuda_activity_set_recording(true);
-}
-
-static void switch_off(void)
-{
-  if (!is_on)
-    return;
-  is_on = false;
-  wpl_cuda_activity_set_recording(false);
-  wpl_cuda_calls_set_recording(false);
-  settle(true);
-}
-
-static void follow(uint32_t state)
-{
-  if (wpl_state_is_recording(state))
-    switch_on();
-  else
-    switch_off();
+  if (wanted > level) {
+    wpl_cuda_calls_set_level(wanted);
+    wpl_cuda_activity_set_level(wanted);
+    wpl_cuda_replays_set_level(wanted);
+  } else {
+    wpl_cuda_replays_set_level(wanted);
+    wpl_cuda_activity_set_level(wanted);
+    wpl_cuda_calls_set_level(wanted);
+  }
+  level = wanted;
+  if (level == WPL_LEVEL_OFF)
+    settle(true);
 }
 
 /* Returns whether to go on. */
 static bool serve(WplCudaRequest request)
 {
   if (request == WPL_CUDA_RELEASE) {
-    switch_off();
+    switch_to(WPL_LEVEL_OFF);
     wpl_cupti.Unsubscribe(wpl_cupti.subscriber);
-  } else if (is_on) {
+  } else if (level != WPL_LEVEL_OFF) {
     settle(request == WPL_CUDA_FINISH);
   }
   if (request != WPL_CUDA_FLUSH)
@@ -89,20 +80,20 @@ static void *drive(void *unused)
   int64_t interval = wpl_arena->settings.cuda_flush_interval, next_flush = wpl_now() + interval;
   while (slot && !wpl_is_abandoned()) {
     uint32_t state = wpl_arena->state;
-    follow(state);
+    switch_to(wpl_arena->level);
     slot->followed_state = state;
     WplCudaRequest request = pending_request;
     if (request && !serve(request))
       return NULL;
     if (wpl_now() >= next_flush) {
-      if (is_on)
+      if (level != WPL_LEVEL_OFF)
         wpl_cupti.ActivityFlushAll(0);
       next_flush = wpl_now() + interval;
     }
     sleep_while_state_is(state, interval);
   }
   /* Callbacks stay subscribed: taking them away races with the calls that are under way. */
-  switch_off();
+  switch_to(WPL_LEVEL_OFF);
   wpl_process->uses_cupti = false;
   return NULL;
 }
@@ -110,7 +101,7 @@ static void *drive(void *unused)
 bool wpl_cuda_start_driver_thread(void)
 {
   /* The driver is in the middle of starting, and may hold locks that the new thread would need. */
-  follow(wpl_arena->state);
+  switch_to(wpl_arena->level);
 
   sigset_t all, previous;
   sigfillset(&all);
@@ -119,7 +110,7 @@ bool wpl_cuda_start_driver_thread(void)
   bool started = pthread_create(&thread, NULL, drive, NULL) == 0;
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
   if (!started) {
-    switch_off();
+    switch_to(WPL_LEVEL_OFF);
     wpl_diagnose(WPL_WIRE_ERROR, "cuda_unavailable", 0,
                  N_("CUDA was not traced, because the program may not start another thread"), "");
     return false;

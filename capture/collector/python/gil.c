@@ -63,7 +63,7 @@ static void end_wait(void)
   WplCallRecord wait = {{.type = WPL_RECORD_GIL_WAIT, .start = own.wait_start, .end = wpl_now()},
                         .link = own.blocker};
   own.wait_start = own.longest_turn = own.blocker = 0;
-  if (wait.record.end - wait.record.start < wpl_arena->settings.os_threshold || !wpl_is_recording())
+  if (!wpl_records_wait(wait.record.end - wait.record.start))
     return;
   wpl_python_write_stack(wait.record.start);
   wpl_write(&wait.record, WPL_NO_TEXTS);

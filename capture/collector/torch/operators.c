@@ -218,7 +218,7 @@ static WplTorchContext *start_range(const WplTorchCall *call)
  * operators. */
 bool wpl_torch_wants_operators(void)
 {
-  return wpl_is_recording() || wpl_process->open_stream_captures > 0;
+  return wpl_level() == WPL_LEVEL_FULL || wpl_process->open_stream_captures > 0;
 }
 
 WplTorchCollective wpl_torch_collective(void)

@@ -9,6 +9,7 @@ extern const WplCommand wpl_launch_command;
 extern const WplCommand wpl_start_command;
 extern const WplCommand wpl_stop_command;
 extern const WplCommand wpl_cancel_command;
+extern const WplCommand wpl_snapshot_command;
 extern const WplCommand wpl_sessions_command;
 extern const WplCommand wpl_shutdown_command;
 extern const WplCommand wpl_fetch_command;

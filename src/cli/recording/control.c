@@ -1,4 +1,4 @@
-/* The commands that steer a session: start, stop, cancel and shutdown. */
+/* The commands that steer a session: start, stop, cancel, snapshot and shutdown. */
 #include "base/i18n.h"
 #include "cli/recording/commands.h"
 #include "cli/recording/early-start.h"
@@ -83,7 +83,8 @@ static int stop(const WplCommand *command, int argc, char **argv, GError **error
   return ask(session, server.host, &request, error);
 }
 
-static int cancel(const WplCommand *command, int argc, char **argv, GError **error)
+/* For a command whose name is its whole request. */
+static int pass_on(const WplCommand *command, int argc, char **argv, GError **error)
 {
   g_autofree char *session = NULL;
   g_auto(WplServerOptions) server = {0};
@@ -91,7 +92,7 @@ static int cancel(const WplCommand *command, int argc, char **argv, GError **err
                                   G_OPTION_ENTRY_NULL};
   if (!wpl_command_parse(command, entries, 0, 0, &argc, &argv, error))
     return EXIT_FAILURE;
-  WplBuffer request = wpl_message_new("cancel");
+  WplBuffer request = wpl_message_new(command->name);
   return ask(session, server.host, &request, error);
 }
 
@@ -138,7 +139,15 @@ const WplCommand wpl_cancel_command = {
     "",
     N_("Throw a session's capture away, and leave its program running"),
     "warpline cancel --session=server",
-    cancel,
+    pass_on,
+};
+
+const WplCommand wpl_snapshot_command = {
+    "snapshot",
+    "",
+    N_("Save the last seconds of a watched program"),
+    "warpline snapshot --session=server",
+    pass_on,
 };
 
 const WplCommand wpl_shutdown_command = {

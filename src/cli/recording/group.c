@@ -13,7 +13,7 @@
 
 const WplCommand *const wpl_recording_commands[] = {
     &wpl_profile_command, &wpl_launch_command,   &wpl_start_command,    &wpl_stop_command,
-    &wpl_cancel_command,  &wpl_sessions_command, &wpl_shutdown_command, &wpl_fetch_command,
+    &wpl_cancel_command, &wpl_snapshot_command,  &wpl_sessions_command, &wpl_shutdown_command, &wpl_fetch_command,
     &wpl_jupyter_command, &wpl_doctor_command,   &wpl_status_command,   NULL,
 };
 
@@ -69,6 +69,8 @@ WplRecordOptions *wpl_recording_parse(const WplCommand *command, WplOptionsUse u
   /* In a session, the other of `launch` and `start` can give the range. */
   if (use == WPL_OPTIONS_PROFILE && options->trigger_range && options->trigger != WPL_TRIGGER_NVTX)
     wpl_command_say("%s", _("Warning: --nvtx-capture has no effect without --capture-range=nvtx"));
+  if (options->watch.has_triggers && !options->watches)
+    wpl_command_say("%s", _("Warning: --trigger has no effect without --mode=watch"));
   return use == WPL_OPTIONS_LAUNCH ? add_early_start(g_steal_pointer(&options), error)
                                    : g_steal_pointer(&options);
 }

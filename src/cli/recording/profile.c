@@ -215,7 +215,8 @@ const WplCommand wpl_profile_command = {
     "warpline profile -o run python3 train.py\n"
     "warpline profile -t cuda,nvtx -c cudaProfilerApi --capture-range-end=stop ./program\n"
     "warpline profile --ssh gpu1 --working-directory=project python3 train.py\n"
-    "warpline profile --keep-last=30 -o last python3 serve.py",
+    "warpline profile --keep-last=30 -o last python3 serve.py\n"
+    "warpline profile --mode=watch -o server python3 serve.py",
     record,
 };
 

@@ -151,7 +151,7 @@ static void add_ssh_options(WplBuffer *message, GStrv options)
  * leaves that to each `start`. */
 static void add_options(WplBuffer *message, const char *key, const WplRecordOptions *options)
 {
-  gboolean names_output = !options->start_later;
+  gboolean names_output = !options->start_later || options->watches;
   for (guint i = 0; i < options->words->len; i++) {
     const char *word = options->words->pdata[i];
     if (g_str_has_prefix(word, "--output="))
@@ -176,6 +176,9 @@ static void add_recorder(WplBuffer *message, const WplRecorder *recorder)
   wpl_message_add_number(message, "state", recorder->progress.state);
   wpl_message_add_number(message, "elapsed", recorder->progress.elapsed);
   wpl_message_add_number(message, "ranges", recorder->n_ranges);
+  wpl_message_add_number(message, "numbered", recorder->n_numbered);
+  wpl_message_add_number(message, "moment_bytes", recorder->moment_bytes);
+  wpl_message_add_number(message, "saving", recorder->is_saving);
   wpl_message_add_number(message, "keep", recorder->keep);
   wpl_message_add_number(message, "stopping", recorder->is_stopping);
   wpl_message_add_number(message, "cancelled", recorder->is_cancelled);
@@ -278,7 +281,10 @@ static void restore_state(WplRecorder *recorder, const WplPacket *message)
   progress->pid = (int)wpl_message_number(message, "pid", 0);
   progress->state = MIN((uint64_t)wpl_message_number(message, "state", 0), WPL_RECORDER_CLOSED);
   progress->elapsed = wpl_message_number(message, "elapsed", 0);
-  if (recorder->builder && progress->state == WPL_RECORDER_RECORDING)
+  recorder->n_numbered = (int)wpl_message_number(message, "numbered", 0);
+  recorder->moment_bytes = wpl_message_number(message, "moment_bytes", 0);
+  recorder->is_saving = wpl_message_number(message, "saving", 0) != 0;
+  if (recorder->builder && (progress->state == WPL_RECORDER_RECORDING || recorder->is_saving))
     progress->part_path = wpl_builder_part(recorder->builder)->path;
   recorder->n_ranges = (int)wpl_message_number(message, "ranges", 0);
   recorder->keep = wpl_message_number(message, "keep", 0);

@@ -1,0 +1,192 @@
+/* Chooses for each launch of a graph whether CUPTI traces it whole or by node, and shows what the
+ * tracing adds to the launch.
+ *
+ * CUPTI traces a graph whole if GRAPH_TRACE is enabled during its launch. That setting is the whole
+ * process's, so it changes only between launches: a thread that finds another's launch under way
+ * takes the setting as it is. */
+#include "collector/cuda/cuda.h"
+
+#include <stdlib.h>
+
+#define N_FIRST_REPLAYS 3
+#define GRAPH_BITS 13
+#define MAX_PROBES 8
+#define MAX_WAIT (500 * WPL_NS_PER_MS)
+
+/* What a launch takes without a profiler, and twice what CUPTI usually adds. A longer launch waits
+ * for something else, such as room in the GPU's queue. docs/benchmarks/watch.md has the figures. */
+#define OWN_LAUNCH_NS 6000
+#define MAX_ADDED_NS 150000
+#define MAX_ADDED_NS_PER_NODE 1700
+
+typedef struct {
+  CUgraphExec handle;
+  uint32_t n_nodes;
+  uint32_t round;                /* in which the rest was counted */
+  uint32_t n_traced, n_untraced; /* by node; and whole since the last of those */
+} Graph;
+
+static atomic_flag lock = ATOMIC_FLAG_INIT;
+/* The lock guards all these. */
+static Graph graphs[1 << GRAPH_BITS];
+static WplLevel level;
+static uint32_t current_round; /* each change of level begins one */
+static unsigned n_launching;
+static bool is_whole, has_told_of_sampling;
+
+static WPL_THREAD_LOCAL struct {
+  unsigned depth; /* the runtime's call has the driver's within it */
+  bool is_counted;
+  int64_t max_added;
+} launch;
+
+int wpl_experiment(void)
+{
+  static int value = -1;
+  if (value < 0)
+    value = getenv("WARPLINE_EXPERIMENT") ? *getenv("WARPLINE_EXPERIMENT") - '0' : 0;
+  return value;
+}
+
+/* Its holder may be waiting within CUPTI for this very thread. */
+static bool take_lock(void)
+{
+  for (int64_t start = 0; atomic_flag_test_and_set(&lock); wpl_pause()) {
+    start = start ? start : wpl_now();
+    if (wpl_now() - start > MAX_WAIT)
+      return false;
+  }
+  return true;
+}
+
+/* One that is forgotten for lack of room only counts its replays anew. */
+static Graph *find_graph(CUgraphExec handle)
+{
+  size_t home = (uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> (64 - GRAPH_BITS);
+  Graph *chosen = &graphs[home];
+  for (size_t i = 0; i < MAX_PROBES; i++) {
+    Graph *graph = &graphs[(home + i) % WPL_COUNT_OF(graphs)];
+    if (graph->handle == handle)
+      return graph;
+    if (!graph->handle) {
+      chosen = graph;
+      break;
+    }
+  }
+  *chosen = (Graph){handle};
+  return chosen;
+}
+
+/* `graph` is NULL between launches. */
+static bool wants_whole(const Graph *graph)
+{
+  const WplCollectorSettings *settings = &wpl_arena->settings;
+  if (level == WPL_LEVEL_LIGHT && wpl_experiment() == 3)
+    return false;
+  if (level != WPL_LEVEL_FULL || settings->whole_graphs)
+    return level != WPL_LEVEL_OFF;
+  return settings->graph_sample_interval > 0 &&
+         (!graph || (graph->n_traced >= N_FIRST_REPLAYS &&
+                     graph->n_untraced + 1 < settings->graph_sample_interval));
+}
+
+static void set_whole(bool whole)
+{
+  if (whole == is_whole)
+    return;
+  bool was_hidden = wpl_thread.hidden;
+  wpl_thread.hidden = true;
+  if (whole)
+    WPL_CUPTI_CALL(ActivityEnable, CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  else
+    wpl_cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  wpl_thread.hidden = was_hidden;
+  is_whole = whole;
+}
+
+/* Where launches leave no gap, the next one makes the change itself. */
+void wpl_cuda_replays_set_level(WplLevel wanted)
+{
+  for (int64_t start = wpl_now(); take_lock(); wpl_pause()) {
+    current_round += level != wanted;
+    level = wanted;
+    if (n_launching == 0 || wpl_now() - start > MAX_WAIT)
+      set_whole(wants_whole(NULL));
+    bool is_done = is_whole == wants_whole(NULL);
+    atomic_flag_clear(&lock);
+    if (is_done)
+      return;
+  }
+}
+
+static void tell_of_sampling(void)
+{
+  if (has_told_of_sampling || level != WPL_LEVEL_FULL || !wpl_arena->settings.graph_sample_interval)
+    return;
+  has_told_of_sampling = true;
+  wpl_diagnose(WPL_WIRE_WARNING, "graphs_sampled", 0,
+               N_("Only some replays of CUDA graphs were traced by node. Counts and totals of "
+                  "their kernels and copies are of those replays, unless they are called scaled"),
+               "");
+}
+
+static void begin_launch(CUgraphExec handle)
+{
+  launch.max_added = 0;
+  launch.is_counted = take_lock();
+  if (!launch.is_counted)
+    return;
+  Graph *graph = find_graph(handle);
+  if (graph->round != current_round)
+    *graph = (Graph){handle, graph->n_nodes, current_round};
+  if (n_launching++ == 0)
+    set_whole(wants_whole(graph));
+  if (is_whole)
+    tell_of_sampling();
+  graph->n_traced += !is_whole && graph->n_traced < N_FIRST_REPLAYS;
+  graph->n_untraced = is_whole ? graph->n_untraced + 1 : 0;
+  launch.max_added = MAX_ADDED_NS + (is_whole ? 0 : MAX_ADDED_NS_PER_NODE * (int64_t)graph->n_nodes);
+  atomic_flag_clear(&lock);
+  if (wpl_experiment() == 2 && wpl_arena->settings.watches)
+    wpl_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+static void end_launch(void)
+{
+  if (wpl_experiment() == 2 && wpl_arena->settings.watches)
+    wpl_cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  if (!launch.is_counted || !take_lock())
+    return;
+  n_launching--;
+  atomic_flag_clear(&lock);
+}
+
+/* The graph is the first parameter of each such call. */
+void wpl_cuda_replays_visit(const CUpti_CallbackData *data)
+{
+  if (data->callbackSite == CUPTI_API_ENTER && launch.depth++ == 0)
+    begin_launch(*(const CUgraphExec *)data->functionParams);
+  else if (data->callbackSite != CUPTI_API_ENTER && launch.depth > 0 && --launch.depth == 0)
+    end_launch();
+}
+
+void wpl_cuda_replays_note_graph(const CUpti_CallbackData *data)
+{
+  /* The parameters of each such call begin like these. */
+  const cuGraphInstantiateWithFlags_params *parameters = data->functionParams;
+  size_t n_nodes = 0;
+  wpl_cuda_driver.GraphGetNodes(parameters->hGraph, NULL, &n_nodes);
+  if (!take_lock())
+    return;
+  *find_graph(*parameters->phGraphExec) = (Graph){*parameters->phGraphExec, (uint32_t)n_nodes};
+  atomic_flag_clear(&lock);
+}
+
+void wpl_cuda_replays_write_overhead(int64_t start, int64_t end)
+{
+  int64_t added = end - start - OWN_LAUNCH_NS;
+  added = added < launch.max_added ? added : launch.max_added;
+  WplEventRecord event = wpl_overhead_record(start, start + added);
+  if (added > 0)
+    wpl_write(&event.record, WPL_TEXTS("Tracing a graph's launch, estimated (Profiler)"));
+}

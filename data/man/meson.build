@@ -4,7 +4,7 @@ if have_gui
 endif
 
 commands = '''analyze cancel diff doctor export fetch import info jupyter launch profile query
-              sessions shutdown start stats status stop summarize what-if'''.split()
+              sessions shutdown snapshot start stats status stop summarize what-if'''.split()
 if have_gui
   commands += ['render', 'view']
 endif

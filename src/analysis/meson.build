@@ -46,6 +46,7 @@ analysis_sources = files(
   'stats/nvtx-trace.c',
   'stats/registry.c',
   'stats/run.c',
+  'stats/scaling.c',
   'summary.c',
 )
 analysis_deps = [semantics_dep, table_dep, sqlite_dep]

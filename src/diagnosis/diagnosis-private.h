@@ -5,6 +5,7 @@
 #include "diagnosis/hang/hang.h"
 #include "diagnosis/job/job.h"
 #include "diagnosis/rules/inquiry.h"
+#include "diagnosis/watch/moment.h"
 #include "diagnosis/wording.h"
 
 typedef struct {
@@ -24,6 +25,7 @@ struct WplDiagnosis {
   size_t n_rank_cases;
   WplSpan scope;
   const WplSteps *steps; /* those of a case that stand for the run's */
+  WplSavedMoment *moment; /* NULL unless it is of a watch, and not of its baseline alone */
   WplHang *hang;
   WplCodeLines *hang_lines; /* nullable */
   GArray *findings;         /* of WplFinding */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "report/lane-follower.h"
 #include "report/vocabulary.h"
+#include "semantics/sampled-graphs.h"
 
 #include <math.h>
 
@@ -62,6 +63,10 @@ static double find_mean_step(const WplDiagnosis *diagnosis)
 static void append_busy(GString *text, const WplDiagnosis *diagnosis)
 {
   size_t n_gpus = wpl_diagnosis_n_gpus(diagnosis);
+  if (diagnosis->moment) {
+    wpl_moment_say_steps(diagnosis->steps, text);
+    return;
+  }
   if (n_gpus == 0) {
     double utilization = find_utilization(diagnosis->lexicon->report);
     if (utilization > 0)
@@ -239,7 +244,7 @@ static void note_start_up(const WplDiagnosis *diagnosis, GString *note)
                                                     : _("Findings are about the time after that."));
 }
 
-#define N_UNCHARGED 4
+#define N_UNCHARGED 5
 
 /* Idle time that no rule is charged with, on the GPU that has most. */
 static void note_uncharged_time(const WplDiagnosis *diagnosis, GString *note)
@@ -249,6 +254,7 @@ static void note_uncharged_time(const WplDiagnosis *diagnosis, GString *note)
          "function, or work that the trace lacks, such as another process's."),
       N_("The GPU is idle for %s while graphs are being launched. Tracing their nodes slows those "
          "launches down. Record with --cuda-graph-trace=graph to avoid that."),
+      N_("The GPU is idle for about %s while the profiler traces the launches of graphs. That time is not the program's. Most of it goes with --cuda-graph-trace=sampled, unless that is how this was recorded."),
       N_("The profiler itself held up the launching thread for %s of the idle time."),
       N_("%s of idle time has no cause, because the trace lacks the calls that launched the work "
          "after it."),
@@ -256,8 +262,8 @@ static void note_uncharged_time(const WplDiagnosis *diagnosis, GString *note)
   int64_t most[N_UNCHARGED] = {0};
   for (size_t i = 0; i < wpl_diagnosis_n_gpus(diagnosis); i++) {
     const WplEvidence *evidence = diagnosis->cases[i].evidence;
-    const int64_t times[N_UNCHARGED] = {evidence->held, evidence->launching_graphs,
-                                        wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_PROFILER),
+    const int64_t times[N_UNCHARGED] = {evidence->held, evidence->launching_graphs, evidence->tracing_graphs,
+                                        wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_PROFILER) - evidence->tracing_graphs,
                                         wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_UNKNOWN)};
     double notable = NOTABLE_SHARE * (double)(evidence->judged.end - evidence->judged.start);
     for (size_t sort = 0; sort < N_UNCHARGED; sort++)
@@ -319,6 +325,21 @@ static void note_missing_data(const WplDiagnosis *diagnosis, GString *note)
     wpl_say(note, _("Record with CPU sampling to learn which functions the host work is in."));
 }
 
+static void note_watch(const WplDiagnosis *diagnosis, GString *note)
+{
+  if (diagnosis->moment)
+    wpl_moment_say_contents(diagnosis->moment, diagnosis->steps, note);
+}
+
+static void note_sampled_graphs(const WplDiagnosis *diagnosis, GString *note)
+{
+  if (wpl_report_samples_graphs(diagnosis->lexicon->report))
+    wpl_say(note, _("Most replays of graphs were timed whole. The tables have only what was "
+                    "measured, so they count those replays as other kernels. `stats -r "
+                    "cuda_gpu_kern_sum` scales the kernels to all replays. For findings about "
+                    "them, give --filter-step a step that has its kernels, such as a graph's second."));
+}
+
 static void note_open_wait(const WplDiagnosis *diagnosis, GString *note)
 {
   wpl_hang_say_doubt(diagnosis->hang, diagnosis->lexicon->report, note);
@@ -328,7 +349,7 @@ void wpl_diagnosis_describe(WplDiagnosis *diagnosis)
 {
   static void (*const writers[])(const WplDiagnosis *, GString *) = {
       note_open_wait,      note_standstill,   note_straggler, note_doubt_about_ranks,
-      note_uncharged_time, note_silent_rules, note_start_up,  note_missing_data};
+      note_uncharged_time, note_silent_rules, note_start_up,  note_missing_data, note_watch, note_sampled_graphs};
   diagnosis->headline = write_headline(diagnosis);
   g_autoptr(GString) note = g_string_new(NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {

@@ -69,7 +69,7 @@ static void examine_case(size_t number, unsigned worker, void *user_data)
       !wpl_evidence_gather(item->evidence, links_for(&job->workers[worker], item->evidence),
                            job->progress, tick, job))
     return;
-  if (!item->is_follower)
+  if (!item->is_follower && !job->diagnosis->moment)
     wpl_inquire(item->evidence, job->n_inquiries, job->progress, item->findings);
   drop_symptoms_of_hang(job->diagnosis->hang, item->findings);
 }
@@ -201,6 +201,8 @@ static void open_cases(WplDiagnosis *diagnosis, Job *job)
 {
   WplReport *report = diagnosis->lexicon->report;
   g_autoptr(GArray) gpus = wpl_find_working_gpus(report);
+  if (diagnosis->moment)
+    g_array_set_size(gpus, 0);
   diagnosis->n_cases = MAX(1, gpus->len);
   diagnosis->cases = g_new0(WplCase, diagnosis->n_cases);
   for (size_t i = 0; i < diagnosis->n_cases; i++) {
@@ -270,7 +272,7 @@ static void compare_ranks(WplDiagnosis *diagnosis, WplJob *given, const WplProgr
 {
   WplReport *report = diagnosis->lexicon->report;
   const GArray *ranks = diagnosis->ranks;
-  if (ranks->len < 2)
+  if (ranks->len < 2 || diagnosis->moment)
     return;
   g_autoptr(WplJob) job =
       given && is_of_ranks(given, report, ranks)
@@ -357,6 +359,7 @@ static WplDiagnosis *diagnose(WplReport *report, WplSpan span, WplJob *given,
   diagnosis->texts = g_string_chunk_new(1024);
   diagnosis->ranks = wpl_ranks_find(report);
   diagnosis->hang = wpl_hang_find(diagnosis->lexicon);
+  diagnosis->moment = wpl_saved_moment_new(diagnosis->lexicon, span);
 
   Job job = {diagnosis, progress, g_thread_self(), wpl_report_has_code_lines(report)};
   open_cases(diagnosis, &job);
@@ -374,6 +377,8 @@ static WplDiagnosis *diagnose(WplReport *report, WplSpan span, WplJob *given,
   diagnosis->steps = find_leading_steps(diagnosis);
   gather_findings(diagnosis);
   add_straggler(diagnosis);
+  if (diagnosis->moment)
+    wpl_moment_explain(diagnosis->moment, diagnosis->texts, diagnosis->findings);
   add_hang(diagnosis);
   if (diagnosis->findings->len == 0)
     find_idlest(diagnosis);
@@ -428,6 +433,7 @@ static void clear_diagnosis(void *data)
   }
   g_free(diagnosis->cases);
   wpl_hang_free(diagnosis->hang);
+  g_clear_pointer(&diagnosis->moment, wpl_saved_moment_free);
   g_clear_pointer(&diagnosis->hang_lines, wpl_code_lines_free);
   g_array_unref(diagnosis->findings);
   g_array_unref(diagnosis->ranks);

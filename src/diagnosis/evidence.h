@@ -32,6 +32,7 @@ typedef struct {
   /* Idle time in `judged`, for the notes. */
   int64_t held;             /* with work queued for longer than a launch takes */
   int64_t launching_graphs; /* in the calls that launch graphs */
+  int64_t tracing_graphs;   /* in the profiler's part of those, where the trace tells it apart */
   int64_t between_launches; /* the short gaps that the host leaves */
   int64_t between_queued;   /* the short gaps between queued kernels, and around a graph's nodes */
 

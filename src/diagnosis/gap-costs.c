@@ -53,7 +53,9 @@ void wpl_gap_judge_part(WplGapJudge *judge, const WplGap *gap, const WplIdlePart
     judge->has_waited = FALSE;
   }
   WplBehaviour does = part->cause == WPL_IDLE_CUDA_CALL ? part->name->meaning.behaviour : 0;
-  if (does == WPL_DOES_GRAPH_LAUNCH)
+  if (part->cause == WPL_IDLE_PROFILER && part->name->meaning.behaviour == WPL_DOES_GRAPH_LAUNCH)
+    judge->evidence->tracing_graphs += part->span.end - part->span.start;
+  else if (does == WPL_DOES_GRAPH_LAUNCH)
     judge->evidence->launching_graphs += part->span.end - part->span.start;
   else if (does && is_wait(gap, part))
     note_wait(judge, gap, part);

@@ -91,6 +91,8 @@ diagnosis_sources = files(
   'survey/interludes.c',
   'survey/lulls.c',
   'survey/survey.c',
+  'watch/differences.c',
+  'watch/moment.c',
   'wording.c',
 )
 

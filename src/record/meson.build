@@ -13,9 +13,9 @@ record_sources = files(
   'recorder-events.c',
   'recorder-watch.c',
   'recorder.c',
-  'watch-options.c',
   'session-server.c',
   'sessions.c',
+  'watch-options.c',
 )
 subdir('ssh')
 

@@ -147,8 +147,8 @@ GPtrArray *wpl_step_range_patterns(void)
   for (const WplNameRow *row = wpl_name_rows; row < wpl_name_rows + wpl_n_name_rows; row++) {
     if (!(row->meaning.traits & (WPL_TRAIT_IS_STEP | WPL_TRAIT_SAYS_STEP)))
       continue;
-    g_auto(GStrv) patterns = g_strsplit(row->patterns, " ", -1);
-    for (char **pattern = patterns; *pattern; pattern++)
+    g_auto(GStrv) words = g_strsplit(row->patterns, " ", -1);
+    for (char **pattern = words; *pattern; pattern++)
       g_ptr_array_add(all, g_strdelimit(g_strdup(*pattern), "~", ' '));
   }
   return all;

@@ -14,6 +14,8 @@ semantics_sources = files(
   'name-totals.c',
   'names.c',
   'origins.c',
+  'sampled-graphs.c',
+  'watched.c',
   'job/clocks.c',
   'job/collectives.c',
   'job/comm-facts.c',

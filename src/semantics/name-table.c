@@ -108,6 +108,7 @@ const WplNameRow wpl_name_rows[] = {
     /* CUPTI's kinds of overhead, as nsys and PyTorch name them and then as the collector does */
     {OVERHEAD, DOES(DRIVER_WORK),
      "*~loading driver~compiler command~buffer~full *(cuda~driver) *(cuda~runtime)"},
+    {OVERHEAD, DOES(GRAPH_LAUNCH), "tracing~a~graph*"},
 
     /* Functions on stacks, and their libraries */
     {FUNCTION, DOES(POLL),

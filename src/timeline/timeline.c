@@ -2,6 +2,7 @@
 
 #include "diagnosis/idle/tracks.h"
 #include "timeline/geometry.h"
+#include "semantics/watched.h"
 
 #include <math.h>
 
@@ -51,6 +52,11 @@ void wpl_timeline_free(WplTimeline *timeline)
 
 static WplSpan first_span(const WplTimeline *timeline)
 {
+  /* A watch's steps reach far back, and the rest does not. */
+  WplWatched watched = wpl_watched(timeline->report);
+  int64_t margin = wpl_span_length(watched.moment) / 4;
+  if (watched.is_watched)
+    return margin ? (WplSpan){watched.moment.start - margin, watched.moment.end + margin} : watched.kept;
   if (timeline->chart && timeline->chart->n_bars)
     return timeline->chart->typical_span;
   const WplReport *report = timeline->report;

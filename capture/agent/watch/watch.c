@@ -164,6 +164,7 @@ static void describe(WplWatcher *watcher, const WplMoment *moment)
   write_number(watcher, WPL_WATCH_PID, moment->pid);
   write_number(watcher, WPL_WATCH_TID, moment->tid);
   write_number(watcher, WPL_WATCH_KEPT_SINCE, since - begin);
+  write_number(watcher, WPL_WATCH_SAVED, now_of(watcher) - begin);
   if (watcher->baseline.end) {
     write_number(watcher, WPL_WATCH_TRACED_START, watcher->baseline.start - begin);
     write_number(watcher, WPL_WATCH_TRACED_END, watcher->baseline.end - begin);

@@ -1,9 +1,13 @@
 /* The summaries that have a row for each name. */
 #include "analysis/stats/reports.h"
 #include "analysis/stats/run.h"
+#include "analysis/stats/scaling.h"
 #include "base/i18n.h"
+#include "base/units.h"
 
-#define MAX_COLUMNS 10
+#include <math.h>
+
+#define MAX_COLUMNS 12
 
 typedef struct {
   WplKindMask kinds;
@@ -46,13 +50,17 @@ static void add_size(WplEventRef ref, const WplEvent *event, void *user_data)
   wpl_stats_run_add(run, wpl_names_of_label(run->names, event->label), event->amount, ref);
 }
 
-static void send_columns(WplRowSink *sink, const Layout *layout)
+static void send_columns(WplRowSink *sink, const Layout *layout, gboolean is_scaled)
 {
   WplColumnType type = layout->of_sizes ? WPL_COLUMN_BYTES : WPL_COLUMN_DURATION;
   WplColumn columns[MAX_COLUMNS];
   size_t n = 0;
   if (!layout->of_sizes)
     columns[n++] = (WplColumn){N_("Time"), WPL_COLUMN_PERCENT};
+  if (is_scaled) {
+    columns[n++] = (WplColumn){layout->of_sizes ? N_("Scaled Total") : N_("Scaled Time"), type};
+    columns[n++] = (WplColumn){N_("Scaled Count"), WPL_COLUMN_COUNT, 1};
+  }
   columns[n++] = (WplColumn){layout->of_sizes ? N_("Total") : N_("Total Time"), type};
   columns[n++] = (WplColumn){layout->count_title, WPL_COLUMN_COUNT, 1};
   columns[n++] = (WplColumn){N_("Avg"), type, 2};
@@ -66,15 +74,26 @@ static void send_columns(WplRowSink *sink, const Layout *layout)
   sink->begin(sink, columns, n);
 }
 
+/* `unmeasured` is nullable. */
+static int64_t scaled_total(const WplStatsRun *run, const GArray *unmeasured, WplNameId id)
+{
+  int64_t total = wpl_summary_tally(run->summary, id)->total;
+  return unmeasured ? wpl_add_saturating(total, llround(g_array_index(unmeasured, WplScaled, id).total)) : total;
+}
+
 static gboolean send_row(WplRowSink *sink, const WplStatsRun *run, const Layout *layout,
-                         WplNameId id, double grand_total)
+                         const GArray *unmeasured, WplNameId id, double grand_total)
 {
   const WplTally *tally = wpl_summary_tally(run->summary, id);
   const WplRowName *name = wpl_names_get(run->names, id);
   WplCell cells[MAX_COLUMNS], *cell = cells;
+  int64_t total = scaled_total(run, unmeasured, id);
   if (!layout->of_sizes)
-    *cell++ =
-        grand_total > 0 ? WPL_REAL_CELL(100 * (double)tally->total / grand_total) : WPL_EMPTY_CELL;
+    *cell++ = grand_total > 0 ? WPL_REAL_CELL(100 * (double)total / grand_total) : WPL_EMPTY_CELL;
+  if (unmeasured) {
+    *cell++ = WPL_INT_CELL(total);
+    *cell++ = WPL_INT_CELL(tally->count + llround(g_array_index(unmeasured, WplScaled, id).count));
+  }
   *cell++ = WPL_INT_CELL(tally->total);
   *cell++ = WPL_INT_CELL(tally->count);
   wpl_stats_run_spread(run, id, cell);
@@ -113,18 +132,19 @@ static gboolean summarize(const Layout *layout, const WplStatsRequest *request, 
       return FALSE;
   } while (wpl_summary_end_pass(run.summary));
 
+  g_autoptr(GArray) unmeasured = wpl_stats_find_unmeasured(&run, layout->kinds, layout->of_sizes);
   double grand_total = 0;
   g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
   for (WplNameId id = 0; id < wpl_names_count(run.names); id++) {
-    const WplTally *tally = wpl_summary_tally(run.summary, id);
-    grand_total += (double)tally->total;
-    if (tally->count > 0)
-      g_array_append_vals(rows, &(Row){tally->total, wpl_names_get(run.names, id)->text, id}, 1);
+    int64_t total = scaled_total(&run, unmeasured, id);
+    grand_total += (double)total;
+    if (wpl_summary_tally(run.summary, id)->count > 0)
+      g_array_append_vals(rows, &(Row){total, wpl_names_get(run.names, id)->text, id}, 1);
   }
   g_array_sort(rows, compare_rows);
-  send_columns(sink, layout);
+  send_columns(sink, layout, unmeasured != NULL);
   for (guint i = 0; i < rows->len; i++)
-    if (!send_row(sink, &run, layout, g_array_index(rows, Row, i).name, grand_total))
+    if (!send_row(sink, &run, layout, unmeasured, g_array_index(rows, Row, i).name, grand_total))
       break;
   return TRUE;
 }

@@ -5,6 +5,7 @@
 #include "report/totals.h"
 #include "report/vocabulary.h"
 #include "semantics/name-totals.h"
+#include "semantics/watched.h"
 
 #define WPL_MIN_STANDSTILL_NS INT64_C(1000000000)
 /* A standstill must last so many times longer than the program has waited before. */
@@ -507,10 +508,13 @@ WplHang *wpl_hang_find(WplLexicon *lexicon)
   WPL_FOR_EACH (WplProcessEnding, ending, endings)
     add_process(&inquiry, ending);
   find_ranks(&inquiry);
+  gboolean is_watched = wpl_watched(lexicon->report).is_watched;
 
   WPL_FOR_EACH (WplSuspectProcess, process, processes) {
     find_dead_locks(&inquiry, process);
-    find_waits_for_work(&inquiry, process);
+    /* A watch doesn't see whether the GPU gets on. */
+    if (!is_watched)
+      find_waits_for_work(&inquiry, process);
     find_threads_behind(process);
     add_stuck(&inquiry, process);
   }

@@ -5,6 +5,7 @@
 #include "report/vocabulary.h"
 #include "semantics/lost-launches.h"
 #include "semantics/operators/calls.h"
+#include "semantics/watched.h"
 
 #define TICK_INTERVAL 16384
 
@@ -18,6 +19,7 @@ typedef struct {
   GHashTable *activities; /* by thread */
   GHashTable *lost;       /* the lost launches, by process; NULL if the report has none */
   WplOperatorCalls *operators;
+  WplWatched watched;
   WplTrackId recent_thread;
   WplActivity *recent;
   uint64_t n_steps, n_unreported;
@@ -95,11 +97,22 @@ static void find_handover(Walk *walk, const WplGap *gap, WplIdlePart *part)
     part->peer = other;
 }
 
+/* Whether all work that was launched between the gap's two ends was traced. */
+static gboolean is_traced(const Walk *walk, const WplGap *gap)
+{
+  const WplWork *before = gap->before, *after = gap->after;
+  return G_LIKELY(!walk->watched.is_watched) ||
+         (after->call && wpl_watched_has_traced(&walk->watched,
+                                                (WplSpan){before->call ? before->launch.event.start
+                                                                       : gap->span.start,
+                                                          after->launch.event.end}));
+}
+
 static gboolean split_observed(Walk *walk, const WplGap *gap, WplSpan span)
 {
   const WplVisitor *visitor = walk->visitor;
   const WplWork *after = gap->after;
-  if (!after->call) {
+  if (!after->call || !is_traced(walk, gap)) {
     WplIdlePart part = {span, WPL_IDLE_UNKNOWN, .culprit = after->found.ref};
     visitor->part(gap, &part, visitor->user_data);
     return TRUE;
@@ -220,7 +233,7 @@ gboolean wpl_walk_gpu(WplLexicon *lexicon, WplTrackId gpu, WplSpan span, const W
           ? g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)
           : NULL;
   g_autoptr(WplOperatorCalls) operators = wpl_operator_calls_new(report);
-  Walk walk = {lexicon, visitor, links ? links : visitor->links, activities, lost, operators};
+  Walk walk = {lexicon, visitor, links ? links : visitor->links, activities, lost, operators, wpl_watched(report)};
   return visit_all(&walk, merge, span);
 }
 

@@ -1,5 +1,6 @@
 /* Whose steps stand for a run's. */
 #include "semantics/steps/steps.h"
+#include "semantics/watched.h"
 
 /* Ranks do about the same work, and the first of them should lead however that rounds. */
 #define NEARLY_MOST 0.8
@@ -21,10 +22,13 @@ static void add_load(GArray *loads, guint first, WplStepOwner owner, uint64_t n_
 GArray *wpl_step_owners(WplReport *report, WplTrackId process)
 {
   g_autoptr(GArray) loads = g_array_new(FALSE, FALSE, sizeof(Load));
+  /* A watch has too little of the GPU's work to go by. */
+  WplWatched watched = wpl_watched(report);
+  process = process ? process : watched.process;
   WPL_FOR_CHILDREN (gpu, report, 0) {
     guint first = loads->len;
     WPL_FOR_CHILDREN (stream, report, gpu->id)
-      if (stream->type == WPL_TRACK_STREAM && stream->n_events &&
+      if (stream->type == WPL_TRACK_STREAM && stream->n_events && !watched.is_watched &&
           (!process || stream->process == process))
         add_load(loads, first, (WplStepOwner){gpu->id, stream->process}, stream->n_events);
   }

@@ -2,6 +2,7 @@
 
 #include "report/cursor.h"
 #include "semantics/name-totals.h"
+#include "semantics/sampled-graphs.h"
 
 /* 8 MB. A loop shows if two or three of its steps fit. */
 #define MAX_WINDOW_ITEMS (1 << 18)
@@ -34,6 +35,7 @@ struct WplSequence {
   /* A graph's nodes share their launch's id. Other streams' work may come between them. */
   uint64_t launch_id, graph_id;
   size_t launch_item, graph_item;
+  WplGraphIds *sampled; /* NULL unless only some replays have their nodes */
   WplItem *items;
   size_t n_items, capacity;
   Remembered signs[N_REMEMBERED], behaviours[N_REMEMBERED];
@@ -72,6 +74,8 @@ WplSequence *wpl_sequence_new(WplLexicon *lexicon, WplTrackId gpu, WplTrackId pr
   if (process && sequence->n_works > 1)
     wpl_report_collect_lanes(report, process, WPL_KIND_BIT(WPL_KIND_API), calls);
   sequence->has_graphs = wpl_lanes_do(lexicon, calls, WPL_SPAN_ALL, WPL_DOES_GRAPH_LAUNCH);
+  if (sequence->has_graphs && wpl_report_samples_graphs(report))
+    sequence->sampled = wpl_graph_ids_new(report);
   if (!reads_calls)
     g_array_set_size(calls, 0);
   sequence->has_calls = calls->len > 0;
@@ -86,6 +90,7 @@ void wpl_sequence_free(WplSequence *sequence)
 {
   wpl_merge_free(sequence->works.merge);
   wpl_merge_free(sequence->calls.merge);
+  g_clear_pointer(&sequence->sampled, wpl_graph_ids_free);
   g_free(sequence->items);
   g_free(sequence);
 }
@@ -195,6 +200,13 @@ static void add_work(WplSequence *sequence, const WplEvent *work)
                   .symbol = mixed ^ (mixed >> 15),
                   .signs = signs_of(sequence, work->label)};
   item.n_kernels = wpl_item_has(&item, WPL_SIGN_KERNEL) || !sequence->has_kernels;
+  /* A replay is the same item, whether or not its nodes were traced. */
+  uint32_t graph = sequence->sampled ? wpl_graph_of_work(sequence->sampled, work) : 0;
+  if (G_UNLIKELY(graph)) {
+    item.symbol = ~graph * UINT32_C(0x85ebca6b);
+    item.signs = SIGN(KERNEL) | SIGN(GRAPH);
+    item.n_kernels = 1;
+  }
   sequence->n_read++;
   read_calls(sequence, work->start, &item);
   sequence->reach = MAX(sequence->reach, work->end);
@@ -205,6 +217,8 @@ static void add_work(WplSequence *sequence, const WplEvent *work)
   WplItem *replay = &sequence->items[sequence->graph_item];
   replay->end = MAX(replay->end, item.end);
   replay->duration += item.duration;
+  if (G_UNLIKELY(graph))
+    return;
   replay->symbol += item.symbol;
   replay->n_kernels += item.n_kernels;
   replay->signs |= item.signs | SIGN(GRAPH);

@@ -4,6 +4,7 @@
 #include "semantics/steps/loop-private.h"
 #include "semantics/steps/phases-private.h"
 #include "semantics/steps/warm-up.h"
+#include "semantics/watched.h"
 
 /* A step has this much of its loop's typical one. */
 #define MIN_STEP_LIKENESS 0.6
@@ -388,6 +389,14 @@ static void cut_host_ranges(Cutter *cutter, const GArray *ranges)
     wpl_step_log_add(cutter->log, (WplSpan){range->start, range->end}, (WplItems){0});
 }
 
+/* The agent has cut them already. */
+static void copy_watched_steps(Cutter *cutter, WplLaneId lane)
+{
+  cutter->cursor = wpl_cursor_open_outline(cutter->lexicon->report, lane, WPL_SPAN_ALL);
+  for (const WplEvent *step; (step = wpl_cursor_next(&cutter->cursor));)
+    wpl_step_log_add(cutter->log, (WplSpan){step->start, step->end}, (WplItems){0});
+}
+
 static WplSpan span_of_run(const WplReport *report, WplTrackId gpu, WplTrackId process)
 {
   g_autoptr(GArray) lanes = g_array_new(FALSE, FALSE, sizeof(WplLaneId));
@@ -407,7 +416,10 @@ WplSteps *wpl_steps_find(WplLexicon *lexicon, WplTrackId gpu, WplTrackId process
   *steps = (WplSteps){gpu, process};
   Cutter cutter = {lexicon, steps, wpl_step_log_new(steps)};
   g_autoptr(GArray) ranges = wpl_step_ranges(lexicon, process, gpu != 0);
-  if (gpu)
+  WplWatched watched = wpl_watched(lexicon->report);
+  if (watched.steps)
+    copy_watched_steps(&cutter, watched.steps);
+  else if (gpu && !watched.is_watched)
     cut_gpu_work(&cutter, ranges, progress);
   else
     cut_host_ranges(&cutter, ranges);
@@ -416,7 +428,9 @@ WplSteps *wpl_steps_find(WplLexicon *lexicon, WplTrackId gpu, WplTrackId process
     steps->range = cutter.range->name;
     steps->lane = cutter.range->lane;
   }
-  wpl_step_log_finish(cutter.log, span_of_run(lexicon->report, gpu, process),
-                      gpu && wpl_starts_cold(lexicon, gpu, process));
+  /* What lies before and after a watch's steps is only what was kept. */
+  WplSpan run = watched.steps ? wpl_report_lane(lexicon->report, watched.steps)->span
+                              : span_of_run(lexicon->report, gpu, process);
+  wpl_step_log_finish(cutter.log, run, gpu && !watched.is_watched && wpl_starts_cold(lexicon, gpu, process));
   return steps;
 }

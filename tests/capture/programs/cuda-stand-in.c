@@ -13,6 +13,8 @@
 #define RECORD_SIZE 256
 #define MAX_RECORDS 64
 #define MAX_NAMED 32
+#define WHOLE_LAUNCH_NS 20000
+#define TRACED_LAUNCH_NS 60000
 #define CONTEXT_ID 5
 #define STREAM_ID 7
 /* The current context is on GPU 1. Another, on GPU 0, has one stream. A handle is its id. */
@@ -58,7 +60,7 @@ static _Atomic bool enabled_kinds[CUPTI_ACTIVITY_KIND_COUNT];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t held[MAX_RECORDS][RECORD_SIZE];
 static size_t n_held, n_dropped;
-static uint32_t correlation, work_device = 1;
+static uint32_t correlation, n_nodes, work_device = 1;
 static const char *kernel_name;
 static uintptr_t parameters[2] = {STREAM_ID};
 
@@ -86,6 +88,7 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device) SUCCEED(snprintf
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) SUCCEED(memset(uuid, device ^ !!getenv("SWAP_GPUS") ? 0xbb : 0xaa, sizeof *uuid))
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) SUCCEED(*bytes = 1 << 30)
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) SUCCEED(*value = attributes[which])
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) SUCCEED(*count = n_nodes)
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) SUCCEED(*context = CONTEXT_OF(stream))
 CUptiResult cuptiGetVersion(uint32_t *version) SUCCEED(const char *text = getenv("API_VERSION"); *version = text ? strtol(text, NULL, 10) : CUPTI_API_VERSION)
 CUptiResult cuptiGetResultString(CUptiResult result, const char **text) SUCCEED(*text = "AN_ERROR")
@@ -238,7 +241,6 @@ enum {
   CAPTURED_GRAPH = 1,
   EXECUTABLE_GRAPH
 };
-static uint32_t n_nodes;
 
 static void report_node(CUpti_CallbackId id, uint64_t node, uint64_t original)
 {
@@ -259,6 +261,8 @@ static void add_node(void)
 /* The headers don't say whether a clone's creation is reported before or after its cloning. */
 static void instantiate(void)
 {
+  static const uintptr_t handle = EXECUTABLE_GRAPH;
+  parameters[0] = (uintptr_t)&handle;
   correlation++;
   notify(CUPTI_CB_DOMAIN_RUNTIME_API, INSTANTIATE, CUPTI_API_ENTER);
   for (uint32_t i = 0; i < n_nodes; i++) {
@@ -269,16 +273,27 @@ static void instantiate(void)
   }
   report_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, 0, 0);
   notify(CUPTI_CB_DOMAIN_RUNTIME_API, INSTANTIATE, CUPTI_API_EXIT);
+  parameters[0] = STREAM_ID;
 }
 
 static void replay(void)
 {
-  call(LAUNCH_GRAPH);
-  for (uint32_t i = 0; i < n_nodes; i++) {
-    uint64_t now = read_clock();
+  parameters[0] = EXECUTABLE_GRAPH;
+  correlation++;
+  notify(CUPTI_CB_DOMAIN_RUNTIME_API, LAUNCH_GRAPH, CUPTI_API_ENTER);
+  bool is_whole = enabled_kinds[CUPTI_ACTIVITY_KIND_GRAPH_TRACE];
+  uint64_t now = read_clock() + (is_whole ? WHOLE_LAUNCH_NS : TRACED_LAUNCH_NS);
+  while (clock_of_tool && read_clock() < now)
+    continue;
+  if (is_whole)
+    HOLD(GraphTrace, WORK(GRAPH_TRACE, n_nodes), .graphId = EXECUTABLE_GRAPH);
+  for (uint32_t i = 0; !is_whole && i < n_nodes; i++, now++)
     HOLD(Kernel9, WORK(CONCURRENT_KERNEL, 1), .name = kernel_name ? kernel_name : "replayed",
          .graphId = EXECUTABLE_GRAPH, .graphNodeId = NODE(EXECUTABLE_GRAPH, i));
-  }
+  notify(CUPTI_CB_DOMAIN_RUNTIME_API, LAUNCH_GRAPH, CUPTI_API_EXIT);
+  parameters[0] = STREAM_ID;
+  if (n_held > MAX_RECORDS / 2)
+    cuptiActivityFlushAll(0);
 }
 
 static void misbehave(void)

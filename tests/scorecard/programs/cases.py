@@ -255,4 +255,5 @@ def cupy_round_trip():
     timed(step, 50, cupy.cuda.Device().synchronize)
 
 
-CASES[sys.argv[1]]()
+if __name__ == "__main__":
+    CASES[sys.argv[1]]()

@@ -1,4 +1,7 @@
+import sys
+
 import pytest
+from support.project import TESTS
 
 from capture.recording import PROGRAMS
 
@@ -26,3 +29,14 @@ def host_calls():
 @pytest.fixture
 def stand_in():
     return program("libcuda.so.1")
+
+
+@pytest.fixture
+def loop(stand_in):
+    """The words that run programs/watched.py."""
+
+    def words(marker, *rest):
+        program = [sys.executable, TESTS / "capture/programs/watched.py", marker, stand_in, *rest]
+        return ["-e", f"WARPLINE_CUPTI={stand_in}", *program]
+
+    return words

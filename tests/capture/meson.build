@@ -33,13 +33,17 @@ endforeach
 
 foreach name : ['children', 'cuda', 'events', 'graph_origins',
                 'hazards', 'identity', 'keeping', 'native_lines', 'nccl', 'options',
-                'payloads', 'secrets', 'source_lines', 'wire']
+                'payloads', 'secrets', 'source_lines', 'watch', 'wire']
   test(name, python, args: [pytest, files('test_' + name + '.py')], suite: 'capture',
        kwargs: test_options + {'depends': test_depends + targets})
 endforeach
 
+test('watch-triggers', python, args: [pytest, files('test_watch_triggers.py')], suite: 'wide',
+     kwargs: test_options + {'depends': test_depends + targets})
 test('c-libraries', python, args: [pytest, files('test_c_libraries.py')], suite: 'wide',
      kwargs: test_options)
 test('pytorch', python, args: [pytest, files('test_pytorch.py')], suite: 'wide',
      kwargs: test_options + {'timeout': 900, 'depends': test_depends + targets})
 test('capture', python, args: [pytest, files('gpu/test_gpu.py')], kwargs: gpu_test_options)
+test('watch-on-gpu', python, args: [pytest, files('gpu/test_gpu_watch.py')],
+     kwargs: gpu_test_options)

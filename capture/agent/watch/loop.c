@@ -196,16 +196,17 @@ static bool mark(WplLoop *loop, WplStepMarker *marker, uint32_t tid, int64_t sta
 static bool take_call(WplLoop *loop, uint32_t pid, uint32_t tid, const WplRecord *call)
 {
   const char *name = wpl_record_text(call, 0);
-  bool *has_waited = &loop->has_waited[pid % WPL_COUNT_OF(loop->has_waited)];
+  bool *is_ahead = &loop->is_ahead[pid % WPL_COUNT_OF(loop->is_ahead)];
   if (!strstr(name, "GraphLaunch")) {
-    *has_waited |= strstr(name, "Synchronize") || (strstr(name, "Memcpy") && !strstr(name, "Async"));
+    if (strstr(name, "Synchronize") || (strstr(name, "Memcpy") && !strstr(name, "Async")))
+      *is_ahead = false;
     return false;
   }
   bool ends_step = false;
-  if (*has_waited)
+  if (!*is_ahead)
     ends_step = mark(loop, find_marker(loop, GRAPH_AFTER_WAIT, pid, "cudaGraphLaunch"), tid,
                      call->start, call->start);
-  *has_waited = false;
+  *is_ahead = true;
   return mark(loop, find_marker(loop, ANY_GRAPH, pid, "cudaGraphLaunch"), tid, call->start,
               call->start) ||
          ends_step;

@@ -17,7 +17,7 @@ typedef struct {
   WplMap markers;
   WplStepMarker *leader;
   int64_t n_led; /* the steps that it has marked since it took over */
-  bool has_waited[64]; /* for the GPU since its last launch of a graph, by a pid's remainder */
+  bool is_ahead[64]; /* by a pid's remainder: it has not waited since it launched a graph */
 } WplLoop;
 
 /* `options` is the "watch" message, and must outlive the loop. */

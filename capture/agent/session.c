@@ -176,8 +176,8 @@ int wpl_session_advance(WplSession *session)
 
   if (session->phase == WPL_SESSION_RUNNING)
     watch_target(session);
-  bool is_watched =
-      session->watcher && wpl_watcher_advance(session->watcher, session->phase > WPL_SESSION_RUNNING);
+  bool is_watched = session->watcher &&
+                    wpl_watcher_advance(session->watcher, session->phase > WPL_SESSION_RUNNING);
   if (session->phase == WPL_SESSION_CLOSING && capture->phase == WPL_CAPTURE_IDLE && !is_watched)
     let_go(session);
   if (session->phase == WPL_SESSION_CLOSED &&
@@ -193,8 +193,8 @@ int wpl_session_advance(WplSession *session)
 
   if (n_bytes > WPL_BLOCK_SIZE * 8)
     return 0;
-  bool is_changing =
-      capture->phase == WPL_CAPTURE_STARTING || capture->phase == WPL_CAPTURE_STOPPING ||
-      (is_watched && wpl_watcher_is_changing(session->watcher));
+  bool is_changing = capture->phase == WPL_CAPTURE_STARTING ||
+                     capture->phase == WPL_CAPTURE_STOPPING ||
+                     (is_watched && wpl_watcher_is_changing(session->watcher));
   return is_changing || n_bytes > BUSY_BYTES ? BUSY_SLEEP_MS : IDLE_SLEEP_MS;
 }

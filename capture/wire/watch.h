@@ -5,12 +5,13 @@
 #define WPL_WATCH_STEP_DOMAIN "Steps"
 
 /* Keys of the run's information. Times count from the beginning of the watch. */
-#define WPL_WATCH_CAUSE "watch_cause"        /* one of the names below */
-#define WPL_WATCH_START "watch_start_ns"     /* of the step, range or standstill that caused it */
+#define WPL_WATCH_CAUSE "watch_cause"    /* one of the names below */
+#define WPL_WATCH_START "watch_start_ns" /* of the step, range or standstill that caused it */
 #define WPL_WATCH_END "watch_end_ns"
-#define WPL_WATCH_PID "watch_pid"            /* whose that was */
+#define WPL_WATCH_PID "watch_pid" /* whose that was */
 #define WPL_WATCH_TID "watch_tid"
-#define WPL_WATCH_KEPT_SINCE "watch_kept_since_ns" /* before, there are only steps and a baseline */
+#define WPL_WATCH_KEPT_SINCE "watch_kept_since_ns" /* before, there are only steps and a baseline  \
+                                                    */
 #define WPL_WATCH_SAVED "watch_saved_ns"
 #define WPL_WATCH_TRACED_START "watch_baseline_start_ns"
 #define WPL_WATCH_TRACED_END "watch_baseline_end_ns"

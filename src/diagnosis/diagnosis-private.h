@@ -24,7 +24,7 @@ struct WplDiagnosis {
   /* After those: one for each rank on each GPU that it shares, about its own work there. */
   size_t n_rank_cases;
   WplSpan scope;
-  const WplSteps *steps; /* those of a case that stand for the run's */
+  const WplSteps *steps;  /* those of a case that stand for the run's */
   WplSavedMoment *moment; /* NULL unless it is of a watch, and not of its baseline alone */
   WplHang *hang;
   WplCodeLines *hang_lines; /* nullable */

@@ -254,7 +254,9 @@ static void note_uncharged_time(const WplDiagnosis *diagnosis, GString *note)
          "function, or work that the trace lacks, such as another process's."),
       N_("The GPU is idle for %s while graphs are being launched. Tracing their nodes slows those "
          "launches down. Record with --cuda-graph-trace=graph to avoid that."),
-      N_("The GPU is idle for about %s while the profiler traces the launches of graphs. That time is not the program's. Most of it goes with --cuda-graph-trace=sampled, unless that is how this was recorded."),
+      N_("The GPU is idle for about %s while the profiler traces the launches of graphs. That time "
+         "is not the program's. Most of it goes with --cuda-graph-trace=sampled, unless that is "
+         "how this was recorded."),
       N_("The profiler itself held up the launching thread for %s of the idle time."),
       N_("%s of idle time has no cause, because the trace lacks the calls that launched the work "
          "after it."),
@@ -262,9 +264,10 @@ static void note_uncharged_time(const WplDiagnosis *diagnosis, GString *note)
   int64_t most[N_UNCHARGED] = {0};
   for (size_t i = 0; i < wpl_diagnosis_n_gpus(diagnosis); i++) {
     const WplEvidence *evidence = diagnosis->cases[i].evidence;
-    const int64_t times[N_UNCHARGED] = {evidence->held, evidence->launching_graphs, evidence->tracing_graphs,
-                                        wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_PROFILER) - evidence->tracing_graphs,
-                                        wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_UNKNOWN)};
+    const int64_t times[N_UNCHARGED] = {
+        evidence->held, evidence->launching_graphs, evidence->tracing_graphs,
+        wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_PROFILER) - evidence->tracing_graphs,
+        wpl_ledger_tagged(evidence->judged_idle, WPL_IDLE_UNKNOWN)};
     double notable = NOTABLE_SHARE * (double)(evidence->judged.end - evidence->judged.start);
     for (size_t sort = 0; sort < N_UNCHARGED; sort++)
       if ((double)times[sort] > notable)
@@ -334,10 +337,11 @@ static void note_watch(const WplDiagnosis *diagnosis, GString *note)
 static void note_sampled_graphs(const WplDiagnosis *diagnosis, GString *note)
 {
   if (wpl_report_samples_graphs(diagnosis->lexicon->report))
-    wpl_say(note, _("Most replays of graphs were timed whole. The tables have only what was "
-                    "measured, so they count those replays as other kernels. `stats -r "
-                    "cuda_gpu_kern_sum` scales the kernels to all replays. For findings about "
-                    "them, give --filter-step a step that has its kernels, such as a graph's second."));
+    wpl_say(note,
+            _("Most replays of graphs were timed whole. The tables have only what was "
+              "measured, so they count those replays as other kernels. `stats -r "
+              "cuda_gpu_kern_sum` scales the kernels to all replays. For findings about "
+              "them, give --filter-step a step that has its kernels, such as a graph's second."));
 }
 
 static void note_open_wait(const WplDiagnosis *diagnosis, GString *note)
@@ -348,8 +352,9 @@ static void note_open_wait(const WplDiagnosis *diagnosis, GString *note)
 void wpl_diagnosis_describe(WplDiagnosis *diagnosis)
 {
   static void (*const writers[])(const WplDiagnosis *, GString *) = {
-      note_open_wait,      note_standstill,   note_straggler, note_doubt_about_ranks,
-      note_uncharged_time, note_silent_rules, note_start_up,  note_missing_data, note_watch, note_sampled_graphs};
+      note_open_wait,      note_standstill,    note_straggler, note_doubt_about_ranks,
+      note_uncharged_time, note_silent_rules,  note_start_up,  note_missing_data,
+      note_watch,          note_sampled_graphs};
   diagnosis->headline = write_headline(diagnosis);
   g_autoptr(GString) note = g_string_new(NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {

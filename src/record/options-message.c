@@ -104,8 +104,7 @@ static void add_sampling(WplBuffer *message, const WplRecordOptions *options, gb
       wpl_message_add_number(message, "sample_rate", paces[other].sample_rate);
   wpl_message_add_number(message, "context_switches",
                          needs_all || (options->context_switches && mode == TRACE));
-  wpl_message_add_number(message, "thread_counters",
-                         options->context_switches && mode != TRACE);
+  wpl_message_add_number(message, "thread_counters", options->context_switches && mode != TRACE);
   wpl_message_add_number(message, "cpu_counters", options->cpu_counters);
   wpl_message_add_number(message, "profile_mode", options->profile_mode);
   wpl_message_add_number(message, "host_counters", options->host_counters);

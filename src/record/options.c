@@ -196,10 +196,10 @@ static gboolean check(const WplRecordOptions *options, WplOptionsUse use, GError
   if (options->ssh_options->len > 0 && !options->ssh_host)
     return refuse(error, _("%s needs --ssh=HOST"), "--ssh-option");
   if (use == WPL_OPTIONS_START && options->watches)
-    return refuse(error, _("%s must be given to `warpline launch`, before `start`"), "--mode=watch");
+    return refuse(error, _("%s must be given to `warpline launch`, before `start`"),
+                  "--mode=watch");
   if (options->watches && (options->delay || options->duration || options->trigger))
-    return refuse(error,
-                  _("a watch lasts as long as the program; give %s to `warpline start`"),
+    return refuse(error, _("a watch lasts as long as the program; give %s to `warpline start`"),
                   options->trigger ? "--capture-range"
                   : options->delay ? "--delay"
                                    : "--duration");

@@ -18,9 +18,9 @@ typedef enum {
 
 /* When a watched program's moments are saved. Times are in nanoseconds. */
 typedef struct {
-  gboolean has_triggers;         /* were given; else the three below are on */
-  int64_t slow_factor;           /* in thousandths; 0 for off; or WPL_BY_DEFAULT */
-  int64_t hang_time;             /* likewise */
+  gboolean has_triggers; /* were given; else the three below are on */
+  int64_t slow_factor;   /* in thousandths; 0 for off; or WPL_BY_DEFAULT */
+  int64_t hang_time;     /* likewise */
   gboolean on_crash;
   GPtrArray *range_names;
   GArray *range_limits; /* of int64_t, one for each name */

@@ -301,7 +301,8 @@ gboolean wpl_part_file_claim(WplPartFile *part, const WplRecordOptions *options,
                              const WplPartSubject *subject, GError **error)
 {
   g_autofree char *pattern = wpl_output_stem(options->output);
-  gboolean counts = wpl_pattern_has_number(pattern), is_later = subject->range > 1 || subject->is_under_way;
+  gboolean counts = wpl_pattern_has_number(pattern),
+           is_later = subject->range > 1 || subject->is_under_way;
   int64_t replaceable_us = counts ? 0 : replaceable_until(options, subject->since_us);
   for (int attempt = 0;; attempt++) {
     g_autofree char *base =

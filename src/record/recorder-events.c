@@ -37,7 +37,8 @@ static void on_built(const char *path, const char *wanted_path, const GError *er
   finish_if_done(recorder);
 }
 
-static void on_moment_built(const char *path, const char *wanted_path, const GError *error, void *data)
+static void on_moment_built(const char *path, const char *wanted_path, const GError *error,
+                            void *data)
 {
   GStatBuf status;
   if (path && g_stat(path, &status) == 0)
@@ -247,10 +248,21 @@ static const struct {
   const char *verb;
   void (*handle)(WplRecorder *recorder, const WplPacket *message);
 } verbs[] = {
-    {"forked", on_forked},   {"failed", on_failed},   {"began", on_began},   {"ready", on_ready},
-    {"segment", on_segment}, {"status", on_status},   {"ended", on_ended},   {"idle", on_idle},
-    {"closed", on_closed},   {"waiting", on_waiting}, {"exited", on_exited}, {"empty", on_empty},
-    {"watching", wpl_recorder_on_watching}, {"moment", wpl_recorder_on_moment}, {"moment_ended", wpl_recorder_on_moment_ended},
+    {"forked", on_forked},
+    {"failed", on_failed},
+    {"began", on_began},
+    {"ready", on_ready},
+    {"segment", on_segment},
+    {"status", on_status},
+    {"ended", on_ended},
+    {"idle", on_idle},
+    {"closed", on_closed},
+    {"waiting", on_waiting},
+    {"exited", on_exited},
+    {"empty", on_empty},
+    {"watching", wpl_recorder_on_watching},
+    {"moment", wpl_recorder_on_moment},
+    {"moment_ended", wpl_recorder_on_moment_ended},
 };
 
 static void receive(WplChannel *channel, const WplPacket *packet, void *data)

@@ -1,8 +1,8 @@
 #include "timeline/timeline.h"
 
 #include "diagnosis/idle/tracks.h"
-#include "timeline/geometry.h"
 #include "semantics/watched.h"
+#include "timeline/geometry.h"
 
 #include <math.h>
 
@@ -56,7 +56,8 @@ static WplSpan first_span(const WplTimeline *timeline)
   WplWatched watched = wpl_watched(timeline->report);
   int64_t margin = wpl_span_length(watched.moment) / 4;
   if (watched.is_watched)
-    return margin ? (WplSpan){watched.moment.start - margin, watched.moment.end + margin} : watched.kept;
+    return margin ? (WplSpan){watched.moment.start - margin, watched.moment.end + margin}
+                  : watched.kept;
   if (timeline->chart && timeline->chart->n_bars)
     return timeline->chart->typical_span;
   const WplReport *report = timeline->report;

@@ -1,17 +1,10 @@
 """Sampled graphs and `--mode=watch`, on the stand-in for CUPTI. gpu/ has the real thing."""
 
-import json
-import signal
-import sys
-from pathlib import Path
-
 import pytest
 from support.project import warpline
 
-from capture.recording import Report, record, running, wait_until
+from capture.recording import Report, record, running
 from capture.watching import analyze, names, only_finding, run_steps, stats, watch
-
-
 
 
 def test_sampled_graphs_are_measured_and_scaled(tmp_path, loop):
@@ -50,7 +43,7 @@ def test_a_stall_is_saved_once_with_its_line(tmp_path, loop, marker):
     assert finding["summary"].startswith("Step 700 took")
     assert whole.value("SELECT count(*) FROM steps") == 1000 - (marker == "graph")
     assert whole.count("kind = 'kernel' OR name = 'cudaLaunchKernel'") == 0
-    assert whole.count("kind = 'graph'") == 1000 * (marker == "graph")
+    assert whole.count("name = 'Graph 2'") == 1000 * (marker == "graph")
 
 
 def test_snapshot_start_and_stop(tmp_path, loop):

@@ -2,16 +2,12 @@
 
 import json
 import signal
-import sys
-from pathlib import Path
 
 import pytest
 from support.project import warpline
 
-from capture.recording import Report, record, running, wait_until
-from capture.watching import analyze, names, only_finding, run_steps, stats, watch
-
-
+from capture.recording import Report, running, wait_until
+from capture.watching import analyze, names, only_finding, run_steps, watch
 
 
 @pytest.mark.parametrize("deed", ["compute", "collect", "wait"])

@@ -34,7 +34,7 @@ struct WplStepMarker {
   Sort sort;
   uint32_t pid;
   bool has_led;
-  int64_t last_start; /* of its last range */
+  int64_t last_start;                   /* of its last range */
   int64_t n_times, times[N_REMEMBERED]; /* of the boundaries between its steps */
   char name[WPL_NAME_SIZE];
 };

@@ -16,7 +16,7 @@ typedef struct {
   const WplPacket *options;
   WplMap markers;
   WplStepMarker *leader;
-  int64_t n_led; /* the steps that it has marked since it took over */
+  int64_t n_led;     /* the steps that it has marked since it took over */
   bool is_ahead[64]; /* by a pid's remainder: it has not waited since it launched a graph */
 } WplLoop;
 

@@ -49,8 +49,8 @@ void wpl_ring_trim(WplRing *ring, int64_t time)
   ring->size = list(ring)[first].packets.size;
   for (size_t i = first; i-- > 0;) {
     Segment *segment = &list(ring)[i];
-    if (!has_gap && (segment->end < time || segment->end != list(ring)[first].start ||
-                     ring->size > MAX_SIZE)) {
+    if (!has_gap &&
+        (segment->end < time || segment->end != list(ring)[first].start || ring->size > MAX_SIZE)) {
       has_gap = true;
       ring->kept_since = list(ring)[first].start;
     }

@@ -4,7 +4,7 @@
 #include "agent/stream.h"
 
 typedef struct {
-  WplBuffer segments; /* private */
+  WplBuffer segments;               /* private */
   int64_t pinned_start, pinned_end; /* segments that touch this time outlive their neighbours */
   int64_t kept_since;               /* from then on nothing is missing */
   size_t size;                      /* of the packets, as of the last trimming */

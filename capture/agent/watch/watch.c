@@ -108,11 +108,11 @@ static void resume(WplWatcher *watcher)
 WplWatcher *wpl_watcher_new(WplCapture *capture, const WplTarget *target, const WplPacket *options)
 {
   WplWatcher *watcher = wpl_allocate(sizeof *watcher);
-  *watcher = (WplWatcher){
-      capture,
-      target,
-      {options->kind, wpl_duplicate(options->payload, options->size), options->size},
-      .save_time = WPL_NEVER};
+  *watcher =
+      (WplWatcher){capture,
+                   target,
+                   {options->kind, wpl_duplicate(options->payload, options->size), options->size},
+                   .save_time = WPL_NEVER};
   watcher->loop = wpl_loop_new(&watcher->options);
   watcher->triggers = wpl_triggers_make(&watcher->options, watcher->loop);
   wpl_stream_observe(capture->stream, observe, watcher);
@@ -260,7 +260,8 @@ static bool is_baseline_due(WplWatcher *watcher, int64_t now)
   if (!loop->usual || interval == 0)
     return false;
   if (!watcher->next_baseline)
-    watcher->next_baseline = now + (interval < 0 ? FIRST_BASELINE_DELAY : MIN(interval, FIRST_BASELINE_DELAY));
+    watcher->next_baseline =
+        now + (interval < 0 ? FIRST_BASELINE_DELAY : MIN(interval, FIRST_BASELINE_DELAY));
   /* Neither a slow step's aftermath nor a standstill is usual. */
   return now >= watcher->next_baseline && watcher->save_time == WPL_NEVER &&
          now - loop->history.last_end < 2 * loop->usual + 20 * WPL_NS_PER_MS;
@@ -293,8 +294,9 @@ static void advance_baseline(WplWatcher *watcher, int64_t now)
   } else if (watcher->phase == TRACING) {
     /* The first traced step pays for setting tracing up, so there must be one before. */
     const WplStepHistory *history = &loop->history;
-    bool has_step = history->n_steps > 1 && history->last_start - wpl_step_history_length(history, 1) >=
-                                                watcher->traced_since;
+    bool has_step =
+        history->n_steps > 1 &&
+        history->last_start - wpl_step_history_length(history, 1) >= watcher->traced_since;
     if (has_step || now >= watcher->deadline)
       end_baseline(watcher, now, history->last_start >= watcher->traced_since);
   } else if (watcher->phase == LOWERING && has_followed(watcher, now)) {

@@ -188,7 +188,8 @@ void wpl_cuda_calls_set_level(WplLevel level)
 static void enter_call(const Function *function, WplRecordType type, const CUpti_CallbackData *data)
 {
   uint32_t state = wpl_arena->state;
-  bool is_nested = outer.function && outer.state == state && is_enabled(outer.function, enabled_level);
+  bool is_nested =
+      outer.function && outer.state == state && is_enabled(outer.function, enabled_level);
   WplSlot *slot = is_nested ? NULL : wpl_slot();
   if (!slot)
     return;
@@ -274,7 +275,8 @@ static void act_before(Traits traits, const CUpti_CallbackData *data)
 static void follow_graph(Traits traits, const CUpti_CallbackData *data)
 {
   bool is_entering = data->callbackSite == CUPTI_API_ENTER;
-  bool has_succeeded = !is_entering && (!data->functionReturnValue || !*(const int *)data->functionReturnValue);
+  bool has_succeeded =
+      !is_entering && (!data->functionReturnValue || !*(const int *)data->functionReturnValue);
   if (has_succeeded && traits & INSTANTIATES_GRAPH)
     wpl_cuda_replays_note_graph(data);
   if (traits & COPIES_GRAPH)

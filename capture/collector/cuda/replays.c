@@ -145,7 +145,8 @@ static void begin_launch(CUgraphExec handle)
     tell_of_sampling();
   graph->n_traced += !is_whole && graph->n_traced < N_FIRST_REPLAYS;
   graph->n_untraced = is_whole ? graph->n_untraced + 1 : 0;
-  launch.max_added = MAX_ADDED_NS + (is_whole ? 0 : MAX_ADDED_NS_PER_NODE * (int64_t)graph->n_nodes);
+  launch.max_added =
+      MAX_ADDED_NS + (is_whole ? 0 : MAX_ADDED_NS_PER_NODE * (int64_t)graph->n_nodes);
   atomic_flag_clear(&lock);
   if (wpl_experiment() == 2 && wpl_arena->settings.watches)
     wpl_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);

@@ -78,7 +78,9 @@ static void send_columns(WplRowSink *sink, const Layout *layout, gboolean is_sca
 static int64_t scaled_total(const WplStatsRun *run, const GArray *unmeasured, WplNameId id)
 {
   int64_t total = wpl_summary_tally(run->summary, id)->total;
-  return unmeasured ? wpl_add_saturating(total, llround(g_array_index(unmeasured, WplScaled, id).total)) : total;
+  return unmeasured
+             ? wpl_add_saturating(total, llround(g_array_index(unmeasured, WplScaled, id).total))
+             : total;
 }
 
 static gboolean send_row(WplRowSink *sink, const WplStatsRun *run, const Layout *layout,

@@ -27,7 +27,8 @@ static Graph *find_graph(Scaling *scaling, WplLaneId lane, const WplEvent *work)
   uint32_t id = wpl_graph_of_work(scaling->ids, work);
   if (!id)
     return NULL;
-  void *key = GSIZE_TO_POINTER((uint64_t)wpl_lane_track(scaling->run->report, lane)->process << 32 | id);
+  void *key =
+      GSIZE_TO_POINTER((uint64_t)wpl_lane_track(scaling->run->report, lane)->process << 32 | id);
   Graph *graph = g_hash_table_lookup(scaling->graphs, key);
   if (!graph) {
     graph = g_memdup2(&(Graph){.traced = g_hash_table_new(NULL, NULL)}, sizeof *graph);
@@ -55,7 +56,8 @@ static void scale(WplEventRef ref, const WplEvent *event, void *user_data)
 {
   Scaling *scaling = user_data;
   WplKind kind = kind_of(scaling, event);
-  Graph *graph = WPL_KIND_BIT(kind) & WPL_KINDS_GPU_WORK ? find_graph(scaling, ref.lane, event) : NULL;
+  Graph *graph =
+      WPL_KIND_BIT(kind) & WPL_KINDS_GPU_WORK ? find_graph(scaling, ref.lane, event) : NULL;
   double n_traced = graph ? g_hash_table_size(graph->traced) : 0;
   if (n_traced == 0 || graph->n_whole == 0)
     return;

@@ -12,9 +12,19 @@
 #define MAX_DIGESTED_EVENTS 20000000
 
 const WplCommand *const wpl_recording_commands[] = {
-    &wpl_profile_command, &wpl_launch_command,   &wpl_start_command,    &wpl_stop_command,
-    &wpl_cancel_command, &wpl_snapshot_command,  &wpl_sessions_command, &wpl_shutdown_command, &wpl_fetch_command,
-    &wpl_jupyter_command, &wpl_doctor_command,   &wpl_status_command,   NULL,
+    &wpl_profile_command,
+    &wpl_launch_command,
+    &wpl_start_command,
+    &wpl_stop_command,
+    &wpl_cancel_command,
+    &wpl_snapshot_command,
+    &wpl_sessions_command,
+    &wpl_shutdown_command,
+    &wpl_fetch_command,
+    &wpl_jupyter_command,
+    &wpl_doctor_command,
+    &wpl_status_command,
+    NULL,
 };
 
 static void print_help(const WplCommand *command, WplOptionsUse use)

@@ -102,10 +102,10 @@ static gboolean is_traced(const Walk *walk, const WplGap *gap)
 {
   const WplWork *before = gap->before, *after = gap->after;
   return G_LIKELY(!walk->watched.is_watched) ||
-         (after->call && wpl_watched_has_traced(&walk->watched,
-                                                (WplSpan){before->call ? before->launch.event.start
-                                                                       : gap->span.start,
-                                                          after->launch.event.end}));
+         (after->call &&
+          wpl_watched_has_traced(
+              &walk->watched, (WplSpan){before->call ? before->launch.event.start : gap->span.start,
+                                        after->launch.event.end}));
 }
 
 static gboolean split_observed(Walk *walk, const WplGap *gap, WplSpan span)
@@ -233,7 +233,13 @@ gboolean wpl_walk_gpu(WplLexicon *lexicon, WplTrackId gpu, WplSpan span, const W
           ? g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)
           : NULL;
   g_autoptr(WplOperatorCalls) operators = wpl_operator_calls_new(report);
-  Walk walk = {lexicon, visitor, links ? links : visitor->links, activities, lost, operators, wpl_watched(report)};
+  Walk walk = {lexicon,
+               visitor,
+               links ? links : visitor->links,
+               activities,
+               lost,
+               operators,
+               wpl_watched(report)};
   return visit_all(&walk, merge, span);
 }
 

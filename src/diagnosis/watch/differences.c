@@ -30,7 +30,8 @@ static gboolean is_same_tally(const void *first, const void *second)
 }
 
 /* `usual_weight` is 0 for the slow span. */
-static void add(Study *study, const WplIdlePart *part, const WplLineShare *share, double usual_weight)
+static void add(Study *study, const WplIdlePart *part, const WplLineShare *share,
+                double usual_weight)
 {
   WplDifference key = {share->line, .cause = part->cause, .name = part->event ? part->name : NULL};
   Tally *tally = g_hash_table_lookup(study->tallies, &key);
@@ -100,8 +101,8 @@ WplDifferences wpl_differences_find(WplLexicon *lexicon, WplCodeLines *lines, Wp
   g_autoptr(WplErrands) errands = wpl_errands_new(lexicon->report, lines);
   g_autoptr(GHashTable) tallies = g_hash_table_new(hash_tally, is_same_tally);
   g_autoptr(GPtrArray) in_order = g_ptr_array_new_with_free_func(g_free);
-  Study study = {thread, activity, wpl_share_finder_new(lexicon->report, lines), errands,
-                 tallies, in_order};
+  Study study = {thread,  activity, wpl_share_finder_new(lexicon->report, lines),
+                 errands, tallies,  in_order};
   for (guint i = 0; i < usual->len; i++)
     add_span(&study, g_array_index(usual, WplSpan, i), 1.0 / usual->len);
   add_span(&study, slow, 0);

@@ -59,7 +59,8 @@ static gboolean is_comparable(const WplWatched *watched, WplSpan span)
 
 static int compare_lengths(const void *first, const void *second)
 {
-  int64_t a = wpl_span_length(*(const WplSpan *)first), b = wpl_span_length(*(const WplSpan *)second);
+  int64_t a = wpl_span_length(*(const WplSpan *)first),
+          b = wpl_span_length(*(const WplSpan *)second);
   return (a > b) - (a < b);
 }
 
@@ -116,9 +117,9 @@ static void gather_steps(const WplSavedMoment *moment, Subject *subject)
   if (!watched->steps)
     return;
   gboolean chooses = wpl_span_length(subject->span) == 0;
-  g_auto(WplCursor) cursor =
-      wpl_cursor_open_outline(moment->lexicon->report, watched->steps,
-                              (WplSpan){MIN(watched->kept.start, watched->moment.start), INT64_MAX});
+  g_auto(WplCursor) cursor = wpl_cursor_open_outline(
+      moment->lexicon->report, watched->steps,
+      (WplSpan){MIN(watched->kept.start, watched->moment.start), INT64_MAX});
   for (const WplEvent *event; (event = wpl_cursor_next(&cursor));) {
     WplStep step = {wpl_cursor_ref(&cursor).index + 1, {event->start, event->end}};
     gboolean is_own = !chooses && step.span.start == subject->span.start;
@@ -238,8 +239,8 @@ static void say_other_processes(const WplSavedMoment *moment, const Subject *sub
            !wpl_report_child(report, thread->id, WPL_TRACK_LIBRARY)) ||
           n_seen++ >= MAX_OTHER_THREADS)
         continue;
-      g_auto(WplDifferences) found = wpl_differences_find(moment->lexicon, moment->lines, thread->id,
-                                                          subject->span, subject->usual);
+      g_auto(WplDifferences) found = wpl_differences_find(
+          moment->lexicon, moment->lines, thread->id, subject->span, subject->usual);
       const WplDifference *top = (const WplDifference *)(void *)found.by_line->data;
       if (found.by_line->len > 0 && !awaits_others(top) &&
           top->usual < (double)subject->usual_length / 2 &&
@@ -251,8 +252,8 @@ static void say_other_processes(const WplSavedMoment *moment, const Subject *sub
     return;
   g_autofree char *thread = wpl_track_title(report, most.thread);
   g_autofree char *line = wpl_source_phrase(moment->lexicon, most.line);
-  wpl_say(text, _("Meanwhile %s, of another process, spent about %s more than usual at %s."), thread,
-          WPL_DURATION(MIN(extra, wpl_difference_increase(&most))), line);
+  wpl_say(text, _("Meanwhile %s, of another process, spent about %s more than usual at %s."),
+          thread, WPL_DURATION(MIN(extra, wpl_difference_increase(&most))), line);
 }
 
 static const char *advise(const WplDifference *difference)
@@ -288,8 +289,9 @@ static const char *advise(const WplDifference *difference)
     return _("Find out why the other side was late. If the thread only waited for new requests, "
              "nothing is wrong, and --trigger=range:NAME:DURATION suits the program better.");
   default:
-    return difference->line ? _("Take that line's work or wait out of the loop, or move it to another thread.")
-                            : _("No line was found. A higher --sampling-frequency may show one.");
+    return difference->line
+               ? _("Take that line's work or wait out of the loop, or move it to another thread.")
+               : _("No line was found. A higher --sampling-frequency may show one.");
   }
 }
 
@@ -300,8 +302,8 @@ static WplDifference say_differences(const WplSavedMoment *moment, const Subject
   const WplWatched *watched = &moment->watched;
   if (!watched->thread)
     return (WplDifference){.cause = WPL_IDLE_UNKNOWN};
-  g_auto(WplDifferences) found = wpl_differences_find(moment->lexicon, moment->lines,
-                                                      watched->thread, subject->span, subject->usual);
+  g_auto(WplDifferences) found = wpl_differences_find(
+      moment->lexicon, moment->lines, watched->thread, subject->span, subject->usual);
   const WplDifference *lines = (const WplDifference *)(void *)found.by_line->data;
   const WplDifference *main = (const WplDifference *)(void *)found.by_name->data;
   double named = 0;
@@ -325,8 +327,7 @@ static WplDifference say_differences(const WplSavedMoment *moment, const Subject
   return *main;
 }
 
-void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts,
-                        GArray *findings)
+void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts, GArray *findings)
 {
   static const char *const rules[WPL_N_CAUSES][2] = {
       [WPL_CAUSE_SLOW_STEP] = {"slow-step", N_("A slow step")},
@@ -342,8 +343,8 @@ void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts,
   say_subject(moment, &subject, summary);
   WplDifference main = say_differences(moment, &subject, (double)extra, summary);
   g_autofree char *saving = g_strdup_printf(_("%s lost"), WPL_DURATION(extra));
-  g_autofree char *gain =
-      g_strdup_printf(_("A fix saves at most %s each time that this happens."), WPL_DURATION(extra));
+  g_autofree char *gain = g_strdup_printf(_("A fix saves at most %s each time that this happens."),
+                                          WPL_DURATION(extra));
   WplFinding finding = {rules[subject.cause][0],
                         _(rules[subject.cause][1]),
                         g_string_chunk_insert(texts, summary->str),
@@ -366,8 +367,9 @@ void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts,
 void wpl_moment_say_steps(const WplSteps *steps, GString *text)
 {
   if (steps->main)
-    g_string_append_printf(text, steps->n_steps == 1 ? _("%s watched step of %s") : _("%s watched steps of %s"),
-                           WPL_COUNT(steps->n_steps), WPL_DURATION(steps->main->median));
+    g_string_append_printf(
+        text, steps->n_steps == 1 ? _("%s watched step of %s") : _("%s watched steps of %s"),
+        WPL_COUNT(steps->n_steps), WPL_DURATION(steps->main->median));
   else
     g_string_append(text, _("Watched, with no steps"));
 }

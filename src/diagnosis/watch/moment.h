@@ -12,8 +12,7 @@ WplSavedMoment *wpl_saved_moment_new(WplLexicon *lexicon, WplSpan scope);
 void wpl_saved_moment_free(WplSavedMoment *moment);
 
 /* Appends at most one WplFinding. Its sentences are in `texts`, and its line is the moment's. */
-void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts,
-                        GArray *findings);
+void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts, GArray *findings);
 
 /* The first part of the headline. */
 void wpl_moment_say_steps(const WplSteps *steps, GString *text);

@@ -431,6 +431,7 @@ WplSteps *wpl_steps_find(WplLexicon *lexicon, WplTrackId gpu, WplTrackId process
   /* What lies before and after a watch's steps is only what was kept. */
   WplSpan run = watched.steps ? wpl_report_lane(lexicon->report, watched.steps)->span
                               : span_of_run(lexicon->report, gpu, process);
-  wpl_step_log_finish(cutter.log, run, gpu && !watched.is_watched && wpl_starts_cold(lexicon, gpu, process));
+  wpl_step_log_finish(cutter.log, run,
+                      gpu && !watched.is_watched && wpl_starts_cold(lexicon, gpu, process));
   return steps;
 }

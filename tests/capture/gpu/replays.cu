@@ -76,7 +76,8 @@ static void print_cost(int n_nodes, int n_branches)
   for (int i = 0; i < 41; i++) {
     auto start = std::chrono::steady_clock::now();
     cudaGraphLaunch(graph.executable, graph.stream);
-    times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    times.push_back(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     cudaStreamSynchronize(graph.stream);
   }
   std::sort(times.begin(), times.end());

@@ -292,8 +292,6 @@ static void replay(void)
          .graphId = EXECUTABLE_GRAPH, .graphNodeId = NODE(EXECUTABLE_GRAPH, i));
   notify(CUPTI_CB_DOMAIN_RUNTIME_API, LAUNCH_GRAPH, CUPTI_API_EXIT);
   parameters[0] = STREAM_ID;
-  if (n_held > MAX_RECORDS / 2)
-    cuptiActivityFlushAll(0);
 }
 
 static void misbehave(void)
@@ -445,4 +443,6 @@ void stand_in_do(const char *step)
     call_named(step);
   else if (strcmp(step, "hang") == 0)
     notify(CUPTI_CB_DOMAIN_RUNTIME_API, STREAM_SYNCHRONIZE, CUPTI_API_ENTER);
+  if (n_held > MAX_RECORDS / 2)
+    cuptiActivityFlushAll(0);
 }

@@ -144,6 +144,12 @@ static void sample_group(WplReport *report, GArray *processes, const WplSteps *s
     g_array_index(items, WplSampled, i).weight = picked_time > 0 ? time / picked_time : 1;
 }
 
+static gboolean leads(WplReport *report, WplTrackId process)
+{
+  g_autoptr(GArray) owners = wpl_step_owners(report, 0);
+  return owners->len > 0 && g_array_index(owners, WplStepOwner, 0).process == process;
+}
+
 WplReplaySample *wpl_replay_sample_new(WplReport *report, const WplSteps *steps, WplSpan span,
                                        uint64_t max_nodes)
 {
@@ -151,6 +157,9 @@ WplReplaySample *wpl_replay_sample_new(WplReport *report, const WplSteps *steps,
   span.start = CLAMP(span.start, whole.start, whole.end);
   span.end = CLAMP(span.end, span.start, whole.end);
   g_autoptr(GArray) processes = wpl_replay_processes(report, steps->process);
+  /* Each rank gets a sample, so the time would grow with the square of their number. */
+  if (processes->len > WPL_FEW_RANKS && !leads(report, steps->process))
+    g_array_set_size(processes, 1);
   uint64_t n_nodes = wpl_replay_count_nodes(report, processes, span);
   uint64_t n_steps = wpl_replay_count_steps(steps, span);
   if (processes->len > 1 && n_steps && n_nodes > max_nodes && n_nodes / n_steps > max_nodes / 2)

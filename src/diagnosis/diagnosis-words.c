@@ -64,7 +64,7 @@ static void append_busy(GString *text, const WplDiagnosis *diagnosis)
 {
   size_t n_gpus = wpl_diagnosis_n_gpus(diagnosis);
   if (diagnosis->moment) {
-    wpl_moment_say_steps(diagnosis->steps, text);
+    wpl_moment_say_steps(diagnosis->moment, diagnosis->steps, text);
     return;
   }
   if (n_gpus == 0) {

@@ -90,6 +90,19 @@ def test_the_rest_is_fetched_after_the_program_has_ended(server, capture, tmp_pa
     assert_nothing_is_left(server)
 
 
+def test_a_watch_goes_on_while_its_link_is_down(server, capture):
+    process = capture("--mode=watch", "--trigger=crash", "--session=watched", "-o", "run")
+    assert "run.1.warpline" in without_terminal("snapshot", "--session=watched").stderr
+    cut(server, process)
+    finish_unseen(server)
+    assert without_terminal("fetch", cwd="/", check=False).returncode == 7
+    reports = [Report(f"run{number}.warpline") for number in (".1", ".2", "")]
+    assert [report.info()["watch_cause"] for report in reports] == ["snapshot", "crash", "end"]
+    assert reports[0].counts("nvtx") == {"one": N_RANGES}
+    assert reports[1].counts("nvtx")["three"] == N_RANGES
+    assert_nothing_is_left(server)
+
+
 def test_a_running_capture_is_taken_up_again_and_again(server, capture):
     cut(server, capture("-o", "run"))
     for gate, line in (("one", "at two\n"), ("two", "at three\n")):

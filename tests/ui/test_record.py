@@ -253,6 +253,26 @@ def test_start_paused_then_start_stop_and_cancel(window):
     assert not is_alive(pid)
 
 
+def test_a_watch_is_set_up_and_steered(window):
+    window.set_up("--duration=5", "--capture-range=cudaProfilerApi", command())
+    window.click(window.dialog.find("Watch"))
+    window.fill(watch_triggers="crash 'range:a b:2'")
+    assert " --mode=watch --trigger=crash '--trigger=range:a b:2' --output" in window.command_line
+    window.click(window.dialog.find(id="record"))
+    window.see("Watching")
+    window.press("snapshot")
+    assert window.await_report("train-1.1.warpline").info()["watch_cause"] == "snapshot"
+    window.go_to_recording()
+    window.press("start")
+    window.see("Recording")
+    window.press("stop")
+    assert "watch_cause" not in window.await_report("train-1.2.warpline").info()
+    window.go_to_recording()
+    window.see("Watching")
+    window.press("end")
+    assert window.await_report("train-1.warpline").info()["watch_cause"] == "end"
+
+
 def test_a_program_that_cannot_be_run(window):
     window.launch("./absent")
     window.see("Recording Failed")

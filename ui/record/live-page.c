@@ -18,7 +18,7 @@ struct _WplLivePage {
   AdwBin parent_instance;
   GtkImage *light;
   GtkLabel *state, *subject, *message, *elapsed, *events, *lost, *size;
-  GtkWidget *view, *cancel, *end, *compare, *open, *start, *stop, *reconnect, *again;
+  GtkWidget *view, *snapshot, *cancel, *end, *compare, *open, *start, *stop, *reconnect, *again;
   WplProgressView *progress;
   WplActivityStrip *strip;
   WplOutputView *output;
@@ -49,6 +49,8 @@ static State state_while_running(const WplLiveFacts *facts)
   gboolean has_trigger = wpl_recorder_options(facts->recorder)->trigger != WPL_TRIGGER_NONE;
   switch (facts->progress.state) {
   case WPL_RECORDER_IDLE:
+    if (wpl_recorder_options(facts->recorder)->watches)
+      return (State){_("Watching"), "view-reveal-symbolic", "accent"};
     return (State){_("Running, Not Recording"), "media-playback-pause-symbolic", "warning"};
   case WPL_RECORDER_WAITING:
     return (State){has_trigger ? _("Waiting for the Range") : _("Waiting to Record"), waiting};
@@ -87,7 +89,13 @@ static char *describe_exit(const WplLiveFacts *facts)
 static void show_state(WplLivePage *self, const WplLiveFacts *facts)
 {
   State state = state_of(facts);
-  gtk_label_set_text(self->state, state.text);
+  const WplRecorderProgress *progress = &facts->progress;
+  g_autofree char *with_steps =
+      facts->recorder && progress->state == WPL_RECORDER_IDLE && progress->usual_step > 0
+          ? g_strdup_printf(_("Watching: %s steps of %s"), wpl_format_count(progress->n_steps).text,
+                            wpl_format_duration((double)progress->usual_step).text)
+          : NULL;
+  gtk_label_set_text(self->state, with_steps ? with_steps : state.text);
   gtk_image_set_from_icon_name(self->light, state.icon);
   gtk_widget_set_css_classes(GTK_WIDGET(self->light), (const char *[]){state.style, NULL});
   g_autofree char *subject =
@@ -123,6 +131,8 @@ static void show_buttons(WplLivePage *self, const WplLiveFacts *facts)
   gboolean has_report = facts->report && !is_capturing;
   gtk_widget_set_visible(self->view, is_capturing);
   gtk_widget_set_sensitive(self->view, state == WPL_RECORDER_RECORDING);
+  gtk_widget_set_visible(self->snapshot, state == WPL_RECORDER_IDLE &&
+                                             wpl_recorder_options(facts->recorder)->watches);
   gtk_widget_set_visible(self->cancel, is_capturing);
   gtk_widget_set_visible(self->stop, is_capturing);
   gtk_widget_set_visible(self->start, state == WPL_RECORDER_IDLE);
@@ -197,6 +207,12 @@ static void on_view(WplLivePage *self)
   const char *part = recorder ? wpl_recorder_progress(recorder)->part_path : NULL;
   if (part)
     open_path(self, part);
+}
+
+static void on_snapshot(WplLivePage *self)
+{
+  if (facts_of(self)->recorder)
+    wpl_recorder_snapshot(facts_of(self)->recorder, NULL);
 }
 
 static void on_start(WplLivePage *self)
@@ -343,6 +359,7 @@ static void wpl_live_page_class_init(WplLivePageClass *klass)
   gtk_widget_class_bind_template_child(widget_class, WplLivePage, lost);
   gtk_widget_class_bind_template_child(widget_class, WplLivePage, size);
   gtk_widget_class_bind_template_child(widget_class, WplLivePage, view);
+  gtk_widget_class_bind_template_child(widget_class, WplLivePage, snapshot);
   gtk_widget_class_bind_template_child(widget_class, WplLivePage, cancel);
   gtk_widget_class_bind_template_child(widget_class, WplLivePage, end);
   gtk_widget_class_bind_template_child(widget_class, WplLivePage, compare);
@@ -355,6 +372,7 @@ static void wpl_live_page_class_init(WplLivePageClass *klass)
   gtk_widget_class_bind_template_child(widget_class, WplLivePage, strip);
   gtk_widget_class_bind_template_child(widget_class, WplLivePage, output);
   gtk_widget_class_bind_template_callback(widget_class, on_view);
+  gtk_widget_class_bind_template_callback(widget_class, on_snapshot);
   gtk_widget_class_bind_template_callback(widget_class, on_cancel);
   gtk_widget_class_bind_template_callback(widget_class, on_end);
   gtk_widget_class_bind_template_callback(widget_class, on_compare);

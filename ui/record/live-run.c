@@ -202,7 +202,9 @@ void wpl_live_run_start(WplLiveRun *self)
   gboolean needs_number = self->facts.report && !strstr(output, "%n");
   g_autofree char *word = g_strconcat("--output=", output, needs_number ? "-%n" : "", NULL);
   g_autoptr(GError) error = NULL;
-  wpl_recorder_start(self->facts.recorder, (const char *[]){word, NULL}, &error);
+  /* A watch numbers its reports itself. */
+  gboolean watches = wpl_recorder_options(self->facts.recorder)->watches;
+  wpl_recorder_start(self->facts.recorder, (const char *[]){watches ? NULL : word, NULL}, &error);
   set_message(self, error ? error->message : NULL, error != NULL);
   g_signal_emit(self, changed_signal, 0);
 }

@@ -34,13 +34,13 @@ static const struct {
 
 /* The template's ids, in the order of WplSetupText and of WplSetupSwitch. */
 static const char *const text_ids[WPL_SETUP_N_TEXTS] = {
-    "host",      "ssh_options", "folder", "variables", "delay",   "duration",
-    "keep_last", "nvtx_range",  "output", "more",      "command",
+    "host",      "ssh_options", "folder",         "variables", "delay", "duration",
+    "keep_last", "nvtx_range",  "watch_triggers", "output",    "more",  "command",
 };
 static const char *const switch_ids[WPL_SETUP_N_SWITCHES] = {
     "cuda",          "nvtx",         "os_calls",    "mpi",    "samples",
     "thread_states", "counters",     "call_stacks", "memory", "gpu_metrics",
-    "cpu_counters",  "profile_mode", "paused",
+    "cpu_counters",  "profile_mode", "watch_mode",  "paused",
 };
 
 struct _WplRecordDialog {
@@ -78,7 +78,8 @@ static gboolean is_on(WplRecordDialog *self, WplSetupSwitch which)
 
 static WplSetup read_setup(WplRecordDialog *self)
 {
-  WplSetup setup = {.trigger = gtk_drop_down_get_selected(self->trigger)};
+  WplSetup setup = {.trigger = applies(self->trigger) ? gtk_drop_down_get_selected(self->trigger)
+                                                      : WPL_TRIGGER_NONE};
   for (int i = 0; i < WPL_SETUP_N_TEXTS; i++)
     if (applies(self->texts[i]))
       setup.texts[i] = g_strstrip(g_strdup(gtk_editable_get_text(GTK_EDITABLE(self->texts[i]))));
@@ -94,13 +95,21 @@ static void show_what_applies(WplRecordDialog *self)
   gtk_widget_set_visible(self->texts[WPL_SETUP_HOST], is_remote);
   gtk_widget_set_visible(self->texts[WPL_SETUP_SSH_OPTIONS], is_remote);
   gtk_widget_set_visible(self->browse, !is_remote);
+  gboolean watches = is_on(self, WPL_SETUP_WATCH_MODE);
+  gtk_widget_set_visible(self->texts[WPL_SETUP_WATCH_TRIGGERS], watches);
+  gtk_widget_set_visible(GTK_WIDGET(self->trigger), !watches);
   gtk_widget_set_visible(self->texts[WPL_SETUP_NVTX_RANGE],
-                         gtk_drop_down_get_selected(self->trigger) == WPL_TRIGGER_NVTX);
-  gtk_widget_set_sensitive(self->texts[WPL_SETUP_DELAY], !is_on(self, WPL_SETUP_PAUSED));
+                         !watches && gtk_drop_down_get_selected(self->trigger) == WPL_TRIGGER_NVTX);
+  gtk_widget_set_sensitive(self->texts[WPL_SETUP_DELAY],
+                           !watches && !is_on(self, WPL_SETUP_PAUSED));
+  gtk_widget_set_sensitive(self->texts[WPL_SETUP_DURATION], !watches);
+  g_object_set(self->texts[WPL_SETUP_KEEP_LAST], "placeholder-text",
+               watches ? "5" : _("Everything"), NULL);
   for (int i = 0; i < WPL_SETUP_N_SWITCHES; i++)
     gtk_widget_set_sensitive(GTK_WIDGET(self->switches[i]),
                              !(ONLY_WHEN_TRACING & 1U << i) ||
                                  !is_on(self, WPL_SETUP_PROFILE_MODE));
+  gtk_widget_set_sensitive(GTK_WIDGET(self->switches[WPL_SETUP_PAUSED]), !watches);
 }
 
 static void show_preset(WplRecordDialog *self, uint32_t switches)
@@ -111,9 +120,11 @@ static void show_preset(WplRecordDialog *self, uint32_t switches)
   gtk_widget_set_sensitive(gtk_widget_get_last_child(GTK_WIDGET(self->presets)),
                            index == N_PRESETS);
   wpl_segments_choose(self->presets, index);
-  gtk_label_set_text(self->preset_note, index < N_PRESETS
-                                            ? _(presets[index].description)
-                                            : _("Your own choice of what to record."));
+  gtk_label_set_text(self->preset_note,
+                     index < N_PRESETS ? _(presets[index].description)
+                     : switches & WPL_SETUP_BIT(WATCH_MODE)
+                         ? _("Only slow steps, hangs and crashes, for runs of days.")
+                         : _("Your own choice of what to record."));
 }
 
 /* The first field with a masked value, or WPL_SETUP_N_TEXTS. */

@@ -20,6 +20,7 @@ static const char *const switch_words[WPL_SETUP_N_SWITCHES] = {
     [WPL_SETUP_GPU_METRICS] = "--gpu-metrics-devices=cuda-visible",
     [WPL_SETUP_CPU_COUNTERS] = "--cpu-counters=true",
     [WPL_SETUP_PROFILE_MODE] = "--mode=profile",
+    [WPL_SETUP_WATCH_MODE] = "--mode=watch",
     [WPL_SETUP_PAUSED] = "--start-later=true",
 };
 
@@ -40,6 +41,7 @@ static const struct {
     [WPL_SETUP_DURATION] = {"--duration="},
     [WPL_SETUP_KEEP_LAST] = {"--keep-last="},
     [WPL_SETUP_NVTX_RANGE] = {"--nvtx-capture="},
+    [WPL_SETUP_WATCH_TRIGGERS] = {"--trigger=", N_("Triggers")},
     [WPL_SETUP_OUTPUT] = {"--output="},
     [WPL_SETUP_MORE] = {"", N_("More Options")},
 };

@@ -185,7 +185,7 @@ static void say_line(const WplSavedMoment *moment, const WplDifference *differen
   } else if (difference->name) {
     wpl_say(text, _("It spent %s more at %s, in %s."), more.text, line, difference->name->brief);
   } else {
-    wpl_say(text, _("It ran about %s longer at %s, going by samples."), more.text, line);
+    wpl_say(text, _("Going by samples, it spent about %s more at %s."), more.text, line);
   }
 }
 
@@ -256,6 +256,29 @@ static void say_other_processes(const WplSavedMoment *moment, const Subject *sub
           thread, WPL_DURATION(MIN(extra, wpl_difference_increase(&most))), line);
 }
 
+static void add_total(const WplLabelTotal *total, void *sum)
+{
+  *(double *)sum += (double)total->durations.total;
+}
+
+/* Graphs are the one kind of GPU work that a watch always times. */
+static void say_graphs(const WplSavedMoment *moment, const Subject *subject, GString *text)
+{
+  WplReport *report = moment->lexicon->report;
+  g_autoptr(GArray) lanes = g_array_new(FALSE, FALSE, sizeof(WplLaneId));
+  WPL_FOR_OWNED (track, report, wpl_report_track(report, moment->watched.thread)->process)
+    if (track->type == WPL_TRACK_STREAM)
+      wpl_report_collect_lanes(report, track->id, WPL_KIND_BIT(WPL_KIND_GRAPH), lanes);
+  double slow = 0, usual = 0;
+  wpl_lanes_add_up(report, lanes, subject->span, WPL_EDGES_CLIP, add_total, &slow, NULL);
+  for (guint i = 0; i < subject->usual->len; i++)
+    wpl_lanes_add_up(report, lanes, g_array_index(subject->usual, WplSpan, i), WPL_EDGES_CLIP,
+                     add_total, &usual, NULL);
+  if (usual > 0 && subject->cause != WPL_CAUSE_HANG)
+    wpl_say(text, _("Graphs ran on the GPU for %s of that time, where %s is usual."),
+            WPL_DURATION(slow), WPL_DURATION(usual / subject->usual->len));
+}
+
 static const char *advise(const WplDifference *difference)
 {
   if (difference->cause == WPL_IDLE_PROFILER)
@@ -319,6 +342,8 @@ static WplDifference say_differences(const WplSavedMoment *moment, const Subject
     say_without_line(main, text);
   else
     main = lines;
+  if (awaits_gpu(main))
+    say_graphs(moment, subject, text);
   if (awaits_others(main) && main->thread == watched->thread && subject->usual->len > 0)
     say_other_processes(moment, subject, extra, text);
   if (subject->span.start < watched->kept.start)
@@ -364,7 +389,7 @@ void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts, GArray *fin
   g_array_append_val(findings, finding);
 }
 
-void wpl_moment_say_steps(const WplSteps *steps, GString *text)
+void wpl_moment_say_steps(const WplSavedMoment *moment, const WplSteps *steps, GString *text)
 {
   if (steps->main)
     g_string_append_printf(
@@ -372,6 +397,8 @@ void wpl_moment_say_steps(const WplSteps *steps, GString *text)
         WPL_COUNT(steps->n_steps), WPL_DURATION(steps->main->median));
   else
     g_string_append(text, _("Watched, with no steps"));
+  if (moment->watched.cause == WPL_CAUSE_CRASH)
+    g_string_append_printf(text, " · %s", _("A process crashed or failed"));
 }
 
 static void say_baseline(const WplWatched *watched, const WplSteps *steps, GString *text)

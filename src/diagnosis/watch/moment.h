@@ -15,6 +15,6 @@ void wpl_saved_moment_free(WplSavedMoment *moment);
 void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts, GArray *findings);
 
 /* The first part of the headline. */
-void wpl_moment_say_steps(const WplSteps *steps, GString *text);
+void wpl_moment_say_steps(const WplSavedMoment *moment, const WplSteps *steps, GString *text);
 /* A note on why the report was saved, and what it holds. */
 void wpl_moment_say_contents(const WplSavedMoment *moment, const WplSteps *steps, GString *text);

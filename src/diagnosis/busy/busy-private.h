@@ -105,6 +105,7 @@ static inline gboolean wpl_piece_multiplies(const WplPiece *piece)
 
 /* A finding in the making. */
 typedef struct {
+  const WplInquiry *inquiry;
   WplCensus *census;
   GArray *changes;
   double cost_ns; /* weighted */

@@ -35,33 +35,31 @@ void wpl_case_reset(WplBusyCase *draft)
   draft->cost_ns = 0;
 }
 
-static uint32_t node_of(const WplPiece *piece)
+static WplEdit removal_of(const WplCensus *census, const WplPiece *piece)
 {
   uint32_t n_nodes;
-  return (uint32_t)(piece->node - wpl_replay_nodes(piece->sampled->replay, &n_nodes));
+  return (WplEdit){WPL_EDIT_REMOVE, (uint32_t)(piece->sampled - census->sample->items),
+                   (uint32_t)(piece->node - wpl_replay_nodes(piece->sampled->replay, &n_nodes))};
 }
 
-static void edit(const WplReplay *replay, WplEdits *edits, void *changes)
+static void add_edits(const WplBusyCase *draft, GArray *fix)
 {
-  const GArray *all = changes;
-  for (guint i = 0; i < all->len; i++) {
-    const Change *change = &g_array_index(all, Change, i);
-    if (change->piece->sampled->replay != replay)
-      continue;
-    uint32_t node = node_of(change->piece);
-    if (change->ns < 0)
-      wpl_edit_remove(edits, node);
-    else
-      wpl_edit_duration(edits, node, MIN(llround(change->ns), wpl_edits_duration(edits, node)));
+  for (guint i = 0; i < draft->changes->len; i++) {
+    const Change *change = &g_array_index(draft->changes, Change, i);
+    WplEdit edit = removal_of(draft->census, change->piece);
+    if (change->ns >= 0)
+      edit = (WplEdit){WPL_EDIT_DURATION, edit.item, edit.node, .ns = llround(change->ns)};
+    wpl_fix_add(fix, edit);
   }
 }
 
 double wpl_case_gain(const WplBusyCase *draft)
 {
-  const WplReplaySample *sample = draft->census->sample;
   if (draft->cost_ns <= 0)
     return 0;
-  return (double)wpl_replay_sample_gain(sample, edit, draft->changes) / (double)sample->unprofiled;
+  g_autoptr(GArray) fix = g_array_new(FALSE, FALSE, sizeof(WplEdit));
+  add_edits(draft, fix);
+  return (double)wpl_fix_gain(draft->inquiry, fix) / (double)draft->census->sample->unprofiled;
 }
 
 gboolean wpl_case_could_hold(const WplBusyCase *draft, double ns, double least_gain)
@@ -69,26 +67,10 @@ gboolean wpl_case_could_hold(const WplBusyCase *draft, double ns, double least_g
   return ns >= least_gain * (double)draft->census->sample->unprofiled;
 }
 
-/* The blamed work of one line, or that which has none. */
-typedef struct {
-  const WplCodeLine *line;
-  double ns, worst_ns;
-  WplPiece *worst;
-} Place;
-
-static Place *place_at(GArray *places, const WplCodeLine *line)
+/* Pieces are picked at even steps of their summed time, so that long ones are never missed.
+ * `longest` gets the longest of each line, and of those that have none. */
+static void tally_lines(WplBusyCase *draft, WplLineTally *lines, GHashTable *longest)
 {
-  for (guint i = 0; i < places->len; i++)
-    if (g_array_index(places, Place, i).line == line)
-      return &g_array_index(places, Place, i);
-  g_array_append_vals(places, &(Place){line}, 1);
-  return &g_array_index(places, Place, places->len - 1);
-}
-
-/* Pieces are picked at even steps of their summed time, so that long ones are never missed. */
-static GArray *find_places(WplBusyCase *draft)
-{
-  GArray *places = g_array_new(FALSE, FALSE, sizeof(Place));
   double interval = draft->cost_ns / N_PLACED, due = 0;
   for (guint i = 0; i < draft->changes->len; i++) {
     const Change *change = &g_array_index(draft->changes, Change, i);
@@ -98,49 +80,25 @@ static GArray *find_places(WplBusyCase *draft)
     due -= piece->weight * piece->ns;
     if (due >= 0)
       continue;
-    double n_picks = ceil(-due / interval);
-    due += n_picks * interval;
-    Place *place = place_at(places, wpl_piece_origin(draft->census, piece)->line);
-    place->ns += n_picks * interval;
-    if (piece->ns > place->worst_ns) {
-      place->worst_ns = piece->ns;
-      place->worst = piece;
-    }
+    double ns = ceil(-due / interval) * interval;
+    due += ns;
+    const WplCodeLine *line = wpl_piece_origin(draft->census, piece)->line;
+    wpl_line_tally_add(lines, line, ns);
+    const WplPiece *known = g_hash_table_lookup(longest, line);
+    if (!known || piece->ns > known->ns)
+      g_hash_table_insert(longest, (void *)line, piece);
   }
-  return places;
 }
 
-static double time_in_function(const GArray *places, const Place *place)
-{
-  double ns = 0;
-  for (guint i = 0; place->line && i < places->len; i++) {
-    const Place *other = &g_array_index(places, Place, i);
-    if (other->line && g_str_equal(other->line->function, place->line->function) &&
-        g_str_equal(other->line->file, place->line->file))
-      ns += other->ns;
-  }
-  return ns;
-}
-
-/* The costliest line of the costliest function. */
 static void find_place(WplBusyCase *draft)
 {
-  g_autoptr(GArray) places = find_places(draft);
-  const Place *best = &g_array_index(places, Place, 0);
-  double best_ns = time_in_function(places, best);
-  for (guint i = 1; i < places->len; i++) {
-    const Place *place = &g_array_index(places, Place, i);
-    double ns = time_in_function(places, place);
-    if (ns > best_ns || (ns == best_ns && place->ns > best->ns)) {
-      best = place;
-      best_ns = ns;
-    }
-  }
-  const WplOrigin *origin = wpl_piece_origin(draft->census, best->worst);
-  draft->worst = best->worst;
+  g_autoptr(GHashTable) lines = wpl_line_tally_new(), longest = g_hash_table_new(NULL, NULL);
+  tally_lines(draft, lines, longest);
+  draft->line = wpl_line_tally_top(lines, 0);
+  draft->worst = g_hash_table_lookup(longest, draft->line);
+  const WplOrigin *origin = wpl_piece_origin(draft->census, draft->worst);
   draft->packages = wpl_stack_packages(draft->census->report, origin->stack);
-  draft->line = best->line;
-  if (draft->is_of_whole_model && 2 * best->ns < draft->cost_ns) {
+  if (draft->is_of_whole_model && 2 * wpl_line_tally_get(lines, draft->line) < draft->cost_ns) {
     const WplCodeLine *call = wpl_code_line_of_stack(
         draft->census->lines, wpl_stack_model_call(draft->census->report, origin->stack));
     draft->line = call ? call : draft->line;
@@ -174,16 +132,13 @@ char *wpl_case_kernel(const WplBusyCase *draft)
 /* At best, all the work that the fix touches is gone. */
 static void hand_in_fix(const WplBusyCase *found, WplDraft *draft)
 {
+  add_edits(found, draft->likely);
   double touched_ns = 0;
   for (guint i = 0; i < found->changes->len; i++) {
     const Change *change = &g_array_index(found->changes, Change, i);
     WplPiece *piece = change->piece;
-    WplEdit removal = {WPL_EDIT_REMOVE, (uint32_t)(piece->sampled - found->census->sample->items),
-                       node_of(piece)};
-    wpl_fix_add(change->ns < 0 ? draft->likely : draft->best, removal);
     if (change->ns >= 0)
-      wpl_fix_add(draft->likely, (WplEdit){WPL_EDIT_DURATION, removal.item, removal.node,
-                                           .ns = llround(change->ns)});
+      wpl_fix_add(draft->best, removal_of(found->census, piece));
     touched_ns += piece->weight * piece->ns;
     draft->cost.count += change->is_at_fault && piece->weight > 0;
     piece->is_explained |= change->is_at_fault;
@@ -216,7 +171,7 @@ void wpl_case_try(WplInquiry *inquiry, WplCensus *census, const WplBusyRule *rul
 {
   g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(Change));
   g_autoptr(GString) summary = g_string_new(NULL), cure = g_string_new(NULL);
-  WplBusyCase draft = {census, changes, .summary = summary, .cure = cure};
+  WplBusyCase draft = {inquiry, census, changes, .summary = summary, .cure = cure};
   if (rule->run(&draft))
     hand_in(inquiry, &draft, rule);
   g_free(draft.module);

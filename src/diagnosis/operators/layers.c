@@ -1,13 +1,12 @@
 #include "diagnosis/operators/layers.h"
 
+#include "diagnosis/operators/walk.h"
 #include "diagnosis/reports.h"
-#include "report/cursor.h"
 #include "semantics/modules.h"
 #include "semantics/origins.h"
 
 #include <math.h>
 
-#define CANCEL_INTERVAL 4096
 #define MAX_DEPTH 64 /* the rest of a path is one part */
 
 /* A use in the making. */
@@ -133,23 +132,16 @@ static void count_demand(const Tally *tally, const WplPeaks *peaks)
 }
 
 static void read_gpu(WplLayers *layers, const WplStatsRequest *request, WplOrigins *origins,
-                     WplLinks *links, WplTrackId gpu)
+                     WplTrackId gpu)
 {
   g_autoptr(GArray) lanes = wpl_request_streams(request, gpu);
-  g_autoptr(WplMerge) merge = wpl_merge_new(request->report, (WplLaneId *)(void *)lanes->data,
-                                            lanes->len, request->scope.span);
+  g_autoptr(WplOperatorWalk) walk =
+      wpl_operator_walk_new(request->report, layers->calls, lanes, request->scope.span);
   g_autoptr(GHashTable) tallies = g_hash_table_new_full(hash_tally, tallies_equal, g_free, NULL);
-  WplEventRef ref;
-  uint64_t n_read = 0;
-  for (const WplEvent *work; (work = wpl_merge_next(merge, &ref));) {
-    if (n_read++ % CANCEL_INTERVAL == 0 && wpl_progress_is_cancelled(request->progress))
-      return;
-    WplFound found;
-    const WplFound *launch = wpl_links_launch(links, ref.lane, work, &found) ? &found : NULL;
-    WplOperatorCall call = wpl_operator_call_of(layers->calls, work, launch, NULL);
-    const WplOrigin *origin = wpl_origin_of_work(origins, work, launch);
+  for (const WplOperatorWork *piece; (piece = wpl_operator_walk_next(walk, request->progress));) {
+    const WplOrigin *origin = wpl_origin_of_work(origins, &piece->work.event, piece->launch);
     add_work(tallies, find_layer(layers, origin->module),
-             wpl_report_label(request->report, work->label), &call, &(WplFound){ref, *work},
+             wpl_report_label(request->report, piece->work.event.label), &piece->call, &piece->work,
              origin->is_backward);
   }
   WplPeaks peaks = wpl_gpu_peaks(request->report, gpu);
@@ -177,14 +169,13 @@ WplLayers *wpl_layers_read(const WplStatsRequest *request)
     return layers;
   g_autoptr(WplCodeLines) lines = wpl_code_lines_new(report);
   g_autoptr(WplOrigins) origins = wpl_origins_new(report, lines, WPL_SPAN_ALL);
-  g_autoptr(WplLinks) links = wpl_links_new(report);
   g_autoptr(GArray) gpus = wpl_request_gpus(request);
   for (guint i = 0; i < gpus->len; i++) {
     WplTrackId gpu = g_array_index(gpus, WplTrackId, i);
     if (i == 0)
       layers->peaks = wpl_gpu_peaks(report, gpu);
     keep_common_peaks(&layers->peaks, wpl_gpu_peaks(report, gpu));
-    read_gpu(layers, request, origins, links, gpu);
+    read_gpu(layers, request, origins, gpu);
   }
   return layers;
 }

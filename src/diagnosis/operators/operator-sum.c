@@ -2,12 +2,10 @@
 #include "base/i18n.h"
 #include "base/units.h"
 #include "diagnosis/operators/rates.h"
+#include "diagnosis/operators/walk.h"
 #include "diagnosis/reports.h"
-#include "report/cursor.h"
 
 #include <math.h>
-
-#define CANCEL_INTERVAL 4096
 
 /* The operations of one row differ at most in their strides and settings. */
 typedef struct {
@@ -24,13 +22,6 @@ typedef struct {
   WplOperationTotal total;
   WplEventRef event;
 } Part;
-
-typedef struct {
-  const WplStatsRequest *request;
-  WplOperatorCalls *calls;
-  WplLinks *links;
-  GHashTable *rows; /* a set */
-} Summing;
 
 static guint hash_row(const void *row)
 {
@@ -73,36 +64,29 @@ static void add_part(GHashTable *rows, const Part *part, const WplPeaks *peaks)
   wpl_demand_add(&row->demand, wpl_operation_demand(total, peaks));
 }
 
-static void add_gpu(Summing *summing, WplTrackId gpu)
+static void add_gpu(const WplStatsRequest *request, WplOperatorCalls *calls, WplTrackId gpu,
+                    GHashTable *rows)
 {
-  const WplStatsRequest *request = summing->request;
   g_autoptr(GArray) lanes = wpl_request_streams(request, gpu);
-  g_autoptr(WplMerge) merge = wpl_merge_new(request->report, (WplLaneId *)(void *)lanes->data,
-                                            lanes->len, request->scope.span);
+  g_autoptr(WplOperatorWalk) walk =
+      wpl_operator_walk_new(request->report, calls, lanes, request->scope.span);
   g_autoptr(GHashTable) parts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-  WplEventRef ref;
-  uint64_t n_read = 0;
-  for (const WplEvent *work; (work = wpl_merge_next(merge, &ref));) {
-    if (++n_read % CANCEL_INTERVAL == 0 && wpl_progress_is_cancelled(request->progress))
-      return;
-    WplFound launch;
-    if (!wpl_links_launch(summing->links, ref.lane, work, &launch))
+  for (const WplOperatorWork *piece; (piece = wpl_operator_walk_next(walk, request->progress));) {
+    const WplOperation *operation = piece->call.operation;
+    if (!operation)
       continue;
-    WplOperatorCall call = wpl_operator_call_of(summing->calls, work, &launch, NULL);
-    if (!call.operation)
-      continue;
-    Part *part = g_hash_table_lookup(parts, call.operation);
+    Part *part = g_hash_table_lookup(parts, operation);
     if (!part) {
-      part = g_memdup2(&(Part){.event = ref}, sizeof *part);
-      g_hash_table_insert(parts, (void *)call.operation, part);
+      part = g_memdup2(&(Part){.event = piece->work.ref}, sizeof *part);
+      g_hash_table_insert(parts, (void *)operation, part);
     }
-    wpl_operation_total_add(&part->total, &call, work);
+    wpl_operation_total_add(&part->total, &piece->call, &piece->work.event);
   }
   WplPeaks peaks = wpl_gpu_peaks(request->report, gpu);
   GHashTableIter iterator;
   g_hash_table_iter_init(&iterator, parts);
   for (void *part; g_hash_table_iter_next(&iterator, NULL, &part);)
-    add_part(summing->rows, part, &peaks);
+    add_part(rows, part, &peaks);
 }
 
 static WplCell text_cell(const char *text)
@@ -153,11 +137,10 @@ static gboolean run_operator_gpu_sum(const WplStatsRequest *request, WplRowSink 
   WplTable *table = wpl_table_new(columns, G_N_ELEMENTS(columns));
   if (wpl_report_has_operators(request->report)) {
     g_autoptr(WplOperatorCalls) calls = wpl_operator_calls_new(request->report);
-    g_autoptr(WplLinks) links = wpl_links_new(request->report);
     g_autoptr(GHashTable) rows = g_hash_table_new_full(hash_row, rows_equal, g_free, NULL);
     g_autoptr(GArray) gpus = wpl_request_gpus(request);
     for (guint i = 0; i < gpus->len; i++)
-      add_gpu(&(Summing){request, calls, links, rows}, g_array_index(gpus, WplTrackId, i));
+      add_gpu(request, calls, g_array_index(gpus, WplTrackId, i), rows);
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(rows), compare_rows);
     for (const GList *link = sorted; link; link = link->next)
       add_row(table, link->data);

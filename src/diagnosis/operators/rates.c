@@ -1,6 +1,6 @@
 #include "diagnosis/operators/rates.h"
 
-#include "report/cursor.h"
+#include "diagnosis/operators/walk.h"
 
 #include <math.h>
 
@@ -13,11 +13,9 @@ struct WplStepDemands {
   WplReport *report;
   WplPeaks peaks;
   WplOperatorCalls *calls;
-  WplLinks *links;
-  WplMerge *merge;
-  const WplEvent *next; /* NULL after the last */
-  WplEventRef ref;
-  GHashTable *totals; /* of the step, by operation */
+  WplOperatorWalk *walk;
+  const WplOperatorWork *next; /* NULL after the last */
+  GHashTable *totals;          /* of the step, by operation */
 };
 
 WplStepDemands *wpl_step_demands_new(WplReport *report, const WplSteps *steps, const WplRank *rank)
@@ -30,19 +28,17 @@ WplStepDemands *wpl_step_demands_new(WplReport *report, const WplSteps *steps, c
       report,
       wpl_gpu_peaks(report, steps->gpu),
       wpl_operator_calls_new(report),
-      wpl_links_new(report),
-      wpl_merge_new(report, (WplLaneId *)(void *)lanes->data, lanes->len, WPL_SPAN_ALL),
       .totals = g_hash_table_new_full(NULL, NULL, NULL, g_free),
   };
-  demands->next = wpl_merge_next(demands->merge, &demands->ref);
+  demands->walk = wpl_operator_walk_new(report, demands->calls, lanes, WPL_SPAN_ALL);
+  demands->next = wpl_operator_walk_next(demands->walk, NULL);
   return demands;
 }
 
 void wpl_step_demands_free(WplStepDemands *demands)
 {
   g_clear_pointer(&demands->totals, g_hash_table_unref);
-  g_clear_pointer(&demands->merge, wpl_merge_free);
-  g_clear_pointer(&demands->links, wpl_links_free);
+  g_clear_pointer(&demands->walk, wpl_operator_walk_free);
   g_clear_pointer(&demands->calls, wpl_operator_calls_free);
   g_free(demands);
 }
@@ -51,9 +47,10 @@ typedef struct {
   double all, uncounted_products, uncounted_others;
 } KernelTime;
 
-static void add_work(WplStepDemands *demands, const WplOperatorCall *call, KernelTime *time)
+static void add_work(WplStepDemands *demands, KernelTime *time)
 {
-  const WplEvent *work = demands->next;
+  const WplOperatorCall *call = &demands->next->call;
+  const WplEvent *work = &demands->next->work.event;
   WplKind kind = wpl_report_label(demands->report, work->label)->kind;
   gboolean is_counted = call->operation && !isnan(call->operation->flops);
   if (is_counted) {
@@ -91,19 +88,13 @@ static WplDemand take_totals(WplStepDemands *demands)
 WplDemand wpl_step_demand(WplStepDemands *demands, WplSpan step)
 {
   const WplDemand unknown = {NAN, NAN, NAN, NAN};
-  if (!demands->merge)
+  if (!demands->walk)
     return unknown;
   KernelTime time = {0};
-  for (; demands->next && demands->next->start < step.end;
-       demands->next = wpl_merge_next(demands->merge, &demands->ref)) {
-    WplFound launch;
-    gboolean has_launch =
-        wpl_links_launch(demands->links, demands->ref.lane, demands->next, &launch);
-    WplOperatorCall call =
-        wpl_operator_call_of(demands->calls, demands->next, has_launch ? &launch : NULL, NULL);
-    if (demands->next->start >= step.start)
-      add_work(demands, &call, &time);
-  }
+  for (; demands->next && demands->next->work.event.start < step.end;
+       demands->next = wpl_operator_walk_next(demands->walk, NULL))
+    if (demands->next->work.event.start >= step.start)
+      add_work(demands, &time);
   WplDemand sum = take_totals(demands);
   return time.uncounted_products > MAX_UNCOUNTED_PRODUCTS * time.all ||
                  time.uncounted_others > MAX_UNCOUNTED_OTHERS * time.all

@@ -3,11 +3,6 @@
 #include "analysis/source-text.h"
 #include "base/i18n.h"
 
-/* A line is named if it has more than one part in this many of a cost, or its function has more
- * than one in the second. */
-#define LINE_FRACTION 4
-#define FUNCTION_FRACTION 3
-
 /* With under one part in this many missing, a name stands for all of a cost. */
 #define WHOLE_FRACTION 20
 /* An occasion is a trifle under one part in this many of the mean. */
@@ -16,68 +11,6 @@
 
 #define MAX_TIGHT_LAUNCHES 8
 #define MAX_TIGHT_CALLS 128
-
-WplLineTally *wpl_line_tally_new(void)
-{
-  return g_hash_table_new_full(NULL, NULL, NULL, g_free);
-}
-
-void wpl_line_tally_add(WplLineTally *tally, const WplCodeLine *line, double amount)
-{
-  if (!line)
-    return;
-  double *sum = g_hash_table_lookup(tally, line);
-  if (!sum)
-    g_hash_table_insert(tally, (void *)line, sum = g_new0(double, 1));
-  *sum += amount;
-}
-
-double wpl_line_tally_get(WplLineTally *tally, const WplCodeLine *line)
-{
-  const double *sum = g_hash_table_lookup(tally, line);
-  return sum ? *sum : 0;
-}
-
-static gboolean share_function(const WplCodeLine *a, const WplCodeLine *b)
-{
-  return a->file == b->file && a->function == b->function;
-}
-
-double wpl_line_tally_function(WplLineTally *tally, const WplCodeLine *line)
-{
-  double sum = 0;
-  GHashTableIter each;
-  g_hash_table_iter_init(&each, tally);
-  for (void *other, *amount; g_hash_table_iter_next(&each, &other, &amount);)
-    sum += share_function(line, other) ? *(const double *)amount : 0;
-  return sum;
-}
-
-/* The order of a hash table of addresses must not show. */
-static gboolean stands_before(const WplCodeLine *a, const WplCodeLine *b)
-{
-  int order = strcmp(a->file, b->file);
-  return order ? order < 0 : a->line < b->line;
-}
-
-const WplCodeLine *wpl_line_tally_top(WplLineTally *tally, double whole)
-{
-  const WplCodeLine *top = NULL;
-  double most = 0;
-  GHashTableIter each;
-  g_hash_table_iter_init(&each, tally);
-  for (void *line, *value; g_hash_table_iter_next(&each, &line, &value);) {
-    double amount = *(const double *)value;
-    if (amount > most || (top && amount == most && stands_before(line, top))) {
-      most = amount;
-      top = line;
-    }
-  }
-  return top && (most > whole / LINE_FRACTION ||
-                 wpl_line_tally_function(tally, top) > whole / FUNCTION_FRACTION)
-             ? top
-             : NULL;
-}
 
 /* One interlude's part of a sum. */
 typedef struct {

@@ -23,17 +23,6 @@ WplRuleFunc wpl_rule_slow_steps;
  * batch, uploading it, reading a loss. */
 #define WPL_MIN_SHARE_OF_USUAL 0.1
 
-/* Adds up time by the user's line. */
-typedef GHashTable WplLineTally;
-
-WplLineTally *wpl_line_tally_new(void);
-void wpl_line_tally_add(WplLineTally *tally, const WplCodeLine *line, double amount);
-double wpl_line_tally_get(WplLineTally *tally, const WplCodeLine *line);
-/* Of all lines of that one's function. */
-double wpl_line_tally_function(WplLineTally *tally, const WplCodeLine *line);
-/* The largest line, if it or its function holds a real share of `whole`; else NULL. */
-const WplCodeLine *wpl_line_tally_top(WplLineTally *tally, double whole);
-
 /* Some stretches, added up over all the judged time. */
 typedef struct {
   GPtrArray *stretches; /* with those that are only replayed along */

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "diagnosis/evidence.h"
+#include "diagnosis/rules/line-tally.h"
 #include "diagnosis/survey/survey.h"
 #include "diagnosis/wording.h"
 #include "semantics/frameworks.h"
@@ -95,6 +96,9 @@ static inline void wpl_fix_add(GArray *fix, WplEdit edit)
 {
   g_array_append_val(fix, edit);
 }
+
+/* What that fix alone would save of the judged time. */
+int64_t wpl_fix_gain(const WplInquiry *inquiry, GArray *fix);
 
 /* Whether gaining `ns` of the judged time could make a finding: ask before costly work. */
 gboolean wpl_inquiry_matters(const WplInquiry *inquiry, int64_t ns);

@@ -76,6 +76,13 @@ static int64_t replay_fixes(const WplInquiry *inquiry, const GPtrArray *fixes)
   return wpl_replay_sample_gain(inquiry->sample, apply_fixes, &(Fixing){inquiry->sample, fixes});
 }
 
+int64_t wpl_fix_gain(const WplInquiry *inquiry, GArray *fix)
+{
+  g_autoptr(GPtrArray) fixes = g_ptr_array_new();
+  g_ptr_array_add(fixes, fix);
+  return replay_fixes(inquiry, fixes);
+}
+
 static gboolean is_replayed(const Weighing *weighing, const WplDraft *draft)
 {
   return weighing->can_predict && draft->likely->len + draft->best->len > 0;

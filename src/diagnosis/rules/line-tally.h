@@ -1,0 +1,16 @@
+/* Adds up a cost by the user's line, and chooses the line that a finding names. */
+#pragma once
+
+#include "semantics/code-lines.h"
+
+typedef GHashTable WplLineTally;
+
+WplLineTally *wpl_line_tally_new(void);
+/* `line` is nullable. */
+void wpl_line_tally_add(WplLineTally *tally, const WplCodeLine *line, double amount);
+double wpl_line_tally_get(WplLineTally *tally, const WplCodeLine *line);
+/* Of all lines of that one's function. */
+double wpl_line_tally_function(WplLineTally *tally, const WplCodeLine *line);
+/* The costliest line of the costliest function, if either holds a real share of `whole`; else NULL.
+ */
+const WplCodeLine *wpl_line_tally_top(WplLineTally *tally, double whole);

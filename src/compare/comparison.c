@@ -1,8 +1,10 @@
 /* Pairs the figures of two runs by name, and tells changes from noise. */
 #include "compare/changes.h"
 
+#include "base/error.h"
 #include "base/i18n.h"
 #include "compare/measure.h"
+#include "semantics/watched.h"
 
 #include <math.h>
 
@@ -201,6 +203,13 @@ static GArray *shortfalls_new(void)
 
 WplComparison *wpl_compare(WplReport *a, WplReport *b, const WplProgress *progress, GError **error)
 {
+  WplReport *watched = wpl_watched(a).is_watched ? a : wpl_watched(b).is_watched ? b : NULL;
+  if (watched) {
+    wpl_error_in_file(error, WPL_ERROR_FAILED, wpl_report_part(watched, 0)->source,
+                      _("a watch keeps too few of its steps' events to be compared; `warpline "
+                        "start` makes a full trace"));
+    return NULL;
+  }
   g_autoptr(WplComparison) comparison = g_atomic_rc_box_new0(WplComparison);
   for (WplSection section = 0; section < WPL_N_SECTIONS; section++)
     comparison->sections[section] = g_ptr_array_new_with_free_func(free_change);

@@ -10,7 +10,8 @@ typedef struct WplComparison WplComparison;
 /* One figure of both runs. */
 typedef struct WplFigurePair WplFigurePair;
 
-/* Diagnoses both, so it belongs on a worker thread. Fails only when cancelled. */
+/* Diagnoses both, so it belongs on a worker thread. Fails when cancelled, and for a watch's report.
+ */
 WplComparison *wpl_compare(WplReport *a, WplReport *b, const WplProgress *progress, GError **error);
 WplComparison *wpl_comparison_ref(WplComparison *comparison);
 void wpl_comparison_unref(WplComparison *comparison);

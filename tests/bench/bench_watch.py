@@ -2,7 +2,7 @@
 together and then take turns, since a host's speed drifts within seconds.
 
 usage: bench_watch.py [graph] [queued] [decode] [train] [healthy] [launch] [growth]
-BENCH_SECONDS is how long `growth` runs; it needs no GPU.
+BENCH_SECONDS is how long `growth` runs; it needs no GPU, and then PAUSE sets its pace.
 """
 
 import importlib.util

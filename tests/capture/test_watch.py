@@ -63,6 +63,7 @@ def test_snapshot_start_and_stop(tmp_path, loop):
     snapshot, trace, whole = (Report(tmp_path / f"run{n}.warpline") for n in (".1", ".2", ""))
     assert (snapshot.count("name = 'Step'"), snapshot.count("kind = 'kernel'")) == (50, 0)
     assert trace.count("kind = 'kernel'") == 150 and "watch_cause" not in trace.info()
+    assert "too few" in warpline("diff", trace.path, whole.path, check=False).stderr
     assert "watched" not in trace.diagnostics()
     assert (whole.count("name = 'Step'"), whole.count("kind = 'kernel'")) == (150, 0)
 

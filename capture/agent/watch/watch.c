@@ -155,6 +155,15 @@ static void warn(WplWatcher *watcher, const char *name, int64_t count, const cha
   wpl_stream_write(watcher->capture->stream, &head.record, WPL_TEXTS(name, message, ""));
 }
 
+/* Shows on the timeline what the report has of each time. */
+static void write_stretch(WplWatcher *watcher, const char *name, Span span)
+{
+  WplEventRecord slice = {{.type = WPL_RECORD_EVENT, .start = span.start, .end = span.end},
+                          .style = WPL_STYLE_FREE};
+  if (span.start < span.end)
+    wpl_stream_write(watcher->capture->stream, &slice.record, WPL_TEXTS(name, "Watch"));
+}
+
 static void describe(WplWatcher *watcher, const WplMoment *moment)
 {
   int64_t begin = watcher->begin, since = watcher->ring.kept_since;
@@ -177,6 +186,11 @@ static void describe(WplWatcher *watcher, const WplMoment *moment)
   write_number(
       watcher, WPL_WATCH_FIRST_STEP,
       wpl_step_history_write(&loop->history, stream, moment->cause == WPL_CAUSE_END ? 0 : since));
+  if (loop->history.n_steps > 0) {
+    write_stretch(watcher, "Events not kept",
+                  (Span){MAX(begin, watcher->ring.pinned_end), watcher->ring.kept_since});
+    write_stretch(watcher, "Baseline, traced in full", watcher->baseline);
+  }
   if (watcher->capture->arena->n_cuda_processes > 0)
     warn(watcher, "watched", 0,
          N_("The program was watched, so kernels, copies and their launches were traced only in "

@@ -3,6 +3,7 @@
 
 #include "base/i18n.h"
 #include "base/units.h"
+#include "semantics/watched.h"
 
 #include <math.h>
 
@@ -24,6 +25,8 @@ static char *scale_of(const WplTrackRow *row)
 static char *badge_of(const WplRowTree *tree, WplTrackRow *row)
 {
   const WplTrackRow *gpu = wpl_row_tree_gpu(tree, row);
+  if (gpu && wpl_watched(row->report).is_watched)
+    return g_strdup(_("partly traced"));
   if (gpu)
     return g_strdup_printf(_("%s busy"), wpl_format_share(gpu->high).text);
   wpl_row_measure(row);

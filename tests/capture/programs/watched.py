@@ -2,6 +2,7 @@
 
 usage: watched.py MARKER LIBRARY STEPS [DEED@STEP…]
 With STEPS 0, each line of input runs 50 steps and then the deed that it names, if any.
+PAUSE in the environment is how many seconds each step sleeps.
 """
 
 import ctypes
@@ -17,6 +18,7 @@ import nvtx
 
 marker, library, n_steps, *plan = sys.argv[1:]
 do = ctypes.CDLL(library).stand_in_do
+pause = float(os.environ.get("PAUSE", 0 if marker == "graph" else 0.0001))
 deeds = {int(step): deed for deed, step in (word.split("@") for word in plan)}
 
 
@@ -68,7 +70,8 @@ def work(deed):
         for _ in range(3):
             with nvtx.annotate("layer"):
                 do(b"launch")
-        time.sleep(0.0001)
+    if pause:
+        time.sleep(pause)
     if deed:
         globals()[deed]()
 

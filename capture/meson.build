@@ -84,6 +84,7 @@ collector_sources = cpython_sources + files(
   'collector/torch/library.c',
   'collector/torch/module-tree.c',
   'collector/torch/modules.c',
+  'collector/torch/names.c',
   'collector/torch/operators.c',
   'collector/torch/shortcut.c',
   'collector/vfork.c',

@@ -1,4 +1,5 @@
 /* What becomes of each record in a thread's queue. */
+#include "agent/memory.h"
 #include "agent/threads-private.h"
 #include "wire/event.h"
 
@@ -113,6 +114,44 @@ static void take_gil_wait(WplThreads *threads, WplThread *thread, const WplCallR
   take_event(threads, thread, &space.event);
 }
 
+typedef struct {
+  WplEventParts parts;
+  _Alignas(WplRecord) char record[];
+} Description;
+
+static void take_description(WplThread *thread, const WplEventRecord *event)
+{
+  if (event->correlation == 0 || event->correlation > WPL_MAX_DESCRIPTIONS)
+    return;
+  Description *description = wpl_allocate(sizeof *description + event->record.size);
+  description->parts = wpl_event_parts(memcpy(description->record, event, event->record.size));
+  free(wpl_map_get(&thread->descriptions, event->correlation));
+  wpl_map_put(&thread->descriptions, event->correlation, description);
+}
+
+static void open_described(WplThreads *threads, WplThread *thread, const WplRangeThread *opener,
+                           const WplEventRecord *opening)
+{
+  const Description *description =
+      opening->correlation ? wpl_map_get(&thread->descriptions, opening->correlation) : NULL;
+  WplEventParts own = wpl_event_parts(opening);
+  char arguments[2 * WPL_MAX_ARGUMENTS_SIZE];
+  /* Neither happens unless the program overwrote its queue. */
+  if (!description || own.arguments_size + description->parts.arguments_size > sizeof arguments)
+    return;
+  WplEventParts parts = description->parts;
+  memcpy(mempcpy(arguments, own.arguments, own.arguments_size), parts.arguments,
+         parts.arguments_size);
+  parts.arguments = arguments;
+  parts.arguments_size += own.arguments_size;
+  WplRecordSpace space;
+  space.event = *opening;
+  space.event.record.type = WPL_RECORD_EVENT_OPEN;
+  space.event.correlation = 0;
+  wpl_event_fill(&space.event, wpl_event_measure(&parts), &parts);
+  wpl_ranges_open(&threads->ranges, opener, &space.event);
+}
+
 static void take_record(WplThreads *threads, WplThread *thread, WplRecord *record)
 {
   WplRangeThread range_thread = {thread->process->pid, thread->tid, &thread->ranges};
@@ -120,6 +159,12 @@ static void take_record(WplThreads *threads, WplThread *thread, WplRecord *recor
   case WPL_RECORD_EVENT_OPEN:
     keep_opened_stack(thread, record);
     wpl_ranges_open(&threads->ranges, &range_thread, (WplEventRecord *)record);
+    break;
+  case WPL_RECORD_DESCRIPTION:
+    take_description(thread, (WplEventRecord *)record);
+    break;
+  case WPL_RECORD_DESCRIBED_OPEN:
+    open_described(threads, thread, &range_thread, (WplEventRecord *)record);
     break;
   case WPL_RECORD_EVENT_CLOSE:
   case WPL_RECORD_EVENT_AMEND:

@@ -33,6 +33,7 @@ WplThreads *wpl_threads_new(WplArena *arena, WplStream *stream, const WplPacket 
 static void free_thread(WplThread *thread)
 {
   wpl_range_stack_clear(&thread->ranges);
+  wpl_map_clear(&thread->descriptions, free);
   wpl_buffer_clear(&thread->backtrace);
   wpl_python_thread_clear(&thread->python);
   free(thread);

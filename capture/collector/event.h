@@ -11,16 +11,17 @@
 #include "wire/event.h"
 
 /* Writes `head` and `parts` as one record. Its type is WPL_RECORD_EVENT for an event that is over,
- * WPL_RECORD_EVENT_OPEN or WPL_RECORD_EVENT_AMEND. */
-static inline void wpl_event_write(const WplEventRecord *head, WplEventParts *parts)
+ * or another that has this struct. Returns false if it is lost. */
+static inline bool wpl_event_write(const WplEventRecord *head, WplEventParts *parts)
 {
   size_t size = wpl_event_measure(parts);
   WplEventRecord *event = (WplEventRecord *)wpl_record_begin(size);
   if (!event)
-    return;
+    return false;
   *event = *head;
   wpl_event_fill(event, size, parts);
   wpl_record_commit(size);
+  return true;
 }
 
 static inline void wpl_event_close_at(uint64_t key, int64_t now)

@@ -30,8 +30,21 @@ static inline WplRecord *wpl_queue_reserve(WplQueueWriter *writer, size_t size)
   return (WplRecord *)(writer->block->records + writer->used);
 }
 
+/* The reader's core has had this memory last, and the writer's next atomic instruction would wait
+ * for it. */
+static inline void wpl_queue_prefetch(const char *room)
+{
+#ifdef __x86_64__
+  __asm__ volatile("prefetchw 128(%0); prefetchw 192(%0)" : : "r"(room));
+#else
+  __builtin_prefetch(room + 128, 1);
+  __builtin_prefetch(room + 192, 1);
+#endif
+}
+
 static inline void wpl_queue_commit(WplQueueWriter *writer, size_t size)
 {
+  wpl_queue_prefetch(writer->block->records + writer->used + size);
   writer->used += size;
   atomic_store_explicit(&writer->block->used, writer->used, memory_order_release);
 }

@@ -36,6 +36,8 @@ static const struct {
     [WPL_RECORD_SYNC] = {sizeof(WplSyncRecord)},
     [WPL_RECORD_EVENT_WAIT] = {sizeof(WplEventWaitRecord)},
     [WPL_RECORD_ALLOCATION] = {sizeof(WplAllocationRecord)},
+    [WPL_RECORD_DESCRIPTION] = {sizeof(WplEventRecord), true},
+    [WPL_RECORD_DESCRIBED_OPEN] = {sizeof(WplEventRecord), true},
     [WPL_RECORD_EVENT_OPEN] = {sizeof(WplEventRecord), true},
     [WPL_RECORD_EVENT_CLOSE] = {sizeof(WplCloseRecord)},
     [WPL_RECORD_EVENT_AMEND] = {sizeof(WplEventRecord), true},

@@ -66,6 +66,8 @@ typedef enum {
   WPL_RECORD_EVENT_WAIT = 40,      /* WplEventWaitRecord */
 
   /* These go only from the collector to the agent, so they are free to change. See arena.h. */
+  WPL_RECORD_DESCRIPTION = 110, /* WplEventRecord; see WPL_MAX_DESCRIPTIONS */
+  WPL_RECORD_DESCRIBED_OPEN = 111, /* WplEventRecord; likewise */
   WPL_RECORD_EVENT_OPEN = 112,   /* WplEventRecord */
   WPL_RECORD_EVENT_CLOSE = 113,  /* WplCloseRecord */
   WPL_RECORD_EVENT_AMEND = 114,  /* WplEventRecord; a close that adds to its opening */
@@ -326,6 +328,11 @@ typedef struct {
   WplRecord record;
   uint64_t key;
 } WplCloseRecord;
+
+/* A description has a name and arguments, and its correlation is a number from 1 to this. It holds
+ * until its thread reuses the number. A described opening has that number as its correlation, and
+ * stands for an opening with the name, and with those arguments after its own. */
+#define WPL_MAX_DESCRIPTIONS 4096
 
 /* A node of a CUDA graph that the thread has just captured or cloned. The ids are CUPTI's.
  * Without a node, it says that the thread's innermost operator is `forward`. */

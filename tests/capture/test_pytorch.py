@@ -76,13 +76,7 @@ def test_arguments_are_those_of_pytorchs_profiler(run):
     without_inputs = {
         each["name"] for each in run.during("compared") if "Input Dims" not in each["args"]
     }
-    assert not without_inputs & {
-        "aten::mm",
-        "aten::copy_",
-        "aten::reshape",
-        "aten::to",
-        "TBackward0",
-    }
+    assert not without_inputs & {"aten::mm", "aten::copy_", "aten::to", "TBackward0"}
 
     def described(event):
         keys = ("Input Dims", "Input type", "Sequence number", "Fwd thread id")
@@ -126,6 +120,42 @@ def test_what_it_takes_to_count_an_operators_work(run):
     assert argument("aten::stack", "List elements") == 40 * 6
     assert argument("aten::stack", "List type") == "float"
     assert argument("aten::cat", "List elements") is None
+
+
+def test_inputs_that_change_from_call_to_call(run):
+    def arguments(name, key):
+        return [event["args"].get(key) for event in run.during("varying", name)]
+
+    assert arguments("aten::neg", "Input Dims") == 2 * [[[rows, 0]] for rows in range(1, 4500)]
+    assert arguments("aten::cos", "Input Dims") == [[[2, 2]], [[2, 2]], [[2, 2]], [[4]], [[2, 2]]]
+    assert arguments("aten::cos", "Input Strides") == [None, [[1, 2]], None, None, None]
+    assert arguments("aten::cos", "Input type")[1:4] == [["float"], ["double"], ["float"]]
+    strides = [settings[3] for settings in arguments("aten::convolution", "Concrete Inputs")]
+    assert strides == ["[1, 1]", "[2, 2]", "[1, 1]"]
+    assert arguments("aten::cat", "List elements") == [162, 164]
+
+
+def test_views_without_gradients_are_left_out(run):
+    names = [event["name"] for event in run.during("views")]
+    assert names == ["aten::ones", "aten::fill_", "aten::reshape", "aten::clone", "aten::copy_"]
+
+
+def test_shapes_give_way_to_a_thread_that_competes_for_the_gil(tmp_path, python):
+    program = """if True:
+        import threading, torch
+        done, x = False, torch.ones(3)
+        def compete():
+            while not done:
+                pass
+        threading.Thread(target=compete).start()
+        for _ in range(150):
+            x.neg()
+        done = True"""
+    report = record(tmp_path, python, "-c", program, timeout=TIMEOUT)
+    calls = report.events("kind = 'operator' AND name = 'aten::neg'")
+    n_without = sum("Input Dims" not in call["args"] for call in calls)
+    assert len(calls) == 150 and calls[0]["args"]["Input Dims"] == [[3]]
+    assert n_without == report.diagnostics().get("operator_inputs_withheld", {"count": 0})["count"]
 
 
 def test_a_ragged_tensor_has_no_shape(run):

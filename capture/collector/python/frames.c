@@ -18,6 +18,8 @@ static _Atomic uint64_t told[TOLD_SETS][TOLD_WAYS];
 
 static _Atomic bool is_closed;
 
+static WPL_THREAD_LOCAL const WplPythonPlace *expected_place;
+
 void wpl_python_frames_set_closed(bool closed)
 {
   is_closed = closed;
@@ -57,10 +59,8 @@ static bool page_is_readable(uint64_t page)
   return is_readable;
 }
 
-static bool is_readable(OwnMemory *own, uint64_t address, size_t size)
+static bool pages_are_readable(OwnMemory *own, uint64_t address, size_t size)
 {
-  if (!own->is_wary)
-    return true;
   uint64_t page = address - address % SMALLEST_PAGE;
   do {
     if (page != own->readable_page && !page_is_readable(page))
@@ -69,6 +69,11 @@ static bool is_readable(OwnMemory *own, uint64_t address, size_t size)
     page += SMALLEST_PAGE;
   } while (page < address + size);
   return true;
+}
+
+static inline bool is_readable(OwnMemory *own, uint64_t address, size_t size)
+{
+  return !own->is_wary || pages_are_readable(own, address, size);
 }
 
 static bool read_own(WplPythonMemory *memory, uint64_t address, void *out, size_t size)
@@ -85,23 +90,48 @@ static OwnMemory own_memory(bool is_wary)
       {wpl_interpreter.layout, (uintptr_t)wpl_interpreter.code_type, read_own}, is_wary, 1};
 }
 
-/* 0 if the frames are torn. */
-static uint64_t identify(OwnMemory *own, const WplSlot *slot, uint64_t address)
+/* 0 if the frames are torn. `calls` is nullable. Each caller gets a loop of its own, in which a frame
+ * costs a few cycles. */
+__attribute__((always_inline)) static inline uint64_t hash_frames(OwnMemory *own, uint64_t address,
+                                                                  WplPythonCalls *calls)
 {
-  const WplPythonLayout layout = *own->memory.layout;
-  uint64_t id = wpl_python_mix(wpl_python_mix(0, slot->born), slot->tid);
+  const WplPythonLayout *layout = own->memory.layout;
+  WplArena *arena = wpl_arena;
+  uint64_t hash = 0;
   for (int depth = 0; address && depth < WPL_PYTHON_MAX_DEPTH; depth++) {
-    if (!is_readable(own, address, wpl_python_frame_size(&layout)))
+    if (!is_readable(own, address, wpl_python_frame_size(layout)))
       return 0;
-    WplPythonFrame frame = wpl_python_frame_decode(&layout, (const char *)address);
+    WplPythonFrame frame = wpl_python_frame_decode(layout, (const char *)address);
     if (frame.code) {
-      uint64_t generation = atomic_load_explicit(wpl_arena_code_generation(wpl_arena, frame.code),
-                                                 memory_order_relaxed);
-      id = wpl_python_mix(wpl_python_mix(id, frame.code), generation << 32 ^ frame.offset);
+      uint64_t generation =
+          atomic_load_explicit(wpl_arena_code_generation(arena, frame.code), memory_order_relaxed);
+      hash = wpl_python_mix(hash, wpl_python_mix(0, frame.code) ^ generation << 32 ^ frame.offset);
+    }
+    if (calls && frame.code && frame.code == (uintptr_t)calls->code) {
+      uint64_t local = wpl_python_reference((const char *)address + layout->frame_locals);
+      if (local && calls->count++ < calls->capacity)
+        calls->first_locals[calls->count - 1] = (const void *)local;
     }
     address = frame.caller;
   }
-  return wpl_python_mix(id, address != 0) | 1;
+  return wpl_python_mix(hash, address != 0) | 1;
+}
+
+static uint64_t id_of(const WplSlot *slot, uint64_t hash)
+{
+  return wpl_python_mix(wpl_python_mix(hash, slot->born), slot->tid) | 1;
+}
+
+static uint64_t instruction_of(const WplPythonLayout *layout, uint64_t address)
+{
+  WplPythonFrame frame = wpl_python_frame_decode(layout, (const char *)address);
+  return frame.code + (uint64_t)frame.offset;
+}
+
+static bool is_at(const WplPythonPlace *place, const WplPythonLayout *layout, uint64_t innermost)
+{
+  return place->frame == innermost &&
+         (!innermost || place->instruction == instruction_of(layout, innermost));
 }
 
 static _Atomic uint64_t *set_of(uint64_t id)
@@ -167,10 +197,13 @@ static bool write_stack_of(const char *thread_state, const WplSlot *slot, int64_
     return false;
   if (!innermost)
     return true;
-  WplPythonStackRecord stack = {{sizeof stack, WPL_RECORD_PYTHON_STACK, 0, start, start},
-                                identify(&own, slot, innermost)};
-  if (!stack.id)
+  uint64_t hash = !is_wary && expected_place && is_at(expected_place, own.memory.layout, innermost)
+                      ? expected_place->stack
+                      : hash_frames(&own, innermost, NULL);
+  if (!hash)
     return false;
+  WplPythonStackRecord stack = {{sizeof stack, WPL_RECORD_PYTHON_STACK, 0, start, start},
+                                id_of(slot, hash)};
   if (!is_told(stack.id))
     return tell(&own, innermost, &stack);
   WplRecord *room = wpl_record_begin(sizeof stack);
@@ -205,6 +238,35 @@ void wpl_python_write_stack_warily(int64_t start)
   write_stack(start, !wpl_gil_is_released());
 }
 
+void wpl_python_expect_place(const WplPythonPlace *place)
+{
+  expected_place = place;
+}
+
+bool wpl_python_move_place(WplPythonPlace *place, WplPythonCalls *calls)
+{
+  const WplPythonLayout *layout = wpl_interpreter.layout;
+  const WplSlot *slot = layout ? wpl_slot() : NULL;
+  if (!slot)
+    return false;
+  OwnMemory own = own_memory(false);
+  uint64_t innermost = 0;
+  const char *thread_state = begin_reading();
+  if (thread_state)
+    wpl_python_innermost_read(&own.memory, (uintptr_t)thread_state, &innermost);
+  bool has_moved = !is_at(place, layout, innermost);
+  if (has_moved && innermost) {
+    OwnMemory trusted = own_memory(false);
+    *place = (WplPythonPlace){innermost, instruction_of(layout, innermost),
+                              hash_frames(&trusted, innermost, calls)};
+    __builtin_prefetch(set_of(id_of(slot, place->stack)));
+  } else if (has_moved) {
+    *place = (WplPythonPlace){0};
+  }
+  end_reading();
+  return has_moved;
+}
+
 bool wpl_python_visit_frames(bool (*visit)(const WplPythonOwnFrame *frame, void *data), void *data)
 {
   const WplPythonLayout *layout = wpl_interpreter.layout;
@@ -219,7 +281,7 @@ bool wpl_python_visit_frames(bool (*visit)(const WplPythonOwnFrame *frame, void 
   for (int depth = 0; address && depth < WPL_PYTHON_MAX_DEPTH; depth++) {
     const char *bytes = (const char *)address;
     WplPythonFrame frame = wpl_python_frame_decode(layout, bytes);
-    if (frame.code && !visit(&(WplPythonOwnFrame){bytes, (const void *)frame.code,
+    if (frame.code && !visit(&(WplPythonOwnFrame){(const void *)frame.code,
                                                   (const void *)wpl_python_reference(
                                                       bytes + layout->frame_locals)},
                              data))

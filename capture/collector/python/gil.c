@@ -19,13 +19,18 @@ typedef enum {
 static WPL_THREAD_LOCAL struct {
   Hold hold;
   const char *state; /* at the last hand-over */
-  int64_t wait_start, longest_turn;
+  int64_t wait_start, longest_turn, waited;
   uint32_t blocker;
 } own;
 
 bool wpl_python_holds_gil(void)
 {
   return own.hold == HELD;
+}
+
+int64_t wpl_python_gil_waited(void)
+{
+  return own.waited;
 }
 
 /* A subinterpreter with a lock of its own runs, with another state, while this one is released. */
@@ -108,6 +113,7 @@ long wpl_gil_wait(WPL_ANY_PARAMETERS, WplReal *real, WplResultType type)
   long result = wpl_os_call(WPL_ANY_ARGUMENTS, real, type);
   n_waiting--;
   int64_t turn = wpl_now() - start;
+  own.waited += turn;
   if (!own.wait_start)
     own.wait_start = start;
   /* A thread that was made to drop the lock first waits until another has taken it. */

@@ -1,5 +1,6 @@
 /* The shapes, types and settings of an operator's inputs. */
 #include "collector/torch/torch.h"
+#include "cpython/layout.h"
 
 /* As in PyTorch's profiler. */
 #define MAX_LIST_LENGTH 30
@@ -184,19 +185,7 @@ static void add_settings(WplArguments *arguments, WplTorchValues inputs)
   add_mark(arguments, WPL_ARGUMENT_END, "");
 }
 
-/* Other operators' scalars change no count, and many differ in each call. On names this short,
- * strstr() takes several times as long. */
-static bool has_settings(const char *name)
-{
-  for (; *name; name++)
-    if ((name[0] == 'c' && name[1] == 'o' && strncmp(name, "conv", 4) == 0) ||
-        (name[0] == 'a' && name[1] == 't' && name[2] == 't' &&
-         (name[3] == 'n' || strncmp(name, "attention", 9) == 0)))
-      return true;
-  return false;
-}
-
-void wpl_torch_add_inputs(WplArguments *arguments, const char *name, WplTorchValues inputs)
+void wpl_torch_add_inputs(WplArguments *arguments, WplTorchValues inputs, bool with_settings)
 {
   if (inputs.count == 0)
     return;
@@ -214,8 +203,40 @@ void wpl_torch_add_inputs(WplArguments *arguments, const char *name, WplTorchVal
   *arguments = longer;
   add_list_totals(&longer, inputs.items);
   add_strides(&longer, inputs);
-  if (has_settings(name))
+  if (with_settings)
     add_settings(&longer, inputs);
   if (!longer.is_cut)
     *arguments = longer;
+}
+
+static uint64_t hash_item(uint64_t hash, const WplTorchValue *value, bool with_settings)
+{
+  if (value->tag != WPL_TORCH_TAG_TENSOR) {
+    hash = wpl_python_mix(hash, value->tag);
+    if (with_settings && value->tag == wpl_torch.tag_last_scalar)
+      return wpl_python_mix(hash, (uint8_t)value->integer);
+    return with_settings && value->tag == WPL_TORCH_TAG_INT ? wpl_python_mix(hash, value->integer)
+                                                            : hash;
+  }
+  WplTorchTensor tensor = wpl_torch_read_tensor(value->object);
+  hash = wpl_python_mix(wpl_python_mix(hash, (uintptr_t)tensor.type), tensor.n_elements);
+  for (size_t i = 0; i < tensor.rank; i++)
+    hash = wpl_python_mix(hash, wpl_python_mix(1, tensor.sizes[i]) + tensor.strides[i]);
+  return hash;
+}
+
+uint64_t wpl_torch_hash_inputs(uint64_t hash, WplTorchValues inputs, bool with_settings)
+{
+  for (size_t i = 0; i < inputs.count; i++) {
+    hash = hash_item(hash, &inputs.items[i], with_settings);
+    if (inputs.items[i].tag != wpl_torch.tag_list)
+      continue;
+    WplTorchValues list = wpl_torch_list_items(&inputs.items[i]);
+    hash = wpl_python_mix(hash, list.count);
+    /* Only the first input has totals. */
+    bool is_read_whole = i == 0 && list.count > 0 && list.items->tag == WPL_TORCH_TAG_TENSOR;
+    for (size_t k = 0; k < list.count && (k < MAX_LIST_LENGTH || is_read_whole); k++)
+      hash = hash_item(hash, &list.items[k], with_settings);
+  }
+  return hash;
 }

@@ -27,44 +27,37 @@ void wpl_torch_leave_python(WplPythonVisit visit)
   wpl_py.GILState_Release(visit.state);
 }
 
-static bool take_address(const WplPythonOwnFrame *frame, void *address)
+static bool take_if_module_call(const WplPythonOwnFrame *frame, void *unused)
 {
-  *(const void **)address = frame->address;
+  if (!wpl_python_code_is_named(frame->code, MODULE_CALL))
+    return true;
+  module_call_generation = wpl_python_code_generation(frame->code);
+  module_call = frame->code;
   return false;
 }
 
-const void *wpl_torch_python_frame(void)
+static const void *known_module_call(void)
 {
-  const void *address = NULL;
-  wpl_python_visit_frames(take_address, &address);
-  return address;
+  const void *code = module_call;
+  return code && wpl_python_code_generation(code) == module_call_generation ? code : NULL;
 }
 
-typedef struct {
-  const void *code; /* NULL while it must be known by its name */
-  WplObject **modules;
-  size_t capacity, count;
-} Calls;
-
-static bool take_call(const WplPythonOwnFrame *frame, void *data)
+bool wpl_torch_move_place(WplPythonPlace *place, WplCalledModules *modules)
 {
-  Calls *calls = data;
-  if (!calls->code && wpl_python_code_is_named(frame->code, MODULE_CALL)) {
-    module_call_generation = wpl_python_code_generation(frame->code);
-    module_call = calls->code = frame->code;
+  /* Stacks in which the function has been looked for by its name, in vain. */
+  static _Atomic uint64_t searched[1 << ANSWER_BITS];
+  WplPythonCalls calls = {known_module_call(), (const void **)modules->items, WPL_MAX_NESTING};
+  bool has_moved = wpl_python_move_place(place, &calls);
+  _Atomic uint64_t *search = &searched[place->stack >> (64 - ANSWER_BITS)];
+  if (has_moved && place->frame && !calls.code && *search != place->stack) {
+    wpl_python_visit_frames(take_if_module_call, NULL);
+    if ((calls.code = known_module_call()))
+      wpl_python_move_place(&(WplPythonPlace){0}, &calls);
+    else
+      *search = place->stack;
   }
-  if (frame->code == calls->code && frame->first_local && calls->count++ < calls->capacity)
-    calls->modules[calls->count - 1] = (WplObject *)frame->first_local;
-  return true;
-}
-
-size_t wpl_torch_called_modules(WplObject **modules, size_t capacity)
-{
-  Calls calls = {module_call, modules, capacity};
-  if (calls.code && wpl_python_code_generation(calls.code) != module_call_generation)
-    calls.code = NULL;
-  wpl_python_visit_frames(take_call, &calls);
-  return calls.count <= capacity ? calls.count : 0;
+  modules->count = calls.count <= calls.capacity ? calls.count : 0;
+  return has_moved;
 }
 
 static bool has_arguments(const void *code)

@@ -1,8 +1,8 @@
 /* What naming PyTorch's modules needs of the Python that runs them. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "collector/python/python.h"
+
 #include <sys/types.h>
 
 typedef struct WplObject {
@@ -61,12 +61,16 @@ void wpl_torch_leave_python(WplPythonVisit visit);
 
 /* These need no lock, since a thread's own frames stand still while it is in a call. */
 
-/* The thread's innermost frame; NULL without one, or in a Python whose frames are not known. */
-const void *wpl_torch_python_frame(void);
+#define WPL_MAX_NESTING 64
 
-/* Puts the modules that the thread is calling into `modules`, innermost first. Returns how
- * many; 0 also where they are more than `capacity`. */
-size_t wpl_torch_called_modules(WplObject **modules, size_t capacity);
+/* The modules that a thread is calling, from the innermost. None also where they are too many. */
+typedef struct {
+  size_t count;
+  WplObject *items[WPL_MAX_NESTING];
+} WplCalledModules;
+
+/* As wpl_python_move_place(). */
+bool wpl_torch_move_place(WplPythonPlace *place, WplCalledModules *modules);
 
 /* Whether the first argument of a running function is `self`. The first question about a function
  * takes the lock. */

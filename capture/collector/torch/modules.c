@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MAX_NESTING 64
 #define MAX_METHODS 8
 #define BUCKET_BITS 13
 #define MIN_SWEPT 1024
@@ -216,7 +215,7 @@ static WplObject *find_owner(const WplObject *module)
  * table is locked. */
 static void learn(WplObject *const *modules, size_t count, bool needs_owner)
 {
-  WplObject *weak[MAX_NESTING], *owner = needs_owner ? find_owner(modules[count - 1]) : NULL;
+  WplObject *weak[WPL_MAX_NESTING], *owner = needs_owner ? find_owner(modules[count - 1]) : NULL;
   WplObject *weak_owner = owner ? wpl_py.Weakref_NewRef(owner, NULL) : NULL;
   for (size_t i = 0; i < count; i++)
     weak[i] = wpl_py.Weakref_NewRef(modules[i], NULL);
@@ -283,10 +282,10 @@ static void add_if_in_method(WplArguments *arguments)
   }
 }
 
-void wpl_torch_add_module(WplArguments *arguments, bool or_method)
+void wpl_torch_add_module(WplArguments *arguments, const WplCalledModules *called, bool or_method)
 {
-  WplObject *modules[MAX_NESTING];
-  size_t count = wpl_torch_called_modules(modules, MAX_NESTING);
+  WplObject *const *modules = called->items;
+  size_t count = called->count;
   if (count == 0 && or_method)
     add_if_in_method(arguments);
   size_t n_known = count > 0 ? add_if_known(arguments, modules, count) : 0;

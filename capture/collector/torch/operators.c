@@ -1,12 +1,15 @@
 /* What PyTorch calls at the start and the end of each operator and range. */
-#include "collector/python/python.h"
-#include "collector/torch/interpreter.h"
+#include "collector/torch/module-tree.h"
+#include "collector/torch/names.h"
 #include "collector/torch/shortcut.h"
 #include "collector/torch/torch.h"
+#include "cpython/layout.h"
 
 #include <stdlib.h>
 
 #define MAX_DEPTH 32
+/* Room for a module and a sequence number. */
+#define MAX_OWN_ARGUMENTS_SIZE (2 * WPL_MAX_MODULE_PATH + 128)
 #define FORWARD_THREAD_SHIFT 44
 
 /* As with NVTX's free spans, whose serial numbers stay below the bit that marks ours. */
@@ -15,7 +18,7 @@
 #define KEY_IMAGE_MASK (UINT64_C(0xffffff) << KEY_IMAGE_SHIFT)
 
 typedef struct {
-  const void *frame; /* of Python, from which it was called; nullable */
+  WplPythonPlace place; /* from which it was called */
   /* Of the backward function that it runs. Negative without one. */
   int64_t sequence;
   uint64_t forward_thread;
@@ -145,36 +148,84 @@ static void announce_forward(const WplTorchCall *call)
   wpl_write(&record.record, WPL_NO_TEXTS);
 }
 
-static WplTorchContext *start_operator(const WplTorchCall *call)
+__attribute__((cold, noinline)) static bool describe(uint32_t number, const char *name,
+                                                     WplTorchValues inputs, bool with_settings)
 {
-  static const char engine[] = "autograd::engine::evaluate_function";
-  const char *name = wpl_torch.name(call);
-  bool is_bookkeeping = wpl_torch_is_bookkeeping(name);
-  if (depth > 0 && wpl_torch_sequence(call) < 0 && is_bookkeeping)
-    return NULL;
-  const void *frame = wpl_torch_python_frame();
-  bool is_outermost = depth == 0 || innermost()->frame != frame;
-
   char room[WPL_MAX_ARGUMENTS_SIZE];
   WplArguments arguments = WPL_ARGUMENTS_IN(room);
-  bool is_of_engine = name[1] == engine[1] && strncmp(name, engine, strlen(engine)) == 0;
-  if (is_outermost && !is_of_engine)
-    wpl_torch_add_module(&arguments, depth == 0);
+  wpl_torch_add_inputs(&arguments, inputs, with_settings);
+  return wpl_event_write(&(WplEventRecord){{.type = WPL_RECORD_DESCRIPTION}, .correlation = number},
+                         &(WplEventParts){name, "", room, arguments.size});
+}
+
+/* A loop calls few different operators with few different inputs. So a thread describes each once,
+ * and then gives only the description's number. Returns that, or 0 if it was lost. */
+static uint32_t find_description(const char *text, WplTorchName name, WplTorchValues inputs)
+{
+  /* The hash of what was last described under each number, and by which thread. */
+  static _Atomic uint64_t described[WPL_MAX_DESCRIPTIONS];
+  bool with_settings = name.role == WPL_TORCH_WITH_SETTINGS;
+  uint64_t hash = wpl_python_mix(name.hash, wpl_thread.slot->born);
+  hash = wpl_torch_hash_inputs(wpl_python_mix(hash, wpl_thread.slot->tid), inputs, with_settings);
+  uint32_t index = (hash >> 32) % WPL_MAX_DESCRIPTIONS;
+  if (atomic_load_explicit(&described[index], memory_order_relaxed) != hash) {
+    if (!describe(index + 1, text, inputs, with_settings))
+      return 0;
+    atomic_store_explicit(&described[index], hash, memory_order_relaxed);
+  }
+  return index + 1;
+}
+
+/* The operators that share the last entry don't know their places. */
+static void expect_innermost_place(void)
+{
+  wpl_python_expect_place(depth > 0 && depth < MAX_DEPTH ? &innermost()->place : NULL);
+}
+
+static WplTorchContext *start_operator(const WplTorchCall *call)
+{
+  const char *text = wpl_torch.name(call);
+  WplTorchName name = wpl_torch_read_name(text);
+  if (wpl_torch_is_left_out(name.role, depth > 0, wpl_torch_sequence(call) >= 0))
+    return NULL;
+  int64_t now = wpl_now();
+  WplTorchValues inputs = {0};
+  if (wpl_torch_inputs_are_withheld())
+    wpl_diagnose(WPL_WIRE_INFO, "operator_inputs_withheld", 1,
+                 N_("Some operators have no shapes, because reading those would have made their "
+                    "thread wait for the GIL"),
+                 "");
+  else if (wpl_torch_has_inputs(name.role))
+    inputs = wpl_torch_inputs(call);
+
+  WplPythonPlace place = depth > 0 && depth < MAX_DEPTH ? innermost()->place : (WplPythonPlace){0};
+  WplCalledModules modules;
+  bool is_from_python = wpl_torch_move_place(&place, &modules) && place.frame;
+  char room[MAX_OWN_ARGUMENTS_SIZE];
+  WplArguments arguments = WPL_ARGUMENTS_IN(room);
+  if (is_from_python && name.role != WPL_TORCH_OF_ENGINE)
+    wpl_torch_add_module(&arguments, &modules, depth == 0);
   describe_autograd(&arguments, call);
-  if (!is_bookkeeping)
-    wpl_torch_add_inputs(&arguments, name, wpl_torch_inputs(call));
+  /* Naming a module can run any code, which may describe other operators. */
+  uint32_t description = find_description(text, name, inputs);
   depth++;
-  if (name[0] == 'r' && strcmp(name, "record_param_comms") == 0) {
-    collective = wpl_torch_read_collective(wpl_torch_inputs(call));
+  if (name.role == WPL_TORCH_COLLECTIVE) {
+    collective = wpl_torch_read_collective(inputs);
     collective_depth = depth;
   }
-  *innermost() = (Operator){frame,
+  *innermost() = (Operator){place,
                             -1,
                             0,
-                            is_of_engine,
-                            frame && is_outermost && is_forward(call),
+                            name.role == WPL_TORCH_OF_ENGINE,
+                            is_from_python && is_forward(call),
                             wpl_thread.n_cuda_calls};
-  write_event(WPL_RECORD_EVENT_OPEN, key_of(call), name, &arguments);
+  expect_innermost_place();
+  if (description)
+    wpl_event_write(&(WplEventRecord){{0, WPL_RECORD_DESCRIBED_OPEN, 0, now, now},
+                                      key_of(call),
+                                      description,
+                                      .kind = WPL_WIRE_KIND_OPERATOR},
+                    &(WplEventParts){"", "", room, arguments.size});
   if (wpl_process->open_stream_captures > 0)
     announce_forward(call);
   return &operator_context;
@@ -193,6 +244,7 @@ static void close_operator(const WplTorchCall *call)
 
 static void end_operator(const WplTorchCall *call)
 {
+  wpl_torch_end_handing();
   if (depth > 0 && innermost()->sequence >= 0) {
     char room[64];
     WplArguments arguments = WPL_ARGUMENTS_IN(room);
@@ -203,6 +255,7 @@ static void end_operator(const WplTorchCall *call)
   }
   collective_depth = depth > collective_depth ? collective_depth : 0;
   depth -= depth > 0;
+  expect_innermost_place();
 }
 
 static WplTorchContext *start_range(const WplTorchCall *call)

@@ -1,40 +1,28 @@
 #include "collector/torch/shortcut.h"
 
+#include "collector/torch/names.h"
 #include "collector/torch/torch.h"
 
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define ATEN "aten::"
-
-static const char bookkeeping[][20] = {
-    "as_strided",  "empty",        "empty_strided",    "empty_like",  "resize_",        "t",
-    "transpose",   "view",         "_unsafe_view",     "expand",      "select",         "slice",
-    "narrow",      "permute",      "squeeze",          "unsqueeze",   "alias",          "detach",
-    "as_strided_", "resolve_conj", "resolve_neg",      "result_type", "_reshape_alias", "chunk",
-    "split",       "unbind",       "split_with_sizes",
-};
-
-bool wpl_torch_is_bookkeeping(const char *name)
-{
-  if (strncmp(name, ATEN, strlen(ATEN)) != 0)
-    return false;
-  name += strlen(ATEN);
-  for (size_t i = 0; i < WPL_COUNT_OF(bookkeeping); i++)
-    if (bookkeeping[i][0] == name[0] && strcmp(bookkeeping[i], name) == 0)
-      return true;
-  return false;
-}
-
 /* Elsewhere the answer's place is in a register that C cannot name. */
 #ifdef __x86_64__
 
 #define ASK "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
 #define GRADIENTS_ARE_ON "_ZN3c108GradMode10is_enabledEv"
+#define IS_EXCLUDED "_ZN3c104impl28tls_is_dispatch_key_excludedENS_11DispatchKeyE"
+#define NAME_OF_KEY "_ZN3c108toStringENS_11DispatchKeyE"
 #define OPERATOR_CLASS "_ZN2at4_ops"
 #define CALL_METHOD "4callE"
 #define MAX_CALLERS 64
+#define MAX_DISPATCH_KEY 48
+#define SITE_BITS 10
+/* A thread may spend a fiftieth of its time, and of a second before, in waits that it would not
+ * have had alone. */
+#define TIME_PER_WAIT 50
+#define WAIT_CREDIT WPL_NS_PER_SECOND
 
 /* std::optional<at::StepCallbacks> */
 typedef struct {
@@ -53,13 +41,31 @@ typedef Observers *(*Ask)(Observers *out, uint8_t scope);
 
 static Ask ask_pytorch;
 static bool (*gradients_are_on)(void);
+static bool (*is_excluded)(uint16_t key);
+static uint16_t autograd_key;
 static void *own_start;
 
-/* Each operator has a function of its own that asks. These are those of bookkeeping, by address. */
+/* Each operator has a function of its own that asks. These may be left out, and lie in order. */
 static struct {
   uintptr_t start, end;
+  WplTorchRole role;
 } callers[MAX_CALLERS];
 static size_t n_callers;
+
+/* Each is an address that has asked, above its role and this bit. */
+#define SITE_HAS_WAITED (WPL_TORCH_ROLE_MASK + 1)
+#define SITE_SHIFT 4
+static _Atomic uint64_t sites[1 << SITE_BITS];
+
+/* In some releases from 2.10 on, a second reference to a tensor that only Python holds takes
+ * Python's lock, and so does its release. Both come after the question, and before the next one or
+ * the operator's end. */
+static WPL_THREAD_LOCAL struct {
+  _Atomic uint64_t *site; /* of the last question, while its waits are counted */
+  int64_t waited;         /* for the lock, until that question */
+  int64_t paid_at;        /* when the waits so far are a small enough share of the time; or 0 */
+  bool is_withheld;
+} handing;
 
 static size_t count_callers_before(uintptr_t address)
 {
@@ -74,10 +80,10 @@ static size_t count_callers_before(uintptr_t address)
   return low;
 }
 
-static bool is_in_caller(uintptr_t address)
+static WplTorchRole role_at(uintptr_t address)
 {
   size_t at = count_callers_before(address);
-  return at < n_callers && callers[at].start <= address;
+  return at < n_callers && callers[at].start <= address ? callers[at].role : WPL_TORCH_PLAIN;
 }
 
 static bool is_own_alone(const Observers *observers)
@@ -86,52 +92,101 @@ static bool is_own_alone(const Observers *observers)
          observers->count == 1 && observers->first_items->start == own_start;
 }
 
+/* Autograd shuts itself out while an operator that it has numbered runs. */
+static bool may_have_backward(void)
+{
+  return gradients_are_on() && !(autograd_key && is_excluded(autograd_key));
+}
+
+__attribute__((cold)) static void count_wait(int64_t wait)
+{
+  *handing.site |= SITE_HAS_WAITED;
+  int64_t earliest = wpl_now() - WAIT_CREDIT;
+  /* One long hold, such as a collection, is no lasting competition. */
+  int64_t cost = wait < WAIT_CREDIT / 2 / TIME_PER_WAIT ? wait * TIME_PER_WAIT : WAIT_CREDIT / 2;
+  handing.paid_at = (handing.paid_at > earliest ? handing.paid_at : earliest) + cost;
+}
+
+void wpl_torch_end_handing(void)
+{
+  if (handing.site && wpl_python_gil_waited() != handing.waited)
+    count_wait(wpl_python_gil_waited() - handing.waited);
+  handing.site = NULL;
+  handing.is_withheld = false;
+}
+
+bool wpl_torch_inputs_are_withheld(void)
+{
+  return handing.is_withheld;
+}
+
 static Observers *answer(Observers *out, uint8_t scope)
 {
   ask_pytorch(out, scope);
+  wpl_torch_end_handing();
   if (scope == WPL_TORCH_USER_SCOPE || !is_own_alone(out))
     return out;
   if (!wpl_torch_wants_operators()) {
     out->is_present = false;
-  } else if (is_in_caller((uintptr_t)__builtin_return_address(0))) {
-    out->needs_inputs = false;
-    /* With gradients, a backward operator may lead back to this one. */
-    out->is_present = !wpl_torch_is_in_operator() || gradients_are_on();
+    return out;
   }
+  uintptr_t address = (uintptr_t)__builtin_return_address(0);
+  _Atomic uint64_t *entry = &sites[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS)];
+  uint64_t site = atomic_load_explicit(entry, memory_order_relaxed);
+  if (site >> SITE_SHIFT != address) {
+    site = address << SITE_SHIFT | role_at(address);
+    atomic_store_explicit(entry, site, memory_order_relaxed);
+  }
+  WplTorchRole role = site & WPL_TORCH_ROLE_MASK;
+  bool is_nested = wpl_torch_is_in_operator();
+  if (wpl_torch_is_left_out(role, is_nested, false) &&
+      (wpl_torch_is_left_out(role, is_nested, true) || !may_have_backward())) {
+    out->is_present = false;
+    return out;
+  }
+  out->needs_inputs = wpl_torch_has_inputs(role);
+  if (!out->needs_inputs)
+    return out;
+  /* A graph's operators are seen only once. */
+  handing.is_withheld = site & SITE_HAS_WAITED && handing.paid_at > wpl_now() &&
+                        wpl_process->open_stream_captures == 0;
+  out->needs_inputs = !handing.is_withheld;
+  handing.site = handing.is_withheld ? NULL : entry;
+  handing.waited = wpl_python_gil_waited();
   return out;
 }
 
 /* Such as `at::_ops::slice_Tensor::call`, whose class is named for the operator and its overload.
  */
-static bool is_caller(const char *symbol)
+static WplTorchRole role_of_caller(const char *symbol)
 {
   static const char *const overloads[] = {"", "_memory_format", "_int", "_dim", "_Tensor"};
   if (strncmp(symbol, OPERATOR_CLASS, strlen(OPERATOR_CLASS)) != 0)
-    return false;
+    return WPL_TORCH_PLAIN;
   size_t length = 0;
   for (symbol += strlen(OPERATOR_CLASS); *symbol >= '0' && *symbol <= '9'; symbol++)
     length = 10 * length + (size_t)(*symbol - '0');
   if (strnlen(symbol, length) < length ||
       strncmp(symbol + length, CALL_METHOD, strlen(CALL_METHOD)) != 0)
-    return false;
-  for (size_t i = 0; i < WPL_COUNT_OF(bookkeeping); i++) {
-    size_t stem = strlen(bookkeeping[i]);
-    for (size_t j = 0; j < WPL_COUNT_OF(overloads); j++)
-      if (stem + strlen(overloads[j]) == length && memcmp(symbol, bookkeeping[i], stem) == 0 &&
-          memcmp(symbol + stem, overloads[j], length - stem) == 0)
-        return true;
+    return WPL_TORCH_PLAIN;
+  WplTorchRole role = WPL_TORCH_PLAIN;
+  for (size_t i = 0; i < WPL_COUNT_OF(overloads) && role == WPL_TORCH_PLAIN; i++) {
+    size_t suffix = strlen(overloads[i]);
+    if (suffix < length && memcmp(symbol + length - suffix, overloads[i], suffix) == 0)
+      role = wpl_torch_aten_role(symbol, length - suffix);
   }
-  return false;
+  return role;
 }
 
-static void add_caller(uintptr_t start, size_t size)
+static void add_caller(uintptr_t start, size_t size, WplTorchRole role)
 {
-  if (n_callers == MAX_CALLERS || is_in_caller(start))
+  if (role == WPL_TORCH_PLAIN || n_callers == MAX_CALLERS || role_at(start) != WPL_TORCH_PLAIN)
     return;
   size_t at = count_callers_before(start);
   memmove(&callers[at + 1], &callers[at], (n_callers++ - at) * sizeof *callers);
   callers[at].start = start;
   callers[at].end = start + size;
+  callers[at].role = role;
 }
 
 /* The library that defines ASK. It calls its own functions through a table of addresses. */
@@ -185,8 +240,9 @@ static void read_relocations(Library *library, int table_tag, int size_tag)
       continue;
     if (library->base + symbol->st_value == (uintptr_t)ask_pytorch)
       library->entry = (Ask *)(library->base + all[i].r_offset);
-    else if (is_caller(names + symbol->st_name))
-      add_caller(library->base + symbol->st_value, symbol->st_size);
+    else
+      add_caller(library->base + symbol->st_value, symbol->st_size,
+                 role_of_caller(names + symbol->st_name));
   }
 }
 
@@ -214,6 +270,17 @@ static bool is_as_expected(void)
          !found->needs_outputs && !found->needs_ids && !room[1].items;
 }
 
+/* The keys' numbers differ from release to release. 0 if it is not found. */
+static uint16_t find_autograd_key(void *library)
+{
+  const char *(*name_of)(uint16_t key) = dlsym(library, NAME_OF_KEY);
+  is_excluded = dlsym(library, IS_EXCLUDED);
+  for (uint16_t key = 1; name_of && is_excluded && key < MAX_DISPATCH_KEY; key++)
+    if (strcmp(name_of(key), "AutogradOther") == 0)
+      return key;
+  return 0;
+}
+
 void wpl_torch_take_shortcut(void *library, void *start)
 {
   own_start = start;
@@ -223,6 +290,7 @@ void wpl_torch_take_shortcut(void *library, void *start)
   if (!ask_pytorch || !gradients_are_on || !is_as_expected() ||
       !dl_iterate_phdr(read_if_asked, &found))
     return;
+  autograd_key = find_autograd_key(library);
   read_relocations(&found, DT_RELA, DT_RELASZ);
   read_relocations(&found, DT_JMPREL, DT_PLTRELSZ);
   if (found.entry)
@@ -230,6 +298,15 @@ void wpl_torch_take_shortcut(void *library, void *start)
 }
 
 #else
+
+bool wpl_torch_inputs_are_withheld(void)
+{
+  return false;
+}
+
+void wpl_torch_end_handing(void)
+{
+}
 
 void wpl_torch_take_shortcut(void *library, void *start)
 {

@@ -6,8 +6,11 @@
 
 #include <stdbool.h>
 
-/* Whether the operator is a view or an allocation, which gives a GPU no work. */
-bool wpl_torch_is_bookkeeping(const char *name);
+/* Whether the operator that is starting was given no inputs, because handing them over has made the
+ * thread wait too long for Python's lock. */
+bool wpl_torch_inputs_are_withheld(void);
+/* For each operator's end. */
+void wpl_torch_end_handing(void);
 
 /* For an observer that has just been registered with `start`. Where PyTorch is not as expected this
  * does nothing, and the same is recorded at a higher cost. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collector/event.h"
+#include "collector/torch/interpreter.h"
 #include "collector/torch/library.h"
 
 /* Begins to record. wpl_torch_check() must have passed for `library`. */
@@ -34,9 +35,11 @@ uint64_t wpl_torch_open_range(const char *name);
 void wpl_torch_close_range(uint64_t key);
 
 /* Adds `Input Dims` and `Input type`, as PyTorch's traces have them; neither if they don't fit.
- * After them comes what else it takes to count the work of the operator `name`. */
-void wpl_torch_add_inputs(WplArguments *arguments, const char *name, WplTorchValues inputs);
+ * After them comes what else it takes to count the operator's work. */
+void wpl_torch_add_inputs(WplArguments *arguments, WplTorchValues inputs, bool with_settings);
+/* Mixes into `hash` all that decides what wpl_torch_add_inputs() adds. */
+uint64_t wpl_torch_hash_inputs(uint64_t hash, WplTorchValues inputs, bool with_settings);
 
 /* Adds `module`, if the thread is within a call of one; or else, with `or_method`, within another
  * method of a model, such as `generate`. */
-void wpl_torch_add_module(WplArguments *arguments, bool or_method);
+void wpl_torch_add_module(WplArguments *arguments, const WplCalledModules *called, bool or_method);

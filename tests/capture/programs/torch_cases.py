@@ -96,6 +96,25 @@ def inputs():
     return sorted((event.name, str(event.input_shapes)) for event in profile.events())
 
 
+def varying():
+    """More different inputs than a thread has numbers for, and some that differ in one thing."""
+    for rows in 2 * [*range(1, 4500)]:
+        torch.empty(rows, 0).neg()
+    square, image = torch.ones(2, 2), torch.ones(1, 1, 4, 4)
+    for x in square, square.t(), square.double(), square.view(4), square:
+        x.cos()
+    for stride in 1, 2, 1:
+        nn.functional.conv2d(image, image, stride=stride)
+    for last in 1, 2:
+        torch.cat([*[square] * 40, torch.ones(last, 2)])
+
+
+def views():
+    x = torch.ones(2, 3)
+    with torch.no_grad():
+        x.t().unsqueeze(0).reshape(6)
+
+
 def ragged():
     return torch.nested.nested_tensor([torch.ones(2, 3), torch.ones(4, 3)]).relu().numel()
 
@@ -214,7 +233,7 @@ torch.manual_seed(0)
 torch.set_num_threads(1)
 found = {"version": torch.__version__}
 cases = [training, inputs, ragged, outside, methods, rivals, freed, cyclic, recomputed, forked]
-for case in [*cases, failing, threads, compiled, compiled_backward]:
+for case in [*cases, varying, views, failing, threads, compiled, compiled_backward]:
     gc.collect()
     with record_function(case.__name__):
         found[case.__name__] = case()

@@ -55,6 +55,13 @@ static size_t depth_below_interpreter(const WplUnwoundStack *unwound)
   return depth;
 }
 
+/* The interpreter's own frames would be most of a report. Those without a name explain nothing, and
+ * neither does the recursion of its compiler within an import. */
+static bool is_plumbing(const WplSite *site, const WplSite *loop, bool is_importing)
+{
+  return site->module == loop->module && (is_importing || site->kind == WPL_WIRE_FRAME_UNRESOLVED);
+}
+
 void wpl_samples_take_stack(WplTasks *tasks, const WplDecodedRecord *decoded,
                             const WplDecodedRecord *python)
 {
@@ -69,12 +76,17 @@ void wpl_samples_take_stack(WplTasks *tasks, const WplDecodedRecord *decoded,
     wpl_python_report(tasks->stream, python->python.outcome);
     stack = wpl_python_frames_write(tasks->stream, python->data, python->python.size);
   }
-  size_t depth = stack ? depth_below_interpreter(&unwound) : unwound.depth;
   bool has_python = stack != 0;
-  if (unwound.is_truncated && depth == unwound.depth)
+  bool has_lost_python = python && python->python.outcome == WPL_PYTHON_DROPPED;
+  bool is_importing = has_python && wpl_python_frame_imports((const WplRecord *)python->data);
+  size_t depth = has_python || has_lost_python ? depth_below_interpreter(&unwound) : unwound.depth;
+  const WplSite *loop = depth < unwound.depth ? unwound.sites[depth] : NULL;
+  if (loop ? has_lost_python : unwound.is_truncated)
     stack = write_frame(tasks->stream, stack, &truncation_site);
-  for (size_t i = depth; i-- > 0;) {
+  for (size_t i = depth + (loop && has_lost_python); i-- > 0;) {
     const WplSite *site = unwound.sites[i];
+    if (loop && i > 0 && i < depth && is_plumbing(site, loop, is_importing))
+      continue;
     stack = site->place && !has_python
                 ? wpl_stream_native_frames(tasks->stream, stack, site->function, site->module,
                                            site->place)

@@ -29,11 +29,25 @@ void wpl_python_thread_clear(WplPythonThread *thread)
   wpl_buffer_clear(&thread->frames);
 }
 
+bool wpl_python_frame_imports(const WplRecord *frame)
+{
+  static const char machinery[] = "<frozen importlib._bootstrap";
+  return strncmp(wpl_record_text(frame, 1), machinery, strlen(machinery)) == 0;
+}
+
+/* Each level of an import has half a dozen frames of the machinery. The innermost stands for all. */
 static size_t list_frames(const char *frames, size_t size, const WplRecord *list[MAX_DEPTH])
 {
   size_t depth = 0;
-  for (size_t offset = 0; offset < size && depth < MAX_DEPTH; offset += list[depth++]->size)
-    list[depth] = (const WplRecord *)(frames + offset);
+  bool callee_imports = false;
+  for (size_t offset = 0; offset < size && depth < MAX_DEPTH;) {
+    const WplRecord *frame = (const WplRecord *)(frames + offset);
+    bool imports = wpl_python_frame_imports(frame);
+    if (!imports || !callee_imports)
+      list[depth++] = frame;
+    callee_imports = imports;
+    offset += frame->size;
+  }
   return depth;
 }
 

@@ -46,3 +46,6 @@ uint32_t wpl_python_open_call_write(WplPythonThread *thread, WplPythonStacks *st
 /* Whether a native function is the interpreter's loop. Python frames take the place of the
  * innermost such frame, and of all its callers. */
 bool wpl_python_is_interpreter_loop(const char *function);
+
+/* Whether a WplPythonFrameRecord is of Python's machinery for imports. */
+bool wpl_python_frame_imports(const WplRecord *frame);

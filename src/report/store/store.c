@@ -11,7 +11,7 @@
 
 #define COMPRESSION_LEVEL 1
 #define CHECKSUM_BYTES 4
-#define MAX_PAGES_TO_SHRINK 16
+#define MAX_PAGES_TO_SHRINK 2048
 
 typedef enum {
   GET_BLOB,
@@ -107,8 +107,9 @@ WplStore *wpl_store_open(const char *path, GError **error)
   return store;
 }
 
-/* Each table takes a page at least, so that a tiny report is mostly the ends of pages. */
-static int shrink_if_tiny(WplStore *store)
+/* Tables and blobs leave the ends of pages empty, which is a seventh of a small report and most of a
+ * tiny one. A large one keeps its large pages, which are quicker to read. */
+static int shrink_if_small(WplStore *store)
 {
   g_autoptr(sqlite3_stmt) count = wpl_store_prepare(store, "PRAGMA page_count");
   if (!wpl_store_step(store, count) || sqlite3_column_int64(count, 0) > MAX_PAGES_TO_SHRINK)
@@ -122,7 +123,7 @@ gboolean wpl_store_commit(WplStore *store, GError **error)
 {
   if (wpl_store_check(store, NULL) &&
       (sqlite3_exec(store->db, "COMMIT", NULL, NULL, NULL) != SQLITE_OK ||
-       shrink_if_tiny(store) != SQLITE_OK))
+       shrink_if_small(store) != SQLITE_OK))
     wpl_store_fail(store, wpl_schema_error(store->db, store->path));
   return wpl_store_check(store, error);
 }

@@ -52,8 +52,7 @@ static void warn(WplStream *stream, WplMap *named, const char *program, uint32_t
   wpl_map_put(named, key, named);
   char detail[WPL_PROGRAM_SIZE + sizeof " (pid 4294967295)"];
   snprintf(detail, sizeof detail, "%s (pid %u)", program, pid);
-  /* CUDA's driver is a shared library, so no GPU work is lost with a static program. That is the
-   * everyday case: Triton runs ldconfig. */
+  /* CUDA's driver is a shared library, so no GPU work is lost with a static program. */
   const char *message =
       is_linked_statically(program)
           ? N_("The OS calls of a statically linked program can't be traced")
@@ -61,7 +60,10 @@ static void warn(WplStream *stream, WplMap *named, const char *program, uint32_t
                "Statically linked, setuid and 32-bit programs can't load Warpline's "
                "collector, and it can't work as another user, in a sandbox or on some "
                "old C libraries");
-  wpl_stream_diagnose(stream, WPL_WIRE_WARNING, "collector_not_loaded", 0, message, detail);
+  /* Triton and Python's ctypes run it to find libraries, and nobody misses its calls. */
+  bool is_ldconfig = strstr(program, "/ldconfig") != NULL;
+  wpl_stream_diagnose(stream, is_ldconfig ? WPL_WIRE_INFO : WPL_WIRE_WARNING,
+                      "collector_not_loaded", 0, message, detail);
 }
 
 void wpl_untraced_report(WplArena *arena, WplStream *stream, WplMap *named, bool is_ending)

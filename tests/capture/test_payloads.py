@@ -80,6 +80,16 @@ def test_malformed_payloads_cost_only_their_values(tmp_path, payloads):
     assert report.diagnostics()["nvtx_payload_incomplete"]["count"] >= 4
 
 
+def test_long_texts_are_cut_without_a_warning(tmp_path, payloads):
+    report = record(tmp_path, payloads, "long")
+    arguments = by_name(report)["long"]["args"]
+    assert arguments.pop("after") == 7
+    assert [text.lstrip("文") for text in arguments.values()] == ["…"] * 3
+    assert all(len(text) > 300 for text in arguments.values())
+    assert report.diagnostics()["nvtx_payload_text_cut"]["severity"] == "info"
+    assert "Warning" not in report.result.stderr
+
+
 def test_a_schema_from_before_the_capture(tmp_path, payloads):
     events = by_name(record(tmp_path, "-c", "nvtx", "-p", "go@lib", payloads, "late"))
     assert (events["open"]["args"], events["within"]["args"]) == ({"n": 3}, {"n": 4})

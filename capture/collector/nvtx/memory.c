@@ -55,8 +55,25 @@ bool wpl_memory_read(WplMemory *memory, void *out, uintptr_t address, size_t siz
   return true;
 }
 
+static size_t count_bytes(WplMemory *memory, uintptr_t address, size_t limit)
+{
+  for (size_t count = 0; count < limit;) {
+    size_t in_page = SMALLEST_PAGE - (address + count) % SMALLEST_PAGE;
+    size_t size = in_page < limit - count ? in_page : limit - count;
+    if (!is_readable(memory, address + count, size))
+      return SIZE_MAX;
+    size_t length = strnlen((const char *)address + count, size);
+    count += length;
+    if (length < size)
+      return count;
+  }
+  return limit;
+}
+
 size_t wpl_memory_count(WplMemory *memory, uintptr_t address, size_t width, size_t limit)
 {
+  if (width == 1)
+    return count_bytes(memory, address, limit);
   for (size_t count = 0; count < limit; count++, address += width) {
     if (!is_readable(memory, address, width))
       return SIZE_MAX;

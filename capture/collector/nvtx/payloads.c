@@ -9,6 +9,9 @@
 #define MAX_STEPS 16384
 #define MAX_COUNTED 65536
 #define NO_OFFSET UINT32_MAX
+#define ELLIPSIS "…"
+/* What a long text leaves of the arguments for the values after it. */
+#define ROOM_AFTER_TEXT 256
 #define BARE_KEY "payload"
 
 #define FLAG(name) NVTX_PAYLOAD_ENTRY_FLAG_##name
@@ -27,6 +30,7 @@ typedef struct {
   uintptr_t base; /* of the payload that is being read */
   WplMemory memory;
   int depth, steps;
+  bool has_cut_text;
 } Reader;
 
 /* A struct whose members have been found. */
@@ -129,6 +133,16 @@ static bool add_hexadecimal(Reader *reader, const char *key, Bytes bytes, size_t
   return n_shown == size;
 }
 
+/* Makes `text` at most `size` bytes with its NUL, and shows that it goes on. */
+static void cut_text(Reader *reader, char *text, size_t size)
+{
+  size_t length = strnlen(text, size - sizeof ELLIPSIS);
+  while (length > 0 && (text[length] & 0xc0) == 0x80)
+    length--;
+  memcpy(text + length, ELLIPSIS, sizeof ELLIPSIS);
+  reader->has_cut_text = true;
+}
+
 /* Takes up to `limit` characters. A NULL `key` makes them the message. */
 static __attribute__((noinline)) bool add_string(Reader *reader, const char *key, Bytes bytes,
                                                  size_t width, size_t limit)
@@ -144,11 +158,17 @@ static __attribute__((noinline)) bool add_string(Reader *reader, const char *key
     *(char *)mempcpy(text, (const void *)bytes.start, n_kept) = '\0';
   else
     wpl_utf8_from_code_points(text, sizeof own, (const void *)bytes.start, n_kept, width);
+  if (n_kept < length)
+    cut_text(reader, text, sizeof own);
+  size_t room = reader->arguments->capacity - reader->arguments->size;
+  if (key && strlen(text) > room / 2 && strlen(text) + ROOM_AFTER_TEXT > room &&
+      room / 2 > sizeof ELLIPSIS)
+    cut_text(reader, text, room / 2);
   if (key)
     wpl_arguments_add_text(reader->arguments, key, text);
   else
     reader->annotation->message = text;
-  return n_kept == length;
+  return true;
 }
 
 static bool add_registered_string(Reader *reader, const char *key, Bytes bytes)
@@ -465,6 +485,11 @@ void wpl_nvtx_read_payloads(WplNvtxAnnotation *annotation, const WplNvtxPayloads
     nvtxPayloadData_t payload;
     is_whole &= read_payload(&reader, i, &payload) && add_payload(&reader, &payload);
   }
+  /* XLA attaches the whole of its code to each range. */
+  if (reader.has_cut_text && wpl_is_recording())
+    wpl_diagnose(WPL_WIRE_INFO, "nvtx_payload_text_cut", 1,
+                 N_("Long texts in NVTX payloads were cut short, and end in an ellipsis"),
+                 annotation->domain ? annotation->domain->text : "");
   if ((!is_whole || annotation->arguments.is_cut) && wpl_is_recording())
     wpl_diagnose(WPL_WIRE_WARNING, "nvtx_payload_incomplete", 1,
                  N_("Some values of NVTX payloads are missing, because they are too long or don't "

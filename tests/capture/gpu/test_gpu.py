@@ -40,9 +40,7 @@ def patterns():
 
 def assert_whole(report):
     """Nothing is lost, and all GPU work has its launch."""
-    warnings = report.column("SELECT message FROM diagnostics WHERE severity != 'info'")
-    # Triton runs ldconfig, which is linked statically and so can't be traced.
-    assert [message for message in warnings if "/ldconfig" not in message] == []
+    assert report.column("SELECT message FROM diagnostics WHERE severity != 'info'") == []
     assert report.count(f"{GPU_WORK} AND launch_id IS NULL") == 0
 
 

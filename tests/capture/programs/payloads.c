@@ -1,5 +1,5 @@
-/* Uses NVTX's payload extension. usage: payloads ranges|types|malformed|late|killed|streams LIBRARY
- */
+/* Uses NVTX's payload extension. usage: payloads ranges|types|malformed|long|late|killed,
+ * or payloads streams LIBRARY */
 #include <dlfcn.h>
 #include <errno.h>
 #include <nvtx3/nvToolsExtCuda.h>
@@ -274,6 +274,23 @@ static void name_streams(const char *library)
   nvtxNameCudaStreamW((cudaStream_t)7, L"计算");
 }
 
+/* As XLA attaches its code to a range. */
+static void long_texts(void)
+{
+  static char text[9001];
+  for (size_t i = 0; i + 3 < sizeof text; i += 3)
+    stpcpy(text + i, "文");
+  nvtxStringHandle_t handle = nvtxDomainRegisterStringA(domain, text);
+  struct {
+    nvtxStringHandle_t texts[3];
+    int after;
+  } value = {{handle, handle, handle}, 7};
+  uint64_t schema = STRUCT({0, TYPE(NVTX_REGISTERED_STRING_HANDLE), "a"},
+                           {0, TYPE(NVTX_REGISTERED_STRING_HANDLE), "b"},
+                           {0, TYPE(NVTX_REGISTERED_STRING_HANDLE), "c"}, {0, TYPE(INT), "after"});
+  mark("long", PAYLOAD(schema, value), 1);
+}
+
 int main(int argc, char **argv)
 {
   domain = nvtxDomainCreateA("lib");
@@ -284,6 +301,8 @@ int main(int argc, char **argv)
     compounds();
   } else if (strcmp(argv[1], "malformed") == 0) {
     malformed();
+  } else if (strcmp(argv[1], "long") == 0) {
+    long_texts();
   } else if (strcmp(argv[1], "streams") == 0) {
     name_streams(argv[2]);
   } else {

@@ -26,7 +26,7 @@ typedef struct {
   uint32_t triggers_read;
 
   WplRangeStack ranges;
-  WplMap descriptions; /* by number */
+  WplMap descriptions;         /* by number */
   WplBuffer backtrace;         /* waiting for its call */
   WplCallSiteRecord call_site; /* likewise */
   WplPythonThread python;

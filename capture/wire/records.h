@@ -66,19 +66,19 @@ typedef enum {
   WPL_RECORD_EVENT_WAIT = 40,      /* WplEventWaitRecord */
 
   /* These go only from the collector to the agent, so they are free to change. See arena.h. */
-  WPL_RECORD_DESCRIPTION = 110, /* WplEventRecord; see WPL_MAX_DESCRIPTIONS */
+  WPL_RECORD_DESCRIPTION = 110,    /* WplEventRecord; see WPL_MAX_DESCRIPTIONS */
   WPL_RECORD_DESCRIBED_OPEN = 111, /* WplEventRecord; likewise */
-  WPL_RECORD_EVENT_OPEN = 112,   /* WplEventRecord */
-  WPL_RECORD_EVENT_CLOSE = 113,  /* WplCloseRecord */
-  WPL_RECORD_EVENT_AMEND = 114,  /* WplEventRecord; a close that adds to its opening */
-  WPL_RECORD_GRAPH_NODE = 115,   /* WplGraphNodeRecord */
-  WPL_RECORD_CALL_SITE = 121,    /* WplCallSiteRecord; for the thread's next call */
-  WPL_RECORD_TRIGGER = 122,      /* WplTriggerRecord */
-  WPL_RECORD_MODULE = 123,       /* WplModuleRecord; path */
-  WPL_RECORD_BACKTRACE = 124,    /* WplBacktraceRecord; for the thread's next call */
-  WPL_RECORD_PYTHON_FRAME = 125, /* WplPythonFrameRecord; function, file */
-  WPL_RECORD_PYTHON_STACK = 126, /* WplPythonStackRecord; for the thread's next call */
-  WPL_RECORD_GIL_WAIT = 127,     /* WplCallRecord; the link is the holder */
+  WPL_RECORD_EVENT_OPEN = 112,     /* WplEventRecord */
+  WPL_RECORD_EVENT_CLOSE = 113,    /* WplCloseRecord */
+  WPL_RECORD_EVENT_AMEND = 114,    /* WplEventRecord; a close that adds to its opening */
+  WPL_RECORD_GRAPH_NODE = 115,     /* WplGraphNodeRecord */
+  WPL_RECORD_CALL_SITE = 121,      /* WplCallSiteRecord; for the thread's next call */
+  WPL_RECORD_TRIGGER = 122,        /* WplTriggerRecord */
+  WPL_RECORD_MODULE = 123,         /* WplModuleRecord; path */
+  WPL_RECORD_BACKTRACE = 124,      /* WplBacktraceRecord; for the thread's next call */
+  WPL_RECORD_PYTHON_FRAME = 125,   /* WplPythonFrameRecord; function, file */
+  WPL_RECORD_PYTHON_STACK = 126,   /* WplPythonStackRecord; for the thread's next call */
+  WPL_RECORD_GIL_WAIT = 127,       /* WplCallRecord; the link is the holder */
 
   WPL_N_RECORD_TYPES = 128,
 } WplRecordType;

@@ -1,5 +1,6 @@
 /* Launches kernels of many shapes, and prints for each launch, in order, how many of its blocks the
- * CUDA runtime says fit on one SM. */
+ * CUDA runtime says fit on one SM. A preference for the L1 cache is only a wish, which the runtime
+ * takes at its word and the driver does not. There it prints how many really ran side by side. */
 #include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
@@ -51,6 +52,40 @@ static void launch_shapes(void (*kernel)(float *, int), float *out)
   }
 }
 
+__device__ int n_started, n_before_first_end;
+
+__global__ void crowd()
+{
+  if (threadIdx.x == 0) {
+    atomicAdd(&n_started, 1);
+    for (int i = 0; i < 300; i++)
+      __nanosleep(1000);
+    atomicCAS(&n_before_first_end, 0, atomicAdd(&n_started, 0));
+  }
+  __syncthreads();
+}
+
+static void count_crowds(cudaFuncCache preference)
+{
+  int n_sms = 0, most_blocks = 0;
+  check(cudaDeviceGetAttribute(&n_sms, cudaDevAttrMultiProcessorCount, 0));
+  check(cudaDeviceGetAttribute(&most_blocks, cudaDevAttrMaxBlocksPerMultiprocessor, 0));
+  check(cudaFuncSetCacheConfig(crowd, preference));
+  for (int threads : {32, 96, 256, 384, 1024}) {
+    for (int shared : {0, 1000, 6400, 20000}) {
+      int count = 0, said = 0;
+      check(cudaMemcpyToSymbol(n_started, &count, sizeof count));
+      check(cudaMemcpyToSymbol(n_before_first_end, &count, sizeof count));
+      crowd<<<n_sms * most_blocks, threads, shared>>>();
+      check(cudaMemcpyFromSymbol(&count, n_before_first_end, sizeof count));
+      check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&said, crowd, threads, shared));
+      std::printf("%d\n", (count + n_sms / 2) / n_sms);
+      std::fprintf(stderr, "preference %d, %d threads, %d bytes: %d ran, and the runtime says %d\n",
+                   preference, threads, shared, count, said * n_sms);
+    }
+  }
+}
+
 int main()
 {
   float *out = nullptr;
@@ -65,9 +100,7 @@ int main()
         cudaFuncSetAttribute(hold<4, 1>, cudaFuncAttributePreferredSharedMemoryCarveout, percent));
     launch_shapes(hold<4, 1>, out);
   }
-  for (cudaFuncCache preference : {cudaFuncCachePreferL1, cudaFuncCachePreferEqual}) {
-    check(cudaFuncSetCacheConfig(hold<6, 1>, preference));
-    launch_shapes(hold<6, 1>, out);
-  }
+  count_crowds(cudaFuncCachePreferL1);
+  count_crowds(cudaFuncCachePreferEqual);
   check(cudaDeviceSynchronize());
 }

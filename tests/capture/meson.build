@@ -45,5 +45,7 @@ test('c-libraries', python, args: [pytest, files('test_c_libraries.py')], suite:
 test('pytorch', python, args: [pytest, files('test_pytorch.py')], suite: 'wide',
      kwargs: test_options + {'timeout': 900, 'depends': test_depends + targets})
 test('capture', python, args: [pytest, files('gpu/test_gpu.py')], kwargs: gpu_test_options)
+test('context-on-gpu', python, args: [pytest, files('gpu/test_gpu_context.py')],
+     kwargs: gpu_test_options)
 test('watch-on-gpu', python, args: [pytest, files('gpu/test_gpu_watch.py')],
      kwargs: gpu_test_options)

@@ -35,7 +35,8 @@ bool wpl_python_frame_imports(const WplRecord *frame)
   return strncmp(wpl_record_text(frame, 1), machinery, strlen(machinery)) == 0;
 }
 
-/* Each level of an import has half a dozen frames of the machinery. The innermost stands for all. */
+/* Each level of an import has half a dozen frames of the machinery. The innermost stands for all.
+ */
 static size_t list_frames(const char *frames, size_t size, const WplRecord *list[MAX_DEPTH])
 {
   size_t depth = 0;

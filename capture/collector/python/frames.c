@@ -90,8 +90,8 @@ static OwnMemory own_memory(bool is_wary)
       {wpl_interpreter.layout, (uintptr_t)wpl_interpreter.code_type, read_own}, is_wary, 1};
 }
 
-/* 0 if the frames are torn. `calls` is nullable. Each caller gets a loop of its own, in which a frame
- * costs a few cycles. */
+/* 0 if the frames are torn. `calls` is nullable. Each caller gets a loop of its own, in which a
+ * frame costs a few cycles. */
 __attribute__((always_inline)) static inline uint64_t hash_frames(OwnMemory *own, uint64_t address,
                                                                   WplPythonCalls *calls)
 {
@@ -281,10 +281,10 @@ bool wpl_python_visit_frames(bool (*visit)(const WplPythonOwnFrame *frame, void 
   for (int depth = 0; address && depth < WPL_PYTHON_MAX_DEPTH; depth++) {
     const char *bytes = (const char *)address;
     WplPythonFrame frame = wpl_python_frame_decode(layout, bytes);
-    if (frame.code && !visit(&(WplPythonOwnFrame){(const void *)frame.code,
-                                                  (const void *)wpl_python_reference(
-                                                      bytes + layout->frame_locals)},
-                             data))
+    if (frame.code &&
+        !visit(&(WplPythonOwnFrame){(const void *)frame.code, (const void *)wpl_python_reference(
+                                                                  bytes + layout->frame_locals)},
+               data))
       break;
     address = frame.caller;
   }

@@ -43,8 +43,8 @@ typedef struct {
  * not be called from a signal handler. */
 bool wpl_python_move_place(WplPythonPlace *place, WplPythonCalls *calls);
 
-/* Spares wpl_python_write_stack() the reading of the frames, whenever the thread is at `place`. That
- * is of a call that has not returned, or NULL. */
+/* Spares wpl_python_write_stack() the reading of the frames, whenever the thread is at `place`.
+ * That is of a call that has not returned, or NULL. */
 void wpl_python_expect_place(const WplPythonPlace *place);
 
 typedef struct {

@@ -10,10 +10,11 @@
 #define KNOWN_BITS 10
 
 static const char *const views[] = {
-    "as_strided", "as_strided_",    "t",      "transpose",    "view",        "_unsafe_view",
-    "view_as",    "expand",         "select", "slice",        "narrow",      "permute",
-    "squeeze",    "unsqueeze",      "alias",  "detach",       "chunk",       "split",
-    "unbind",     "_reshape_alias", "result_type", "resolve_conj", "resolve_neg", "split_with_sizes",
+    "as_strided",   "as_strided_",  "t",           "transpose",        "view",
+    "_unsafe_view", "view_as",      "expand",      "select",           "slice",
+    "narrow",       "permute",      "squeeze",     "unsqueeze",        "alias",
+    "detach",       "chunk",        "split",       "unbind",           "_reshape_alias",
+    "result_type",  "resolve_conj", "resolve_neg", "split_with_sizes",
 };
 static const char *const allocations[] = {"empty", "empty_strided", "empty_like", "resize_"};
 static const char *const views_or_copies[] = {"reshape"};

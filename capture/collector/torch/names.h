@@ -7,11 +7,11 @@
 
 typedef enum {
   WPL_TORCH_PLAIN,
-  WPL_TORCH_VIEW,         /* gives a GPU no work */
-  WPL_TORCH_ALLOCATION,   /* likewise, but may call CUDA */
-  WPL_TORCH_VIEW_OR_COPY, /* the copy is an operator of its own, within it */
+  WPL_TORCH_VIEW,          /* gives a GPU no work */
+  WPL_TORCH_ALLOCATION,    /* likewise, but may call CUDA */
+  WPL_TORCH_VIEW_OR_COPY,  /* the copy is an operator of its own, within it */
   WPL_TORCH_WITH_SETTINGS, /* its integers and truth values change how much work it is */
-  WPL_TORCH_OF_ENGINE,    /* a step of the backward pass */
+  WPL_TORCH_OF_ENGINE,     /* a step of the backward pass */
   WPL_TORCH_COLLECTIVE,
   WPL_TORCH_ROLE_MASK = 7,
 } WplTorchRole;

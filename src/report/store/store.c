@@ -107,8 +107,8 @@ WplStore *wpl_store_open(const char *path, GError **error)
   return store;
 }
 
-/* Tables and blobs leave the ends of pages empty, which is a seventh of a small report and most of a
- * tiny one. A large one keeps its large pages, which are quicker to read. */
+/* Tables and blobs leave the ends of pages empty, which is a seventh of a small report and most of
+ * a tiny one. A large one keeps its large pages, which are quicker to read. */
 static int shrink_if_small(WplStore *store)
 {
   g_autoptr(sqlite3_stmt) count = wpl_store_prepare(store, "PRAGMA page_count");

@@ -36,6 +36,10 @@ optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
 batches = iter(torch.utils.data.DataLoader(Images(), BATCH, num_workers=2, pin_memory=True))
 
 
+def wait_for_turn(last_times):
+    input(f"waiting after {[round(1e3 * each, 4) for each in last_times]} ms\n")
+
+
 def step():
     start = time.perf_counter()
     with nvtx.range("step"):
@@ -61,11 +65,11 @@ torch.cuda.profiler.start()
 times = []
 for index in range(args.steps):
     if args.paced and index % args.paced == 0:
-        input("waiting\n")
+        wait_for_turn(times[-args.paced :])
     times.append(step())
 torch.cuda.profiler.stop()
 if args.paced:
-    input("waiting\n")
+    wait_for_turn(times[-args.paced :])
 print(f"train steps={args.steps} median_step_ms={statistics.median(times) * 1e3:.3f}", flush=True)
 if args.torch_profiler:
     profiler.stop()

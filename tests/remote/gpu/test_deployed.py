@@ -49,7 +49,8 @@ def record_there(home, *command):
     report = record(home.parent, "--ssh=server", "sh", "-c", LIST_FILES, "sh", *command, input="")
     mapped = {Path(path) for path in re.findall(r" (/.*)", (home / "maps").read_text())}
     own = {path for path in mapped if "warpline" in path.name}
-    assert len(own) == 3 and own == set(home.glob(".cache/warpline/remote/*/*warpline*"))
+    deployed = set(home.glob(".cache/warpline/remote/*/*warpline*"))
+    assert len(own) == 3 and own == {path for path in deployed if "mpi" not in path.name}
     assert SANITIZED or not [path for path in mapped if DESKTOP_LIBRARY.match(path.name)]
     assert report.count("kind = 'kernel' AND launch_id IS NULL") == 0
     assert "events_lost" not in report.diagnostics()

@@ -99,6 +99,8 @@ def run_batch(runs, folder):
             timed += [run] * note_time(run, process, folder)
         elif read_until(process, "^waiting"):
             ready.append(run)
+        else:
+            print(*run, "FAILED to set up", flush=True)
     print(f"set up {len(runs)} runs in {time.monotonic() - began:.0f} s", flush=True)
     for run in runs:
         if run in ready and processes[run].poll() is None:

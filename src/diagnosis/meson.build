@@ -52,6 +52,7 @@ diagnosis_sources = files(
   'operators/rates.c',
   'operators/walk.c',
   'recompiles.c',
+  'replay/calibration.c',
   'replay/changes.c',
   'replay/edits.c',
   'replay/gpu-edges.c',

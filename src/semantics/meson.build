@@ -14,6 +14,7 @@ semantics_sources = files(
   'name-totals.c',
   'names.c',
   'origins.c',
+  'profiler-code.c',
   'sampled-graphs.c',
   'watched.c',
   'job/clocks.c',

@@ -1,7 +1,5 @@
 #include "diagnosis/replay/replay-private.h"
 
-#define GRAPH_LAUNCH_NS 6000
-
 /* Host time before a launch is the launch's doing up to so many times the usual. */
 #define MAX_LAUNCH_INTERVALS 8
 
@@ -185,7 +183,7 @@ void wpl_edit_graphs(WplEdits *edits, WplSpan span)
           edits->times[id].edited & (WPL_EDITED_REMOVED | WPL_EDITED_IN_GRAPH) ||
           wpl_node_meaning(replay, id).behaviour == WPL_DOES_GRAPH_LAUNCH)
         continue;
-      int64_t own = is_first ? MIN(edits->times[id].own, GRAPH_LAUNCH_NS) : 0;
+      int64_t own = is_first ? MIN(edits->times[id].own, WPL_GRAPH_LAUNCH_NS) : 0;
       drop_launch(edits, id);
       edits->times[id].own = own;
       edits->times[id].edited |= WPL_EDITED_IN_GRAPH;

@@ -112,7 +112,7 @@ static uint32_t follow_edge(Walk *walk, uint32_t moment, int64_t earliest)
     return WPL_NO_NODE;
   WplPathCause cause = cause_of_edge(holder);
   add_shared(walk, cause, NODE_OF(moment), edits->moments[holder->from],
-             cause == WPL_PATH_KERNEL_GAP ? replay->node_cost : 0, holder->delay);
+             cause == WPL_PATH_KERNEL_GAP ? replay->costs.kernel : 0, holder->delay);
   return holder->from;
 }
 

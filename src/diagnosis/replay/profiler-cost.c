@@ -1,46 +1,26 @@
-/* Takes the profiler's own cost out of a replay: the overhead that the trace shows as slices, and a
- * fixed cost for each event that it recorded. docs/benchmarks/what-if.md has the measurements. */
+/* Takes the profiler's own cost out of a replay: the overhead that the trace shows as slices, and
+ * the cost that calibration.c gives for each event that it recorded. */
 #include "diagnosis/replay/replay-private.h"
 #include "report/cursor.h"
 #include "report/vocabulary.h"
 #include "semantics/code-lines.h"
 
-/* In nanoseconds, for each event. */
-typedef struct {
-  const char *source;
-  int64_t launch;    /* in a framework, with the calls around it that launch nothing */
-  int64_t unwinding; /* of a call's native stack */
-  int64_t operator, range, python_call, sample;
-  int64_t graph_launch, graph_node; /* within the graph's launch */
-  int64_t kernel;                   /* on the GPU, before each */
-} Costs;
-
-static const Costs costs_by_source[] = {
-    {"warpline", 2750, 4100, 2400, 140, 0, 42000, 37000, 840, 260},
-    {"nsys", 10000, 4100, 0, 1830, 0, 0, 37000, 840, 260},
-    {"chrome", 6200, 0, 1400, 1400, 400, 0, 37000, 840, 260},
-};
-
 /* The profiler's share of the call that launches. The rest of a launch's cost is taken from the
  * host time since the last launch, but is at most half of that: a tight loop has none. */
 #define SHARE_OF_LAUNCH 0.3
+
+/* For each nanosecond in the profiler's code, the program's own runs this much longer, because the
+ * two compete for the processor's caches. A tight loop stays in them, and loses nothing. */
+#define INDIRECT_SHARE 0.5
+
+/* A graph whose nodes are traced is launched node by node. Alone, each adds only this much. */
+#define GRAPH_NODE_NS 20
 
 /* A cost that doesn't fit where it falls is carried on, up to this much. */
 #define MAX_CARRIED_NS 100000
 
 /* However cheap the program's own work is, this part of the recorded time is taken to be that. */
 #define LEAST_PART 4
-
-/* Of traces in Chrome's format, only PyTorch's have launches, and nothing is known of others. */
-static const Costs *find_costs(const WplReplay *replay, WplTrackId track)
-{
-  static const Costs none;
-  const char *source = wpl_part_info(wpl_report_track_part(replay->report, track), WPL_INFO_SOURCE);
-  for (size_t i = 0; i < G_N_ELEMENTS(costs_by_source); i++)
-    if (g_strcmp0(source, costs_by_source[i].source) == 0)
-      return &costs_by_source[i];
-  return &none;
-}
 
 /* Returns what is left of `cost`. */
 static int64_t take(int64_t *time, int64_t cost)
@@ -109,7 +89,7 @@ static void charge_events(const WplReplay *replay, const WplReplayThread *thread
 }
 
 /* Stacks that the collector takes by default are recognized rather than unwound. */
-static int64_t cost_of_stack(const WplReplay *replay, const Costs *costs, WplTrackId thread)
+static int64_t cost_of_stack(const WplReplay *replay, const WplProfilerCosts *costs, WplTrackId thread)
 {
   const char *options =
       wpl_part_info(wpl_report_track_part(replay->report, thread), WPL_INFO_OPTIONS);
@@ -127,11 +107,11 @@ static gboolean has_native_samples(WplReport *report, const WplTrack *track)
   return !first.stack || wpl_report_frame(report, first.stack)->kind != WPL_FRAME_PYTHON;
 }
 
-static int64_t cost_of_event(WplReport *report, const Costs *costs, const WplTrack *track)
+static int64_t cost_of_event(WplReport *report, const WplProfilerCosts *costs, const WplTrack *track)
 {
   switch (track->type) {
   case WPL_TRACK_OPERATORS:
-    return costs->operator;
+    return (int64_t)((double)costs->operator * (costs->is_measured ? 1 + INDIRECT_SHARE : 1));
   case WPL_TRACK_RANGES:
     return costs->range;
   case WPL_TRACK_SAMPLES:
@@ -154,23 +134,40 @@ static int64_t usual_launch(const WplReplay *replay, const WplReplayThread *thre
   return MIN(wpl_median_or(durations, 0), WPL_MAX_LATENCY_NS);
 }
 
-static int64_t cost_of_graph(const WplReplay *replay, const Costs *costs, const WplNode *call)
+static int64_t graph_launch_alone(const WplReplay *replay, const WplNode *call)
 {
-  int64_t cost = costs->graph_launch;
+  int64_t ns = WPL_GRAPH_LAUNCH_NS;
   for (uint32_t work = call->work; work != WPL_NO_NODE; work = wpl_node(replay, work)->work)
-    cost += costs->graph_node;
-  return cost;
+    ns += GRAPH_NODE_NS;
+  return ns;
+}
+
+/* Takes a part of the call's cost from the call, and returns the rest. */
+static int64_t charge_call(WplReplay *replay, uint32_t id, int64_t inside, int64_t since_launch)
+{
+  const WplProfilerCosts *costs = &replay->costs;
+  const WplNode *node = wpl_node(replay, id);
+  WplTimes *times = &replay->unprofiled[id];
+  if (node->work == WPL_NO_NODE)
+    return costs->is_measured ? (int64_t)(WPL_OTHER_CALL_SHARE * (double)costs->launch) : 0;
+  if (wpl_node_meaning(replay, id).behaviour == WPL_DOES_GRAPH_LAUNCH) {
+    times->own = MIN(times->own, graph_launch_alone(replay, node));
+    return 0;
+  }
+  int64_t rest = costs->launch - inside + take(&times->own, inside);
+  return costs->is_measured ? rest : CLAMP(rest, 0, since_launch / 2);
 }
 
 static void remove_event_costs(WplReplay *replay, const WplReplayThread *thread)
 {
-  const Costs *costs = find_costs(replay, thread->id);
-  if (!costs->source)
+  const WplProfilerCosts *costs = &replay->costs;
+  if (!costs->launch)
     return;
   g_autofree int64_t *debts = g_new0(int64_t, thread->nodes->len);
   WPL_FOR_CHILDREN (track, replay->report, thread->id)
     charge_events(replay, thread, track, cost_of_event(replay->report, costs, track), debts);
-  int64_t inside = (int64_t)(SHARE_OF_LAUNCH * (double)usual_launch(replay, thread));
+  int64_t inside =
+      MIN(costs->launch, (int64_t)(SHARE_OF_LAUNCH * (double)usual_launch(replay, thread)));
   int64_t stack = cost_of_stack(replay, costs, thread->id), carried = 0, since_launch = 0;
   for (guint i = 0; i < thread->nodes->len; i++) {
     uint32_t id = wpl_id_at(thread->nodes, i);
@@ -178,13 +175,10 @@ static void remove_event_costs(WplReplay *replay, const WplReplayThread *thread)
     WplTimes *times = &replay->unprofiled[id];
     int64_t debt = debts[i] + MIN(carried, MAX_CARRIED_NS);
     since_launch += times->before;
-    if (node->work != WPL_NO_NODE &&
-        wpl_node_meaning(replay, id).behaviour == WPL_DOES_GRAPH_LAUNCH) {
-      take(&times->own, cost_of_graph(replay, costs, node));
-    } else if (node->work != WPL_NO_NODE) {
-      take(&times->own, inside);
-      debt += CLAMP(costs->launch - inside, 0, since_launch / 2);
-    }
+    if (node->sort == WPL_NODE_CALL)
+      debt += charge_call(replay, id, inside, since_launch);
+    if (node->work != WPL_NO_NODE && costs->is_measured)
+      debt += MIN((int64_t)(INDIRECT_SHARE * (double)costs->launch), since_launch / LEAST_PART);
     if (node->work != WPL_NO_NODE)
       since_launch = 0;
     if (node->found.event.stack)
@@ -199,7 +193,6 @@ void wpl_replay_discount(WplReplay *replay)
 {
   WplReport *report = replay->report;
   replay->unprofiled = g_memdup2(replay->recorded->data, replay->nodes->len * sizeof(WplTimes));
-  replay->node_cost = find_costs(replay, replay->process)->kernel;
   g_autoptr(GPtrArray) loose = g_ptr_array_new();
   WPL_FOR_CHILDREN_OF_TYPE (group, report, 0, WPL_TRACK_GROUP)
     WPL_FOR_CHILDREN_OF_TYPE (track, report, group->id, WPL_TRACK_OVERHEAD)

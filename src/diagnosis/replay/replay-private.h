@@ -27,6 +27,21 @@
 /* A call that only queues its work. */
 #define WPL_QUEUING_CALL_NS 4000
 
+/* The launch of a graph, without a profiler. */
+#define WPL_GRAPH_LAUNCH_NS 6000
+/* Of the profiler's cost for a launch, what a call without GPU work costs. */
+#define WPL_OTHER_CALL_SHARE 0.3
+
+/* In nanoseconds, for each event. All are 0 for a profiler of which nothing is known. */
+typedef struct {
+  int64_t launch;    /* with the calls around it that are not recorded */
+  int64_t unwinding; /* of a call's native stack */
+  int64_t operator, range, python_call, sample;
+  int64_t kernel; /* on the GPU, before each */
+  /* `launch` and `operator` are only the time in the profiler's own code, on this host. */
+  gboolean is_measured;
+} WplProfilerCosts;
+
 typedef enum {
   WPL_EDGE_LAUNCH,
   WPL_EDGE_STREAM,
@@ -111,7 +126,7 @@ struct WplReplay {
 
   /* What is usual in this trace. */
   int64_t launch_latency, kernel_gap, graph_gap, launch_interval;
-  int64_t node_cost; /* the profiler's share of each gap between queued kernels */
+  WplProfilerCosts costs;
 
   int64_t unchanged_length, unprofiled_length;
 };
@@ -180,12 +195,19 @@ static inline void wpl_replay_add_edge(WplReplay *replay, WplEdge edge)
   g_array_append_val(replay->edges, edge);
 }
 
+/* `span`, as far as it lies within the report. */
+WplSpan wpl_replay_clamp(const WplReport *report, WplSpan span);
+
 /* It sorts `values` (of int64_t). */
 int64_t wpl_median_or(GArray *values, int64_t fallback);
 
 /* For the first of `processes` (of WplTrackId), with the others as its ranks. It keeps a reference.
  */
-WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span, int64_t lead_in);
+WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span, int64_t lead_in,
+ const WplProfilerCosts *costs);
+
+/* calibration.c: the longer `span` is, the more samples they rest on. */
+WplProfilerCosts wpl_profiler_costs(WplReport *report, WplTrackId process, WplSpan span);
 
 /* nodes.c */
 uint64_t wpl_replay_count_nodes(WplReport *report, const GArray *processes, WplSpan span);

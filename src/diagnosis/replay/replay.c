@@ -40,30 +40,35 @@ static void calibrate_marks(WplReplay *replay)
   replay->unchanged_length = wpl_edits_run(edits);
 }
 
+WplSpan wpl_replay_clamp(const WplReport *report, WplSpan span)
+{
+  WplSpan whole = wpl_report_span(report);
+  int64_t start = CLAMP(span.start, whole.start, whole.end);
+  return (WplSpan){start, CLAMP(span.end, start, whole.end)};
+}
+
 WplReplay *wpl_replay_new(WplReport *report, WplTrackId process, WplSpan span, int64_t lead_in)
 {
   g_autoptr(GArray) processes = wpl_replay_processes(report, process);
   if (processes->len > WPL_FEW_RANKS &&
       wpl_replay_count_nodes(report, processes, span) > WPL_MAX_JOB_NODES)
     g_array_set_size(processes, 1);
-  return wpl_replay_new_of(report, processes, span, lead_in);
+  WplProfilerCosts costs = wpl_profiler_costs(report, process, wpl_replay_clamp(report, span));
+  return wpl_replay_new_of(report, processes, span, lead_in, &costs);
 }
 
-WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span, int64_t lead_in)
+WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span, int64_t lead_in, const WplProfilerCosts *costs)
 {
   WplReplay *replay = g_new(WplReplay, 1);
   *replay = (WplReplay){
       .report = report,
       .process = wpl_id_at(processes, 0),
       .processes = g_array_ref(processes),
+      .costs = *costs,
       .threads = g_array_new(FALSE, FALSE, sizeof(WplReplayThread)),
   };
   g_array_set_clear_func(replay->threads, clear_thread);
-  WplSpan whole = wpl_report_span(report);
-  span.start = CLAMP(span.start, whole.start, whole.end);
-  span.end = CLAMP(span.end, span.start, whole.end);
-
-  wpl_replay_read(replay, span, lead_in);
+  wpl_replay_read(replay, wpl_replay_clamp(report, span), lead_in);
   wpl_replay_link_ranks(replay);
   for (guint i = 0; i < replay->processes->len; i++) {
     wpl_replay_link_gpu(replay, wpl_id_at(replay->processes, i));

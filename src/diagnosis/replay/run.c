@@ -121,7 +121,7 @@ G_ALWAYS_INLINE static inline int64_t edge_time(const WplEdits *edits, const Wpl
     if (target->edited & WPL_EDITED_IN_GRAPH && !edge->is_unexplained)
       delay = MIN(delay, GRAPH_GAP_NS);
     if (!edits->is_profiled && delay > 0)
-      delay = MAX(0, delay - edits->replay->node_cost);
+      delay = MAX(0, delay - edits->replay->costs.kernel);
     break;
   case WPL_EDGE_WAIT:
     if (target->edited & WPL_EDITED_NO_WAIT)

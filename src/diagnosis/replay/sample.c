@@ -127,7 +127,7 @@ static guint count_groups(const GArray *blocks, double factor)
 
 /* A group gets replays by its share of the time, and at least one. */
 static void sample_group(WplReport *report, GArray *processes, const WplSteps *steps,
-                         const WplSpan *group, guint n_blocks, double picks_per_ns, GArray *items)
+                         const WplProfilerCosts *costs, const WplSpan *group, guint n_blocks, double picks_per_ns, GArray *items)
 {
   double time = 0, picked_time = 0;
   for (guint i = 0; i < n_blocks; i++)
@@ -136,7 +136,7 @@ static void sample_group(WplReport *report, GArray *processes, const WplSteps *s
   for (guint i = 0; i < n_picked; i++) {
     WplSpan block = group[(2 * i + 1) * (uint64_t)n_blocks / (2 * (uint64_t)n_picked)];
     WplSampled item = {
-        wpl_replay_new_of(report, processes, block, wpl_replay_lead_in(steps, block))};
+        wpl_replay_new_of(report, processes, block, wpl_replay_lead_in(steps, block), costs)};
     g_array_append_val(items, item);
     picked_time += (double)wpl_span_length(block);
   }
@@ -153,9 +153,8 @@ static gboolean leads(WplReport *report, WplTrackId process)
 WplReplaySample *wpl_replay_sample_new(WplReport *report, const WplSteps *steps, WplSpan span,
                                        uint64_t max_nodes)
 {
-  WplSpan whole = wpl_report_span(report);
-  span.start = CLAMP(span.start, whole.start, whole.end);
-  span.end = CLAMP(span.end, span.start, whole.end);
+  span = wpl_replay_clamp(report, span);
+  WplProfilerCosts costs = wpl_profiler_costs(report, steps->process, span);
   g_autoptr(GArray) processes = wpl_replay_processes(report, steps->process);
   /* Each rank gets a sample, so the time would grow with the square of their number. */
   if (processes->len > WPL_FEW_RANKS && !leads(report, steps->process))
@@ -177,7 +176,7 @@ WplReplaySample *wpl_replay_sample_new(WplReport *report, const WplSteps *steps,
   GArray *items = g_array_new(FALSE, FALSE, sizeof(WplSampled));
   for (guint first = 0, end; first < blocks->len; first = end) {
     end = group_end(blocks, first, factor);
-    sample_group(report, processes, steps, &g_array_index(blocks, WplSpan, first), end - first,
+    sample_group(report, processes, steps, &costs, &g_array_index(blocks, WplSpan, first), end - first,
                  n_sampled / (double)MAX(wpl_span_length(span), 1), items);
   }
   WplReplaySample *sample = g_new(WplReplaySample, 1);

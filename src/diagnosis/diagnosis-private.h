@@ -15,6 +15,7 @@ typedef struct {
   /* Another GPU of the same process has the findings, and this is the index of its case. */
   gboolean is_follower;
   size_t leader;
+  int64_t profiler_ns; /* of the judged time: how much shorter it would be without the profiler */
 } WplCase;
 
 struct WplDiagnosis {
@@ -45,6 +46,14 @@ struct WplDiagnosis {
 static inline size_t wpl_diagnosis_n_gpus(const WplDiagnosis *diagnosis)
 {
   return diagnosis->cases[0].evidence->gpu ? diagnosis->n_cases : 0;
+}
+
+/* The time that the case's GPU is idle only because of the profiler. */
+static inline int64_t wpl_case_profiler_time(const WplDiagnosis *diagnosis, const WplCase *item)
+{
+  int64_t ns = (item->is_follower ? &diagnosis->cases[item->leader] : item)->profiler_ns;
+  int64_t idle = wpl_ledger_total(item->evidence->judged_idle).ns;
+  return MIN(ns, idle);
 }
 
 /* The first finding about the rank's own work, or NULL. */

@@ -14,6 +14,8 @@
 #define MEAN_DIFFERENCE 0.05
 /* The headline gives the busy share after the warm-up too, if that is so much higher. */
 #define WARM_UP_DIFFERENCE 0.05
+/* Likewise, the busy share without the profiler. */
+#define PROFILER_DIFFERENCE 0.05
 /* Idle time that no rule is charged with gets a note from this share of the time on. */
 #define NOTABLE_SHARE 0.1
 
@@ -80,11 +82,12 @@ static void append_busy(GString *text, const WplDiagnosis *diagnosis)
   }
   int64_t span, busy;
   wpl_diagnosis_sum_time(diagnosis, &span, &busy);
-  double judged = 0, idle = 0, share = span ? (double)busy / (double)span : 1;
+  double judged = 0, idle = 0, profiler = 0, share = span ? (double)busy / (double)span : 1;
   for (size_t i = 0; i < n_gpus; i++) {
     const WplEvidence *evidence = diagnosis->cases[i].evidence;
     judged += (double)(evidence->judged.end - evidence->judged.start);
     idle += (double)wpl_ledger_total(evidence->judged_idle).ns;
+    profiler += (double)wpl_case_profiler_time(diagnosis, &diagnosis->cases[i]);
   }
   const WplSteps *steps = diagnosis->steps;
   if (steps->main) {
@@ -106,7 +109,15 @@ static void append_busy(GString *text, const WplDiagnosis *diagnosis)
   }
   g_string_append_printf(text, n_gpus == 1 ? _("GPU busy %s") : _("GPUs busy %s"),
                          wpl_format_share(share).text);
-  if (judged > 0 && 1 - idle / judged > share + WARM_UP_DIFFERENCE) {
+  double alone = judged > profiler ? (judged - idle) / (judged - profiler) : 0;
+  if (alone > 0 && alone > 1 - idle / judged + PROFILER_DIFFERENCE) {
+    g_string_append_c(text, ' ');
+    g_string_append_printf(text,
+                           1 - idle / judged > share + WARM_UP_DIFFERENCE
+                               ? _("(about %s after warm-up, without the profiler)")
+                               : _("(about %s without the profiler)"),
+                           wpl_format_share(alone).text);
+  } else if (judged > 0 && 1 - idle / judged > share + WARM_UP_DIFFERENCE) {
     g_string_append_c(text, ' ');
     g_string_append_printf(text, _("(%s after warm-up)"), wpl_format_share(1 - idle / judged).text);
   }
@@ -278,6 +289,29 @@ static void note_uncharged_time(const WplDiagnosis *diagnosis, GString *note)
       wpl_say(note, _(sentences[sort]), WPL_DURATION(most[sort]));
 }
 
+static void note_profiler_cost(const WplDiagnosis *diagnosis, GString *note)
+{
+  for (size_t i = 0; i < wpl_diagnosis_n_gpus(diagnosis); i++) {
+    const WplEvidence *evidence = diagnosis->cases[i].evidence;
+    double judged = (double)wpl_span_length(evidence->judged);
+    double profiler = (double)wpl_case_profiler_time(diagnosis, &diagnosis->cases[i]);
+    uint64_t n_steps = wpl_evidence_count_steps(evidence);
+    if (evidence->steps != diagnosis->steps || profiler <= NOTABLE_SHARE * judged)
+      continue;
+    double n_parts = (double)MAX(1, n_steps);
+    wpl_say(note,
+            n_steps ? _("Recording slows the host down: without it, the mean step would take about "
+                        "%s instead of %s. Gains leave that cost out, but other times are as "
+                        "recorded.")
+                    : _("Recording slows the host down: without it, the work would take about %s "
+                        "instead of %s. Gains leave that cost out, but other times are as "
+                        "recorded."),
+            WPL_DURATION(round((judged - profiler) / n_parts)),
+            WPL_DURATION(round(judged / n_parts)));
+    return;
+  }
+}
+
 static void note_silent_rules(const WplDiagnosis *diagnosis, GString *note)
 {
   if (!diagnosis->idlest)
@@ -353,7 +387,7 @@ void wpl_diagnosis_describe(WplDiagnosis *diagnosis)
 {
   static void (*const writers[])(const WplDiagnosis *, GString *) = {
       note_open_wait,      note_standstill,    note_straggler, note_doubt_about_ranks,
-      note_uncharged_time, note_silent_rules,  note_start_up,  note_missing_data,
+      note_uncharged_time, note_silent_rules, note_profiler_cost, note_start_up,  note_missing_data,
       note_watch,          note_sampled_graphs};
   diagnosis->headline = write_headline(diagnosis);
   g_autoptr(GString) note = g_string_new(NULL);

@@ -70,7 +70,7 @@ static void examine_case(size_t number, unsigned worker, void *user_data)
                            job->progress, tick, job))
     return;
   if (!item->is_follower && !job->diagnosis->moment)
-    wpl_inquire(item->evidence, job->n_inquiries, job->progress, item->findings);
+    item->profiler_ns = wpl_inquire(item->evidence, job->n_inquiries, job->progress, item->findings);
   drop_symptoms_of_hang(job->diagnosis->hang, item->findings);
 }
 
@@ -182,8 +182,9 @@ static void find_idlest(WplDiagnosis *diagnosis)
   double most = MUCH_IDLE_SHARE;
   for (size_t i = 0; i < wpl_diagnosis_n_gpus(diagnosis); i++) {
     const WplEvidence *evidence = diagnosis->cases[i].evidence;
-    double share = (double)wpl_ledger_total(evidence->judged_idle).ns /
-                   (double)MAX(1, evidence->judged.end - evidence->judged.start);
+    int64_t profiler = wpl_case_profiler_time(diagnosis, &diagnosis->cases[i]);
+    double share = (double)(wpl_ledger_total(evidence->judged_idle).ns - profiler) /
+                   (double)MAX(1, evidence->judged.end - evidence->judged.start - profiler);
     if (share > most) {
       most = share;
       diagnosis->idlest = &diagnosis->cases[i];

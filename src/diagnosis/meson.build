@@ -69,6 +69,7 @@ diagnosis_sources = files(
   'replay/run.c',
   'replay/sample.c',
   'replay/thread-waits.c',
+  'replay/warmth.c',
   'replay/what-if-words.c',
   'replay/what-if.c',
   'report-catalog.c',

@@ -12,6 +12,8 @@
 #define LOW_OCCUPANCY 0.2
 #define AMPLE_OCCUPANCY 0.5
 #define WARP_SIZE 32
+/* An SM has four schedulers, and each needs a warp. */
+#define SM_THREADS (4 * WARP_SIZE)
 
 /* Tiled kernels trade occupancy for at least so many registers and so much shared memory. */
 #define TILED_REGISTERS 96
@@ -158,7 +160,10 @@ static Fault find_fault(const WplCensus *census, const WplPiece *piece, const Sh
     *kept = fmin(SMALL_BLOCKS_KEPT, good / piece->ns);
     return SMALL_BLOCKS;
   }
-  *kept = shape->is_tiled ? sm_share : MIN(sm_share, thread_share / AMPLE_OCCUPANCY);
+  /* Idle SMs are a sure gain. More warps on each help only a kernel that waits on latency. */
+  *kept = shape->is_tiled ? sm_share
+          : sm_share <= AMPLE_OCCUPANCY ? sm_share * MIN(1, shape->threads / SM_THREADS)
+                                        : MIN(sm_share, thread_share / AMPLE_OCCUPANCY);
   if (sm_share > AMPLE_OCCUPANCY && (shape->is_tiled || thread_share >= LOW_OCCUPANCY))
     return FILLS;
   return occupancy->waves < 1 ? FEW_BLOCKS : shape->threads < WARP_SIZE ? SMALL_BLOCKS : FEW_WARPS;
@@ -208,7 +213,7 @@ gboolean wpl_busy_low_occupancy(WplBusyCase *draft)
     /* A library chooses its own grids. */
     if (piece->traits.maker == WPL_MAKER_USER && find_shape(draft->census, piece, &shape) &&
         find_fault(draft->census, piece, &shape, &kept) != FILLS)
-      wpl_case_blame(draft, piece, WPL_SHORTEST_KERNEL_NS + piece->ns * kept);
+      wpl_case_blame(draft, piece, MAX(WPL_SHORTEST_KERNEL_NS, piece->ns * kept));
   }
   if (!wpl_case_holds(draft, MIN_GAIN))
     return FALSE;

@@ -11,15 +11,22 @@
 #define MAX_SLOW_SHARE 0.1
 #define REWRITTEN_SHARE 0.4
 #define MAX_OTHERS_SLOW 0.8
-/* It adds the rows of equal indices one after another, where the others use many threads. */
+/* It adds the rows of equal indices one after another, where the others use many threads. They take
+ * about as long as so many passes over the larger of the rows and the table; or without shapes, this
+ * share of the time. */
+#define INDEXING_PASSES 8
 #define INDEXING_KEPT 0.1
 #define MAX_SHAPES_CELLS 60
 
 gboolean wpl_busy_index_backward(WplBusyCase *draft)
 {
-  WPL_FOR_PIECES (piece, draft->census)
-    if (piece->traits.role == WPL_ROLE_INDEX_BACKWARD && piece->ns >= MIN_CALL_NS)
-      wpl_case_blame(draft, piece, piece->ns * INDEXING_KEPT);
+  WPL_FOR_PIECES (piece, draft->census) {
+    if (piece->traits.role != WPL_ROLE_INDEX_BACKWARD || piece->ns < MIN_CALL_NS)
+      continue;
+    double bytes = INDEXING_PASSES * wpl_piece_elements(piece) * sizeof(float);
+    double ns = wpl_estimate_traffic(draft->census, bytes);
+    wpl_case_blame(draft, piece, isnan(ns) ? piece->ns * INDEXING_KEPT : ns);
+  }
   if (!wpl_case_holds(draft, MIN_INDEXING_GAIN))
     return FALSE;
   wpl_say(draft->summary,

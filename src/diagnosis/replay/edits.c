@@ -58,7 +58,7 @@ static gboolean blocks(const WplNode *node)
   return node->waits != WPL_WAITS_NEVER && node->waits != WPL_WAITS_QUEUE;
 }
 
-/* The call, and what its thread did for it. */
+/* The call, and what its thread did for it. That includes handing over to other threads. */
 static void drop_launch(WplEdits *edits, uint32_t call)
 {
   const WplReplay *replay = edits->replay;
@@ -70,8 +70,9 @@ static void drop_launch(WplEdits *edits, uint32_t call)
     times->before -= taken;
     left -= taken;
     id = wpl_node(replay, id)->previous;
-    if (id == WPL_NO_NODE || wpl_node(replay, id)->work != WPL_NO_NODE ||
-        blocks(wpl_node(replay, id)))
+    const WplNode *node = id == WPL_NO_NODE ? NULL : wpl_node(replay, id);
+    if (!node || node->work != WPL_NO_NODE ||
+        (blocks(node) && node->waits != WPL_WAITS_THREAD))
       break;
     taken = MIN(left, edits->times[id].own);
     edits->times[id].own -= taken;
@@ -151,6 +152,16 @@ void wpl_times_shorten(const WplReplay *replay, WplTimes *times, const WplTimes 
 void wpl_edit_host_time(WplEdits *edits, WplTrackId thread, WplSpan span, double fraction)
 {
   wpl_times_shorten(edits->replay, edits->times, edits->replay->unprofiled, thread, span, fraction);
+}
+
+void wpl_edit_host_speed(WplEdits *edits, double fraction)
+{
+  const WplReplay *replay = edits->replay;
+  for (uint32_t id = replay->n_work; id < replay->nodes->len; id++) {
+    WplTimes *times = &edits->times[id];
+    times->before = (int64_t)((double)times->before * fraction);
+    times->own = (int64_t)((double)times->own * fraction);
+  }
 }
 
 void wpl_edit_no_wait(WplEdits *edits, uint32_t call)

@@ -114,6 +114,7 @@ struct WplReplay {
   GArray *threads;  /* of WplReplayThread, by id */
   GArray *recorded; /* of WplTimes, by node */
   WplTimes *unprofiled;
+  float *warm_shares; /* by call: what is left of its time with warm caches; nullable */
 
   GArray *edges;        /* of WplEdge; in the end, by `to` */
   uint32_t *first_edge; /* by moment, and one more */
@@ -236,6 +237,9 @@ gboolean wpl_thread_waits_for_ranks(const WplReplayThread *thread, WplSpan span)
 
 /* profiler-cost.c: fills `unprofiled`. */
 void wpl_replay_discount(WplReplay *replay);
+
+/* warmth.c: fills `warm_shares`. */
+void wpl_replay_find_warmth(WplReplay *replay);
 
 /* run.c */
 void wpl_replay_order(WplReplay *replay);

@@ -95,6 +95,7 @@ void wpl_replay_free(WplReplay *replay)
   g_array_unref(replay->recorded);
   g_array_unref(replay->edges);
   g_free(replay->unprofiled);
+  g_free(replay->warm_shares);
   g_free(replay->first_edge);
   g_free(replay->previous);
   g_free(replay->order);
@@ -129,6 +130,16 @@ uint32_t wpl_replay_find(const WplReplay *replay, const WplFound *found)
        node < end && wpl_node_event(replay, node)->start == start; node++)
     if (wpl_event_ref_equal(wpl_node(replay, node)->found.ref, found->ref))
       return node;
+  return WPL_NO_NODE;
+}
+
+uint32_t wpl_replay_call_after(const WplReplay *replay, WplTrackId id, int64_t time)
+{
+  const WplReplayThread *thread = wpl_replay_thread(replay, id);
+  for (size_t i = thread ? wpl_thread_index_at(replay, thread, time) : 0;
+       thread && i < thread->nodes->len; i++)
+    if (wpl_node(replay, wpl_id_at(thread->nodes, i))->sort == WPL_NODE_CALL)
+      return wpl_id_at(thread->nodes, i);
   return WPL_NO_NODE;
 }
 

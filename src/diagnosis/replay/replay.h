@@ -68,6 +68,9 @@ const WplNode *wpl_replay_nodes(const WplReplay *replay, uint32_t *n_nodes);
 /* The node of that work or call; WPL_NO_NODE if it has none. */
 uint32_t wpl_replay_find(const WplReplay *replay, const WplFound *found);
 
+/* The thread's first call to end at or after `time`; WPL_NO_NODE if there is none. */
+uint32_t wpl_replay_call_after(const WplReplay *replay, WplTrackId thread, int64_t time);
+
 /* The thread's time between the node and the one before it, as recorded; empty for work. */
 WplSpan wpl_replay_host_time(const WplReplay *replay, uint32_t node);
 
@@ -111,3 +114,10 @@ void wpl_edit_no_wait(WplEdits *edits, uint32_t call);
 /* The launches within `span`, which may be WPL_SPAN_ALL, become graphs: one from each call that
  * waits to the next. Host time that is unusually long for a launch stays. */
 void wpl_edit_graphs(WplEdits *edits, WplSpan span);
+
+/* Launches that were slow because they came after host time that is now gone become as quick as
+ * their like. Make it once, after the other edits, and only in the replays of a sample. */
+void wpl_edit_warmth(WplEdits *edits);
+
+/* Keeps `fraction` of all time that the threads now spend in and between their calls. */
+void wpl_edit_host_speed(WplEdits *edits, double fraction);

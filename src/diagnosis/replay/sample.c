@@ -137,6 +137,7 @@ static void sample_group(WplReport *report, GArray *processes, const WplSteps *s
     WplSpan block = group[(2 * i + 1) * (uint64_t)n_blocks / (2 * (uint64_t)n_picked)];
     WplSampled item = {
         wpl_replay_new_of(report, processes, block, wpl_replay_lead_in(steps, block), costs)};
+    wpl_replay_find_warmth(item.replay);
     g_array_append_val(items, item);
     picked_time += (double)wpl_span_length(block);
   }

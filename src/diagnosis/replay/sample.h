@@ -49,7 +49,7 @@ typedef enum {
 
 /* Without them, no edits can be judged. */
 gboolean wpl_replay_sample_has_launches(const WplReplaySample *sample);
-/* The other reasons. Their shares are of the unchanged run, as a gain's is. */
+/* The other reasons. Their shares are of the unchanged run, as a gain's is. `edit` is nullable. */
 WplUnsure wpl_replay_sample_unsure(const WplReplaySample *sample, WplEditFunc edit,
                                    void *user_data);
 

@@ -12,6 +12,9 @@
 /* Without lines, so many launches before a value is read are taken to compute that value. */
 #define MAX_LAUNCHES_FOR_VALUE 3
 
+/* A loop's header stands at most so many lines above the one that waits. */
+#define MAX_HEADER_LINES 2
+
 /* A line whose waits cost less than one part in this many is likely to stay as it is. */
 #define MINOR_FRACTION 10
 
@@ -94,6 +97,19 @@ static void batch_turn(const WplInquiry *inquiry, WplDraft *draft, const WplStre
   }
 }
 
+/* Iterating over a tensor makes a view of each element first, which goes with the loop. */
+static void drop_loop_header(const WplSurvey *survey, WplDraft *draft, const WplStretch *wait)
+{
+  const WplStretch *all = (const WplStretch *)(void *)survey->stretches->data;
+  for (const WplStretch *each = wait; each-- > all && each->interlude == wait->interlude &&
+                                      each->habit != WPL_HABIT_SYNCHRONIZING;)
+    if (each->call == WPL_NO_NODE && each->habit <= WPL_HABIT_COMPUTING && each->line &&
+        wait->line && each->line->file == wait->line->file &&
+        each->line->function == wait->line->function &&
+        wait->line->line - each->line->line <= MAX_HEADER_LINES)
+      wpl_fix_drop_time(draft->likely, each);
+}
+
 static void fix_waits(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum,
                       const Waits *waits)
 {
@@ -108,8 +124,11 @@ static void fix_waits(const WplInquiry *inquiry, WplDraft *draft, const WplHabit
     wpl_fix_stop_waiting(fix, wait);
     if (wait->call == WPL_NO_NODE || wait->detail == WPL_DETAIL_BLOCKING_LAUNCH)
       wpl_fix_drop_time(fix, wait);
-    if (!stays && waits->n_tight > waits->n_waits / 2)
-      batch_turn(inquiry, draft, wait);
+    if (stays || waits->n_tight <= waits->n_waits / 2)
+      continue;
+    batch_turn(inquiry, draft, wait);
+    if (wait->detail == WPL_DETAIL_DOWNLOAD)
+      drop_loop_header(inquiry->survey, draft, wait);
   }
   g_auto(WplHabitSum) copies = wpl_habit_sum(inquiry, WPL_HABIT_COPYING, blocks, inquiry->survey);
   gboolean uploads_block = FALSE;

@@ -80,6 +80,27 @@ static void say_trip_lines(const WplInquiry *inquiry, WplDraft *draft, const Wpl
   draft->source = draft->source ? draft->source : line;
 }
 
+/* The host's copy is freed when the next line or turn lets go of it, and the kernel takes up to this
+ * long to unmap each byte. */
+#define FREEING_NS_PER_BYTE 0.15
+
+/* `last` ends a round trip. */
+static void drop_aftermath(const WplSurvey *survey, WplDraft *draft, const WplStretch *last)
+{
+  const WplStretch *all = (const WplStretch *)(void *)survey->stretches->data;
+  double left = 0;
+  for (const WplStretch *each = last + 1; each-- > all && each->interlude == last->interlude;)
+    if (each->habit == WPL_HABIT_ROUND_TRIP && each->is_pageable && is_download(each, NULL))
+      left += FREEING_NS_PER_BYTE * (double)each->bytes;
+  for (const WplStretch *each = last + 1;
+       each < all + survey->stretches->len && each->interlude == last->interlude; each++) {
+    if (each->call != WPL_NO_NODE || each->habit > WPL_HABIT_PREPARING || each->errand)
+      continue;
+    wpl_fix_drop_time((double)wpl_stretch_length(each) <= left ? draft->likely : draft->best, each);
+    left -= (double)wpl_stretch_length(each);
+  }
+}
+
 /* On the GPU, the host's work becomes a pass over the data. If nothing goes back, the host still
  * waits for its small result. */
 void wpl_rule_round_trip(WplInquiry *inquiry)
@@ -113,6 +134,9 @@ void wpl_rule_round_trip(WplInquiry *inquiry)
     wpl_fix_stop_waiting(draft->likely, &own);
     wpl_fix_stop_waiting(draft->best, stretch);
     wpl_fix_drop_time(draft->likely, stretch);
+    if (i + 1 == sum.stretches->len ||
+        wpl_habit_stretch(&sum, i + 1)->interlude != stretch->interlude)
+      drop_aftermath(survey, draft, stretch);
     if (stretch->work == WPL_NO_NODE)
       continue;
     wpl_fix_add(draft->likely, (WplEdit){WPL_EDIT_DURATION, stretch->item, stretch->work,
@@ -134,14 +158,14 @@ void wpl_rule_round_trip(WplInquiry *inquiry)
                            "without waiting."));
 }
 
-/* Bytes a nanosecond from pinned memory: about 80% of PCIe 5, 4 or 3, by the GPU's generation. */
+/* Bytes a nanosecond from pinned memory: what PCIe 5, 4 or 3 carries, by the GPU's generation. */
 static double pinned_rate(const WplInquiry *inquiry)
 {
   WplReport *report = inquiry->lexicon->report;
   g_autofree WplArgs *args =
       wpl_report_args(report, wpl_report_track(report, inquiry->survey->gpu)->args);
   int64_t major = wpl_args_int(args, WPL_ARG_COMPUTE_MAJOR, 8);
-  return major >= 9 ? 50 : major == 8 ? 25 : 12.5;
+  return major >= 9 ? 54 : major == 8 ? 25 : 12.5;
 }
 
 static gboolean is_pageable(const WplStretch *stretch, const void *wanted)

@@ -1,5 +1,5 @@
-/* What a finding says of its gain. The bound is told as a share, because it counts from the run as
- * it was recorded, and as a time it could exceed the step without the profiler. */
+/* What a finding says of its gain. The bound counts from the run as it was recorded, so it is told
+ * without the part that is only the profiler's. */
 #include "diagnosis/rules/weighing.h"
 
 #include "base/i18n.h"
@@ -60,7 +60,8 @@ static void say_gain(GString *text, const WplFinding *finding, int64_t recorded)
                 ? _("The fix saves about %s of each %s step (the mean, without the profiler).")
                 : _("The fix saves about %s of %s (without the profiler)."),
             gain.text, whole.text);
-  double bound = (double)finding->max_gain_ns / (double)MAX(recorded, finding->length_ns);
+  int64_t profiler = MAX(0, recorded - finding->length_ns);
+  double bound = (double)(finding->max_gain_ns - profiler) / (double)finding->length_ns;
   if (bound - finding->share >= 1.0 / NEGLIGIBLE_FRACTION && bound < 1 - 1.0 / NEGLIGIBLE_FRACTION)
     wpl_say(text, _("That is %s; the best possible fix saves at most %s."),
             wpl_format_share(finding->share).text, wpl_format_share(bound).text);

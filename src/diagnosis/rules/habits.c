@@ -132,7 +132,8 @@ static gboolean is_usual(WplHabit habit)
          habit == WPL_HABIT_AWAITING_INPUT || habit == WPL_HABIT_PREEMPTED;
 }
 
-/* A program often waits for the GPU only because of what it does next. */
+/* A program often waits for the GPU only because of what it does next, and what the GPU makes
+ * itself needs no upload. */
 static void stop_waits_around(const WplSurvey *survey, const WplStretch *stretch, GArray *fix)
 {
   const WplStretch *all = (const WplStretch *)(void *)survey->stretches->data, *each = stretch;
@@ -141,6 +142,21 @@ static void stop_waits_around(const WplSurvey *survey, const WplStretch *stretch
   for (; each < all + survey->stretches->len && each->interlude == stretch->interlude; each++)
     if (each->habit == WPL_HABIT_SYNCHRONIZING)
       wpl_fix_stop_waiting(fix, each);
+  if (stretch->habit != WPL_HABIT_PREPARING && stretch->habit != WPL_HABIT_COMPUTING)
+    return;
+  const WplSurveyed *item = &survey->items[stretch->item];
+  for (uint32_t call = wpl_replay_call_after(item->replay, stretch->thread, stretch->span.end);
+       call != WPL_NO_NODE;
+       call = wpl_replay_call_after(item->replay, stretch->thread, item->nodes[call].found.event.end + 1)) {
+    uint32_t work = item->nodes[call].work;
+    if (work != WPL_NO_NODE &&
+        wpl_report_label(survey->lexicon->report, item->nodes[work].found.event.label)->kind != WPL_KIND_MEMCPY)
+      break;
+    wpl_fix_add(fix, (WplEdit){WPL_EDIT_NO_WAIT, stretch->item, call});
+    wpl_fix_drop_work(fix, survey, stretch->item, call);
+    if (item->nodes[call].found.event.start >= each[-1].span.end + WPL_LONG_STRETCH_NS)
+      break;
+  }
 }
 
 /* What happens only now and then is poorly measured: the steady state may end just before the next

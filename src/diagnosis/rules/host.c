@@ -1,10 +1,13 @@
 /* Rules for a launching thread that does other work while the GPU needs it. */
 #include "diagnosis/rules/habits.h"
 
+#include "base/bisect.h"
 #include "base/i18n.h"
 
 /* Fewer compilations are a program settling on its shapes. */
 #define MIN_COMPILATIONS 3
+/* A pause within a compilation takes under one part in this many of its step. */
+#define PAUSE_FRACTION 10
 /* Host work in a function with less than one part in this many is not what the fix is about. */
 #define RELATED_FRACTION 10
 
@@ -151,6 +154,73 @@ static double count_compilations(const WplInquiry *inquiry, const WplHabitSum *s
   return MIN(count, sum->n_interludes);
 }
 
+/* A compiler may hand its work to threads of its own, which try kernels out. Their launches have no
+ * line of the user's. */
+static void drop_helpers(const WplSurvey *survey, WplDraft *draft, uint32_t index, WplSpan span)
+{
+  const WplSurveyed *item = &survey->items[index];
+  g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+  const WplNode *nodes = item->nodes;
+  uint32_t end = WPL_FIRST_WHERE(i, item->n_work, item->n_nodes, nodes[i].sort != WPL_NODE_CALL);
+  uint32_t first = WPL_FIRST_WHERE(i, item->n_work, end, nodes[i].found.event.start >= span.start);
+  end = WPL_FIRST_WHERE(i, first, end, nodes[i].found.event.start >= span.end);
+  gboolean has_helpers = FALSE;
+  for (uint32_t id = first; id < end; id++) {
+    if (wpl_report_track(survey->lexicon->report, nodes[id].thread)->process != survey->process)
+      continue;
+    g_hash_table_add(threads, GUINT_TO_POINTER(nodes[id].thread));
+    WplErrand errand = wpl_errand_of_stack(survey->errands, nodes[id].found.event.stack, NULL);
+    if (wpl_surveyed_line(item, id) && errand <= WPL_ERRAND_TRACE_JAX)
+      continue;
+    has_helpers |= nodes[id].work != WPL_NO_NODE;
+    wpl_fix_add(draft->likely, (WplEdit){WPL_EDIT_NO_WAIT, index, id});
+    wpl_fix_drop_work(draft->likely, survey, index, id);
+  }
+  GHashTableIter each;
+  g_hash_table_iter_init(&each, threads);
+  for (void *thread; has_helpers && g_hash_table_iter_next(&each, &thread, NULL);)
+    wpl_fix_add(draft->likely, (WplEdit){WPL_EDIT_HOST_TIME, index,
+                                         .thread = GPOINTER_TO_UINT(thread), .span = span});
+}
+
+static int compare_stretches(const void *first, const void *second)
+{
+  const WplStretch *a = *(void *const *)first, *b = *(void *const *)second;
+  if (a->item != b->item)
+    return a->item < b->item ? -1 : 1;
+  return (a->span.start > b->span.start) - (a->span.start < b->span.start);
+}
+
+/* One compilation reaches over the threads' stretches within a step, and short pauses among them. */
+static void fix_compilations(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
+{
+  if (inquiry->n_steps < 2 || inquiry->framework != WPL_FRAMEWORK_JAX ||
+      !wpl_report_has_code_lines(inquiry->lexicon->report))
+    return;
+  g_autoptr(GPtrArray) sorted = g_ptr_array_copy(sum->stretches, NULL, NULL);
+  g_ptr_array_sort(sorted, compare_stretches);
+  WplStep step = {0};
+  for (guint i = 0; i < sorted->len;) {
+    const WplStretch *first = sorted->pdata[i++];
+    WplSpan span = first->span;
+    if (span.start < step.span.start)
+      step = (WplStep){0};
+    while ((!step.number || step.span.end <= span.start) &&
+           wpl_steps_next(inquiry->evidence->steps, &step))
+      continue;
+    for (; i < sorted->len; i++) {
+      const WplStretch *next = sorted->pdata[i];
+      int64_t pause = next->span.start - span.end;
+      if (next->item != first->item ||
+          (pause > 0 && (next->span.start >= step.span.end ||
+                         pause > wpl_span_length(step.span) / PAUSE_FRACTION)))
+        break;
+      span.end = MAX(span.end, next->span.end);
+    }
+    drop_helpers(inquiry->survey, draft, first->item, span);
+  }
+}
+
 void wpl_rule_recompilation(WplInquiry *inquiry)
 {
   g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, WPL_HABIT_COMPILING, NULL, NULL);
@@ -161,6 +231,7 @@ void wpl_rule_recompilation(WplInquiry *inquiry)
     return;
   WplDraft *draft = wpl_habit_draft(inquiry, &sum, "recompilation",
                                     _("Compiling or tuning that recurs"), WPL_DEPTH_ROOT);
+  fix_compilations(inquiry, draft, &sum);
   WplErrand errand = wpl_habit_errand(&sum);
   if (errand == WPL_ERRAND_COMPILE_CUDA && inquiry->framework == WPL_FRAMEWORK_JAX)
     errand = WPL_ERRAND_COMPILE_JAX;

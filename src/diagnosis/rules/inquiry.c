@@ -3,6 +3,7 @@
 #include "diagnosis/busy/busy.h"
 #include "diagnosis/rules/habits.h"
 #include "diagnosis/rules/weighing.h"
+#include "report/vocabulary.h"
 
 /* How many calls and pieces of work are replayed: in all, and at least in each inquiry. */
 #define SAMPLE_NODES 50000
@@ -30,7 +31,17 @@ static void free_draft(void *data)
   g_free(draft);
 }
 
-void wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplProgress *progress,
+static int64_t find_profiler_time(WplReport *report, const WplReplaySample *sample)
+{
+  int64_t ns = sample->unchanged - sample->unprofiled;
+  return ns > 0 && wpl_replay_sample_has_launches(sample) &&
+                 !wpl_report_has_diagnostic(report, WPL_DIAGNOSTIC_LOST_WORK) &&
+                 !wpl_replay_sample_unsure(sample, NULL, NULL)
+             ? ns
+             : 0;
+}
+
+int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplProgress *progress,
                  GArray *findings)
 {
   WplReport *report = evidence->lexicon->report;
@@ -53,11 +64,12 @@ void wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplProgr
                         .drafts = drafts};
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
     if (wpl_progress_is_cancelled(progress))
-      return;
+      return 0;
     rules[i](&inquiry);
   }
   wpl_weigh_drafts(&inquiry, findings);
   g_array_sort(findings, wpl_findings_compare);
+  return find_profiler_time(report, sample);
 }
 
 static void clear_finding(void *data)

@@ -9,6 +9,11 @@
 /* A general finding ranks below a specific one that gains one part in this many of what it does. */
 #define SPECIFIC_FRACTION 4
 
+/* What a fix leaves may itself be quicker than it was: the host by up to this share, and the GPU,
+ * whose clock depends on its load, by the second. Both apply as far as the fix changes the run. */
+#define HOST_LEEWAY 0.75
+#define GPU_LEEWAY 0.1
+
 typedef struct {
   WplDraft *draft;
   int64_t gain;
@@ -51,6 +56,7 @@ static void apply(WplEdits *edits, const WplEdit *edit)
 typedef struct {
   const WplReplaySample *sample;
   const GPtrArray *fixes;
+  double host_saving; /* the share of the host's remaining time that goes too */
 } Fixing;
 
 /* Graphs reach from one wait to the next, so they are made once the waits are settled. */
@@ -69,6 +75,9 @@ static void apply_fixes(const WplReplay *replay, WplEdits *edits, void *user_dat
           apply(edits, edit);
       }
     }
+  wpl_edit_warmth(edits);
+  if (fixing->host_saving > 0)
+    wpl_edit_host_speed(edits, 1 - fixing->host_saving);
 }
 
 static int64_t replay_fixes(const WplInquiry *inquiry, const GPtrArray *fixes)
@@ -108,14 +117,12 @@ static int64_t estimate_gain(const WplEvidence *evidence, const WplDraft *draft)
   return gain;
 }
 
-static int64_t gain_of(const Weighing *weighing, const WplDraft *draft, gboolean at_best)
+static int64_t gain_of(const Weighing *weighing, const WplDraft *draft)
 {
   if (!is_replayed(weighing, draft))
     return estimate_gain(weighing->inquiry->evidence, draft);
   g_autoptr(GPtrArray) fixes = g_ptr_array_new();
   g_ptr_array_add(fixes, draft->likely);
-  if (at_best)
-    g_ptr_array_add(fixes, draft->best);
   return replay_fixes(weighing->inquiry, fixes);
 }
 
@@ -210,6 +217,19 @@ static int64_t find_rank(const Weighing *weighing, const Candidate *candidate)
   return MAX(1, rank);
 }
 
+static int64_t gain_at_best(const WplReplaySample *sample, const WplDraft *draft)
+{
+  g_autoptr(GPtrArray) fixes = g_ptr_array_new();
+  g_ptr_array_add(fixes, draft->likely);
+  g_ptr_array_add(fixes, draft->best);
+  Fixing fixing = {sample, fixes};
+  double whole = (double)MAX(1, sample->unprofiled);
+  double change = MIN(1, (double)wpl_replay_sample_gain(sample, apply_fixes, &fixing) / whole);
+  fixing.host_saving = MIN(HOST_LEEWAY, change);
+  int64_t gain = wpl_replay_sample_gain(sample, apply_fixes, &fixing);
+  return gain + (int64_t)(GPU_LEEWAY * change * MAX(0, whole - (double)gain));
+}
+
 /* It counts from the run as it was recorded, so it holds whether the fixed program is measured with
  * the profiler or without. */
 static int64_t find_bound(const Weighing *weighing, const Candidate *candidate)
@@ -218,8 +238,8 @@ static int64_t find_bound(const Weighing *weighing, const Candidate *candidate)
   const WplDraft *draft = candidate->draft;
   int64_t most = candidate->gain;
   if (is_replayed(weighing, draft)) {
-    if (draft->best->len > 0 || candidate->gain_before)
-      most = MAX(most, gain_of(weighing, draft, TRUE));
+    int64_t best = gain_at_best(inquiry->sample, draft);
+    most = MAX(most, best);
     most = wpl_add_saturating(most, MAX(0, inquiry->length - inquiry->sample->unprofiled));
   }
   most = MIN(wpl_add_saturating(most, draft->leeway), inquiry->length);
@@ -300,7 +320,7 @@ void wpl_weigh_drafts(const WplInquiry *inquiry, GArray *findings)
     Candidate candidate = {inquiry->drafts->pdata[i]};
     if (candidate.draft->summary->len == 0)
       continue;
-    candidate.gain = gain_of(&weighing, candidate.draft, FALSE);
+    candidate.gain = gain_of(&weighing, candidate.draft);
     g_array_append_val(candidates, candidate);
   }
   g_array_sort(candidates, compare_candidates);

@@ -57,10 +57,9 @@ def test_slow_graph_launches_get_a_note_and_no_finding():
     result = analyze(TESTS / "capture/reports/graph.warpline")
     assert rules(result) == [] and "--cuda-graph-trace=graph" in result["notes"][0]
     assert result["headline"].endswith(
-        "GPU busy 32% · No cause found · Idle for 3.48 ms during cudaGraphLaunch"
+        "GPU busy 32% (about 100% without the profiler) · No findings"
     )
-    assert "idle for 3.73 ms (68% of the time), and no cause was found" in result["notes"][1]
-    assert "No rule covers 3.73 ms" in result["notes"][1]
+    assert "Recording slows the host down" in result["notes"][1]
 
 
 @pytest.mark.parametrize(
@@ -317,10 +316,10 @@ def test_no_gain_is_predicted_where_the_trace_lacks_edges(name):
 def test_a_gain_is_told_against_the_step_that_it_is_of():
     env = {key: value for key, value in os.environ.items() if key != "COLUMNS"}
     headline, finding, *_ = warpline("analyze", trace("jax"), env=env).stdout.split("\n\n")
-    assert headline.startswith("10 steps of 761 µs (mean 911 µs)") and headline.endswith("97%)")
+    assert headline.startswith("10 steps of 761 µs (mean 911 µs)") and headline.endswith("98%)")
     assert max(map(len, finding.splitlines())) <= 100
     assert re.search(
-        r"about 7\d\d µs of each 8\d\d µs step \(the mean, without the profiler\)\. That is 97%",
+        r"about 7\d\d µs of each 8\d\d µs step \(the mean, without the profiler\)\. That is 98%",
         " ".join(finding.split()),
     )
 

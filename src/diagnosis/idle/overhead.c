@@ -23,9 +23,10 @@ void wpl_loose_overhead_clear(WplLooseOverhead *overhead)
   g_array_unref(overhead->watches);
 }
 
-/* Whether none of the thread's calls, ranges and functions begins or ends within `span`. */
-static gboolean stands_still(WplReport *report, WplTrackId thread, WplSpan span)
+gboolean wpl_thread_stands_still(WplReport *report, WplTrackId thread, WplSpan span)
 {
+  int64_t blur = (span.end - span.start) / BLURRED_FRACTION;
+  span = (WplSpan){span.start + blur, span.end - blur};
   g_autoptr(GArray) lanes = g_array_new(FALSE, FALSE, sizeof(WplLaneId));
   wpl_report_collect_lanes(report, thread, KINDS_OF_PROGRESS, lanes);
   for (guint i = 0; i < lanes->len; i++) {
@@ -43,10 +44,9 @@ static gboolean holds_thread(WplLooseOverhead *overhead, const WplWatch *watch)
   if (wpl_event_ref_equal(ref, overhead->judged))
     return overhead->holds;
   const WplEvent *event = watch->event;
-  int64_t blur = (event->end - event->start) / BLURRED_FRACTION;
   overhead->judged = ref;
-  return overhead->holds = stands_still(overhead->lexicon->report, overhead->thread,
-                                        (WplSpan){event->start + blur, event->end - blur});
+  return overhead->holds = wpl_thread_stands_still(overhead->lexicon->report, overhead->thread,
+                                        (WplSpan){event->start, event->end});
 }
 
 const WplWatch *wpl_loose_overhead_at(WplLooseOverhead *overhead, int64_t time, int64_t *until)

@@ -19,3 +19,7 @@ void wpl_loose_overhead_clear(WplLooseOverhead *overhead);
 /* The watch whose event holds the thread at `time`, or NULL. Lowers `*until` to when the answer may
  * change. */
 const WplWatch *wpl_loose_overhead_at(WplLooseOverhead *overhead, int64_t time, int64_t *until);
+
+/* Whether none of the thread's calls, ranges and functions begins or ends within `span`, apart from
+ * its blurred ends. */
+gboolean wpl_thread_stands_still(WplReport *report, WplTrackId thread, WplSpan span);

@@ -1,12 +1,13 @@
 /* Takes the profiler's own cost out of a replay: the overhead that the trace shows as slices, and
  * the cost that calibration.c gives for each event that it recorded. */
+#include "diagnosis/idle/overhead.h"
 #include "diagnosis/replay/replay-private.h"
 #include "report/cursor.h"
 #include "report/vocabulary.h"
 #include "semantics/code-lines.h"
 
-/* The profiler's share of the call that launches. The rest of a launch's cost is taken from the
- * host time since the last launch, but is at most half of that: a tight loop has none. */
+/* The profiler's share of the call that launches. A cost that was not measured on this host takes
+ * at most half of the host time since the last launch besides: a tight loop has none. */
 #define SHARE_OF_LAUNCH 0.3
 
 /* For each nanosecond in the profiler's code, the program's own runs this much longer, because the
@@ -30,17 +31,6 @@ static int64_t take(int64_t *time, int64_t cost)
   return cost - taken;
 }
 
-/* Whether a call of the thread begins or ends in the middle half of `span`. */
-static gboolean moves_within(const WplReplay *replay, const WplReplayThread *thread, WplSpan span)
-{
-  int64_t blur = (span.end - span.start) / 4;
-  size_t at = wpl_thread_index_at(replay, thread, span.start + blur);
-  if (at == thread->nodes->len)
-    return FALSE;
-  const WplEvent *next = wpl_node_event(replay, wpl_id_at(thread->nodes, at));
-  return (next->start > span.start + blur ? next->start : next->end) < span.end - blur;
-}
-
 /* Overhead that names no thread, as PyTorch's, counts for each that stood still meanwhile. */
 static void remove_slices(WplReplay *replay, const WplReplayThread *thread, const WplTrack *track)
 {
@@ -55,7 +45,7 @@ static void remove_slices(WplReplay *replay, const WplReplayThread *thread, cons
     WplSpan span = {MAX(event->start, reach), event->end};
     if (span.start >= span.end ||
         wpl_label_meaning(replay->report, event->label).behaviour == WPL_DOES_DRIVER_WORK ||
-        (!track->thread && moves_within(replay, thread, span)))
+        (!track->thread && !wpl_thread_stands_still(replay->report, thread->id, span)))
       continue;
     wpl_times_shorten(replay, replay->unprofiled, recorded, thread->id, span, 0);
     reach = span.end;
@@ -142,7 +132,7 @@ static int64_t graph_launch_alone(const WplReplay *replay, const WplNode *call)
   return ns;
 }
 
-/* Takes a part of the call's cost from the call, and returns the rest. */
+/* Takes a part of the call's cost from the call, and returns the rest, which lies around it. */
 static int64_t charge_call(WplReplay *replay, uint32_t id, int64_t inside, int64_t since_launch)
 {
   const WplProfilerCosts *costs = &replay->costs;
@@ -156,6 +146,13 @@ static int64_t charge_call(WplReplay *replay, uint32_t id, int64_t inside, int64
   }
   int64_t rest = costs->launch - inside + take(&times->own, inside);
   return costs->is_measured ? rest : CLAMP(rest, 0, since_launch / 2);
+}
+
+/* Coming sooner would then only have made its wait longer. */
+static gboolean has_waited(const WplReplay *replay, uint32_t call)
+{
+  const WplEvent *event = wpl_node_event(replay, call);
+  return event->end - event->start - wpl_recorded(replay, call)->own > WPL_MAX_LATENCY_NS;
 }
 
 static void remove_event_costs(WplReplay *replay, const WplReplayThread *thread)
@@ -175,8 +172,9 @@ static void remove_event_costs(WplReplay *replay, const WplReplayThread *thread)
     WplTimes *times = &replay->unprofiled[id];
     int64_t debt = debts[i] + MIN(carried, MAX_CARRIED_NS);
     since_launch += times->before;
-    if (node->sort == WPL_NODE_CALL)
-      debt += charge_call(replay, id, inside, since_launch);
+    int64_t around = node->sort == WPL_NODE_CALL ? charge_call(replay, id, inside, since_launch) : 0;
+    int64_t after = costs->is_measured ? around / 2 : 0;
+    debt += around - after;
     if (node->work != WPL_NO_NODE && costs->is_measured)
       debt += MIN((int64_t)(INDIRECT_SHARE * (double)costs->launch), since_launch / LEAST_PART);
     if (node->work != WPL_NO_NODE)
@@ -185,7 +183,8 @@ static void remove_event_costs(WplReplay *replay, const WplReplayThread *thread)
       debt += take(&times->own, stack);
     carried = take(&times->before, debt);
     if (node->sort == WPL_NODE_CALL)
-      carried = take(&times->own, carried);
+      carried = has_waited(replay, id) ? 0 : take(&times->own, carried);
+    carried += after;
   }
 }
 

@@ -126,7 +126,7 @@ struct WplReplay {
   WplPossible possible; /* the sorts that it has */
 
   /* What is usual in this trace. */
-  int64_t launch_latency, kernel_gap, graph_gap, launch_interval;
+  int64_t launch_latency, kernel_gap, graph_gap, launch_interval, warm_launch;
   WplProfilerCosts costs;
 
   int64_t unchanged_length, unprofiled_length;
@@ -238,7 +238,7 @@ gboolean wpl_thread_waits_for_ranks(const WplReplayThread *thread, WplSpan span)
 /* profiler-cost.c: fills `unprofiled`. */
 void wpl_replay_discount(WplReplay *replay);
 
-/* warmth.c: fills `warm_shares`. */
+/* warmth.c: fills `warm_shares` and `warm_launch`. */
 void wpl_replay_find_warmth(WplReplay *replay);
 
 /* run.c */

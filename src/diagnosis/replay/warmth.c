@@ -48,17 +48,22 @@ static int64_t find_warm_launch(const WplReplay *replay)
   return CLAMP(median, WPL_QUEUING_CALL_NS, WARM_LAUNCH_NS);
 }
 
+static gboolean shows_cold(const WplReplay *replay, uint32_t call, int64_t own)
+{
+  return wpl_node(replay, call)->work != WPL_NO_NODE &&
+         own > NEVER_WARM_RATIO * replay->warm_launch && own < WPL_MAX_DELAY_NS;
+}
+
 /* The median visit is taken to be warm. A quicker one may only have been lucky. */
-static void warm_site(WplReplay *replay, const Visit *visits, size_t n_visits, int64_t warm_launch)
+static void warm_site(WplReplay *replay, const Visit *visits, size_t n_visits)
 {
   const Visit *warm = &visits[(n_visits - 1) / 2];
   int64_t quickest = INT64_MAX;
   for (size_t i = 0; i <= (n_visits - 1) / 2; i++)
     quickest = MIN(quickest, replay->unprofiled[visits[i].call].own);
   double ns = (double)warm->ns;
-  if (wpl_node(replay, warm->call)->work != WPL_NO_NODE &&
-      quickest > NEVER_WARM_RATIO * warm_launch && quickest < WPL_MAX_DELAY_NS)
-    ns *= (double)warm_launch / (double)quickest;
+  if (shows_cold(replay, warm->call, quickest))
+    ns *= (double)replay->warm_launch / (double)quickest;
   for (const Visit *visit = visits; visit < visits + n_visits; visit++) {
     double was = (double)visit->ns, least = MAX(MIN_WARM_SHARE * was, was - MAX_COLD_NS);
     replay->warm_shares[visit->call - replay->n_work] =
@@ -77,12 +82,12 @@ void wpl_replay_find_warmth(WplReplay *replay)
   }
   g_array_sort(array, compare_visits);
   const Visit *visits = (const Visit *)(void *)array->data;
-  int64_t warm_launch = find_warm_launch(replay);
+  replay->warm_launch = find_warm_launch(replay);
   replay->warm_shares = g_new(float, replay->n_calls + 1);
   for (size_t first = 0, end = 0; first < array->len; first = end) {
     while (end < array->len && visits[end].site == visits[first].site)
       end++;
-    warm_site(replay, visits + first, end - first, warm_launch);
+    warm_site(replay, visits + first, end - first);
   }
 }
 
@@ -90,6 +95,16 @@ static int64_t removed_from(const WplEdits *edits, uint32_t id)
 {
   const WplTimes *was = &edits->replay->unprofiled[id], *is = &edits->times[id];
   return was->before + was->own - is->before - is->own;
+}
+
+/* The call that ends an interruption has no like, so only its own length shows how cold it was. */
+static double share_after_interruption(const WplReplay *replay, uint32_t id, int64_t kept)
+{
+  int64_t own = replay->unprofiled[id].own;
+  if (!shows_cold(replay, id, own) || kept <= 0)
+    return 1;
+  double least = MAX(MIN_WARM_SHARE, 1 - MAX_COLD_NS / (double)kept);
+  return MAX(least, (double)replay->warm_launch / (double)own);
 }
 
 /* The caches take about as long to fill as the thread was away. Threads that launch in turn are
@@ -110,10 +125,8 @@ void wpl_edit_warmth(WplEdits *edits)
     WplTimes *times = &edits->times[id];
     int64_t kept = times->before + times->own;
     if (away >= MIN_INTERRUPTION_NS) {
-      /* Where the interruption itself lay, what is left is the launching. */
-      double share = removed >= MIN_INTERRUPTION_NS && kept > 0
-                         ? MAX(MIN_WARM_SHARE, 1 - MAX_COLD_NS / (double)kept)
-                         : replay->warm_shares[id - replay->n_work];
+      double share = removed >= MIN_INTERRUPTION_NS ? share_after_interruption(replay, id, kept)
+                                                    : replay->warm_shares[id - replay->n_work];
       times->before = (int64_t)((double)times->before * share);
       times->own = (int64_t)((double)times->own * share);
     }

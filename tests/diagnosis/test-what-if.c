@@ -135,12 +135,72 @@ static void test_synchronization(void)
   ASSERT_PREDICTS(report, "no-sync kernel=gemm:4", (9 * 54 + 25) * US);
 }
 
-/* 2.75 µs for each launch, of which 1.2 is in the call, and 0.14 for each range. */
+/* Without samples, a launch call of 4 µs means a cost of 2.4 µs, and half as much for the caches.
+ * The 0.6 after the call is hidden by the kernel. Then there are 0.36 after the synchronization, and
+ * 0.14 for each range. */
 static void test_profiler_cost(void)
 {
   g_autoptr(WplReport) report = write_lockstep("warpline");
   Answer answer = ask(report, "");
-  g_assert_cmpint(answer.measured - answer.unprofiled, ==, 9 * (2750 + 2 * 140) + 1200);
+  g_assert_cmpfloat_with_epsilon(answer.measured - answer.unprofiled,
+                                 9 * (2400 + 1200 - 600 + 360 + 2 * 140), 200);
+}
+
+/* A launch every 20 µs and a sample every millisecond, of which every fifth is in `module`. */
+static double unprofiled_launch(const char *functions, const char *module)
+{
+  enum {
+    N_LAUNCHES = 20000
+  };
+  Program program = begin_later();
+  wpl_writer_set_info(program.writer, WPL_INFO_SOURCE, "warpline");
+  WplStackId stacks[] = {add_stack(&program, "main;solve", "solver"),
+                         add_stack(&program, functions, module)};
+  for (int i = 0; i < N_LAUNCHES; i++) {
+    if (i % 50 == 0)
+      add_event(&program, WPL_TRACK_SAMPLES, (WplLabel){"", .kind = WPL_KIND_SAMPLE},
+                (WplEvent){.stack = stacks[i % 250 == 0]});
+    program.now += 16 * US;
+    launch(&program, "small", US);
+  }
+  g_autoptr(WplReport) report = finish_program(&program);
+  return (double)ask(report, "").unprofiled / N_LAUNCHES;
+}
+
+/* The samples themselves cost 0.84 µs a launch. A fifth of them is 4 µs, and 2 for the caches. */
+static void test_cost_from_samples(void)
+{
+  g_assert_cmpfloat_with_epsilon(unprofiled_launch("main;mix", "solver"), 19160, 400);
+  g_assert_cmpfloat_with_epsilon(unprofiled_launch("0x1;0x2", "/lib/libcupti.so.13"), 13160, 400);
+  g_assert_cmpfloat_with_epsilon(unprofiled_launch("0x1;0x2", "libwarpline-collector.so"), 13160,
+                                 400);
+}
+
+static void drop_interruptions(const WplReplay *replay, WplEdits *edits, void *program)
+{
+  for (int64_t start = MS; start < ((Program *)program)->now; start += 5700 * US)
+    wpl_edit_host_time(edits, ((Program *)program)->thread, (WplSpan){start, start + 5 * MS}, 0);
+  wpl_edit_warmth(edits);
+}
+
+/* After each interruption of 5 ms, 5 of the 25 launches take 60 µs in place of 20. */
+static void test_cold_launches(void)
+{
+  Program program = begin_later();
+  for (int step = 0; step < N_STEPS; step++) {
+    program.now += 5 * MS;
+    for (int i = 0; i < 25; i++) {
+      launch(&program, "small", US);
+      program.now += (i < 5 ? 56 : 16) * US;
+    }
+  }
+  g_autoptr(WplReport) report = finish_program(&program);
+  g_autoptr(WplLexicon) lexicon = wpl_lexicon_new(report, NULL);
+  g_autoptr(WplSteps) steps = wpl_steps_of_run(lexicon, 0, NULL);
+  g_autoptr(WplReplaySample) sample = wpl_replay_sample_new(
+      report, steps, span_of_work(report, steps->process), WPL_USUAL_SAMPLE_NODES);
+  int64_t left = sample->unprofiled - wpl_replay_sample_gain(sample, drop_interruptions, &program);
+  g_assert_cmpfloat_with_epsilon(left, N_STEPS * 25 * 20 * US, 250 * US);
 }
 
 static void test_overhead_slices(void)
@@ -392,6 +452,8 @@ void add_what_if_tests(void)
   g_test_add_func("/what-if/trace-ends-while-the-gpu-works", test_trace_ends_while_the_gpu_works);
   g_test_add_func("/what-if/synchronization", test_synchronization);
   g_test_add_func("/what-if/profiler-cost", test_profiler_cost);
+  g_test_add_func("/what-if/cost-from-samples", test_cost_from_samples);
+  g_test_add_func("/what-if/cold-launches", test_cold_launches);
   g_test_add_func("/what-if/overhead-slices", test_overhead_slices);
   g_test_add_func("/what-if/graphs", test_graphs);
   g_test_add_func("/what-if/full-queue", test_full_queue);

@@ -32,7 +32,8 @@ gboolean wpl_thread_stands_still(WplReport *report, WplTrackId thread, WplSpan s
   for (guint i = 0; i < lanes->len; i++) {
     g_auto(WplCursor) cursor = wpl_cursor_open(report, g_array_index(lanes, WplLaneId, i), span);
     const WplEvent *event = wpl_cursor_next(&cursor);
-    if (event && (event->start > span.start || event->end < span.end))
+    if (event && (event->start > span.start || event->end < span.end ||
+                  wpl_label_meaning(report, event->label).behaviour == WPL_DOES_SLEEP))
       return FALSE;
   }
   return TRUE;

@@ -21,5 +21,5 @@ void wpl_loose_overhead_clear(WplLooseOverhead *overhead);
 const WplWatch *wpl_loose_overhead_at(WplLooseOverhead *overhead, int64_t time, int64_t *until);
 
 /* Whether none of the thread's calls, ranges and functions begins or ends within `span`, apart from
- * its blurred ends. */
+ * its blurred ends, and the thread isn't asleep by its own choice. */
 gboolean wpl_thread_stands_still(WplReport *report, WplTrackId thread, WplSpan span);

@@ -386,9 +386,9 @@ static void note_open_wait(const WplDiagnosis *diagnosis, GString *note)
 void wpl_diagnosis_describe(WplDiagnosis *diagnosis)
 {
   static void (*const writers[])(const WplDiagnosis *, GString *) = {
-      note_open_wait,      note_standstill,    note_straggler, note_doubt_about_ranks,
-      note_uncharged_time, note_silent_rules, note_profiler_cost, note_start_up,  note_missing_data,
-      note_watch,          note_sampled_graphs};
+      note_open_wait,      note_standstill,   note_straggler,     note_doubt_about_ranks,
+      note_uncharged_time, note_silent_rules, note_profiler_cost, note_start_up,
+      note_missing_data,   note_watch,        note_sampled_graphs};
   diagnosis->headline = write_headline(diagnosis);
   g_autoptr(GString) note = g_string_new(NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {

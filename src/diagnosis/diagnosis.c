@@ -70,7 +70,8 @@ static void examine_case(size_t number, unsigned worker, void *user_data)
                            job->progress, tick, job))
     return;
   if (!item->is_follower && !job->diagnosis->moment)
-    item->profiler_ns = wpl_inquire(item->evidence, job->n_inquiries, job->progress, item->findings);
+    item->profiler_ns =
+        wpl_inquire(item->evidence, job->n_inquiries, job->progress, item->findings);
   drop_symptoms_of_hang(job->diagnosis->hang, item->findings);
 }
 

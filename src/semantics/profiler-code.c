@@ -17,8 +17,8 @@ static gboolean is_helper(const WplFrame *frame)
 }
 
 /* The collector also stands in for functions of the C library, so what it calls is the program's
- * work, apart from reading the clock. Likewise, PyTorch's path for observed operators goes on to run
- * the operator. */
+ * work, apart from reading the clock. Likewise, PyTorch's path for observed operators goes on to
+ * run the operator. */
 WplCodeOwner wpl_stack_code_owner(WplReport *report, WplStackId stack)
 {
   const WplFrame *leaf = stack ? wpl_report_frame(report, stack) : NULL;

@@ -136,8 +136,8 @@ static void test_synchronization(void)
 }
 
 /* Without samples, a launch call of 4 µs means a cost of 2.4 µs, and half as much for the caches.
- * The 0.6 after the call is hidden by the kernel. Then there are 0.36 after the synchronization, and
- * 0.14 for each range. */
+ * The 0.6 after the call is hidden by the kernel. Then there are 0.36 after the synchronization,
+ * and 0.14 for each range. */
 static void test_profiler_cost(void)
 {
   g_autoptr(WplReport) report = write_lockstep("warpline");

@@ -148,7 +148,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", metavar="program", help="all by default")
     parser.add_argument("--ways", default=",".join(WAYS), help="default: %(default)s")
-    parser.add_argument("--batch", type=int, help="runs that set up at once; by default all that fit")
+    parser.add_argument("--batch", type=int, help="runs that set up at once (all that fit)")
     options = parser.parse_intermixed_args()
     ways = options.ways.split(",")
     if unknown := [*(set(options.names) - set(ANSWERS)), *(set(ways) - set(WAYS))]:

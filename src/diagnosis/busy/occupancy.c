@@ -161,7 +161,7 @@ static Fault find_fault(const WplCensus *census, const WplPiece *piece, const Sh
     return SMALL_BLOCKS;
   }
   /* Idle SMs are a sure gain. More warps on each help only a kernel that waits on latency. */
-  *kept = shape->is_tiled ? sm_share
+  *kept = shape->is_tiled               ? sm_share
           : sm_share <= AMPLE_OCCUPANCY ? sm_share * MIN(1, shape->threads / SM_THREADS)
                                         : MIN(sm_share, thread_share / AMPLE_OCCUPANCY);
   if (sm_share > AMPLE_OCCUPANCY && (shape->is_tiled || thread_share >= LOW_OCCUPANCY))

@@ -12,8 +12,8 @@
 #define REWRITTEN_SHARE 0.4
 #define MAX_OTHERS_SLOW 0.8
 /* It adds the rows of equal indices one after another, where the others use many threads. They take
- * about as long as so many passes over the larger of the rows and the table; or without shapes, this
- * share of the time. */
+ * about as long as so many passes over the larger of the rows and the table; or without shapes,
+ * this share of the time. */
 #define INDEXING_PASSES 8
 #define INDEXING_KEPT 0.1
 #define MAX_SHAPES_CELLS 60

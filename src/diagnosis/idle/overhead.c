@@ -47,7 +47,7 @@ static gboolean holds_thread(WplLooseOverhead *overhead, const WplWatch *watch)
   const WplEvent *event = watch->event;
   overhead->judged = ref;
   return overhead->holds = wpl_thread_stands_still(overhead->lexicon->report, overhead->thread,
-                                        (WplSpan){event->start, event->end});
+                                                   (WplSpan){event->start, event->end});
 }
 
 const WplWatch *wpl_loose_overhead_at(WplLooseOverhead *overhead, int64_t time, int64_t *until)

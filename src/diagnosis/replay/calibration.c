@@ -126,7 +126,8 @@ static int64_t weigh(double expected, double n_samples, double period, double n_
 {
   if (period <= 0 || expected <= 0)
     return llround(expected);
-  return llround((n_samples + EXPECTED_SAMPLES) / (n_events / period + EXPECTED_SAMPLES / expected));
+  return llround((n_samples + EXPECTED_SAMPLES) /
+                 (n_events / period + EXPECTED_SAMPLES / expected));
 }
 
 static void measure(WplReport *report, WplTrackId process, WplSpan span, WplProfilerCosts *costs)
@@ -143,7 +144,8 @@ static void measure(WplReport *report, WplTrackId process, WplSpan span, WplProf
   for (guint i = 0; i < launch_times->len; i++)
     if (g_array_index(launch_times, int64_t, i) <= WPL_MAX_LATENCY_NS)
       g_array_index(launch_times, int64_t, n_short++) = g_array_index(launch_times, int64_t, i);
-  double launch = (double)wpl_median_or(g_array_set_size(launch_times, n_short), WPL_QUEUING_CALL_NS);
+  double launch =
+      (double)wpl_median_or(g_array_set_size(launch_times, n_short), WPL_QUEUING_CALL_NS);
   double period = n_samples[WPL_CODE_PROGRAM] > n_samples[WPL_CODE_UNKNOWN]
                       ? (double)wpl_median_or(periods, 0)
                       : 0;

@@ -71,8 +71,7 @@ static void drop_launch(WplEdits *edits, uint32_t call)
     left -= taken;
     id = wpl_node(replay, id)->previous;
     const WplNode *node = id == WPL_NO_NODE ? NULL : wpl_node(replay, id);
-    if (!node || node->work != WPL_NO_NODE ||
-        (blocks(node) && node->waits != WPL_WAITS_THREAD))
+    if (!node || node->work != WPL_NO_NODE || (blocks(node) && node->waits != WPL_WAITS_THREAD))
       break;
     taken = MIN(left, edits->times[id].own);
     edits->times[id].own -= taken;

@@ -79,7 +79,8 @@ static void charge_events(const WplReplay *replay, const WplReplayThread *thread
 }
 
 /* Stacks that the collector takes by default are recognized rather than unwound. */
-static int64_t cost_of_stack(const WplReplay *replay, const WplProfilerCosts *costs, WplTrackId thread)
+static int64_t cost_of_stack(const WplReplay *replay, const WplProfilerCosts *costs,
+                             WplTrackId thread)
 {
   const char *options =
       wpl_part_info(wpl_report_track_part(replay->report, thread), WPL_INFO_OPTIONS);
@@ -97,11 +98,12 @@ static gboolean has_native_samples(WplReport *report, const WplTrack *track)
   return !first.stack || wpl_report_frame(report, first.stack)->kind != WPL_FRAME_PYTHON;
 }
 
-static int64_t cost_of_event(WplReport *report, const WplProfilerCosts *costs, const WplTrack *track)
+static int64_t cost_of_event(WplReport *report, const WplProfilerCosts *costs,
+                             const WplTrack *track)
 {
   switch (track->type) {
   case WPL_TRACK_OPERATORS:
-    return (int64_t)((double)costs->operator * (costs->is_measured ? 1 + INDIRECT_SHARE : 1));
+    return (int64_t)((double)costs->operator*(costs->is_measured ? 1 + INDIRECT_SHARE : 1));
   case WPL_TRACK_RANGES:
     return costs->range;
   case WPL_TRACK_SAMPLES:
@@ -172,7 +174,8 @@ static void remove_event_costs(WplReplay *replay, const WplReplayThread *thread)
     WplTimes *times = &replay->unprofiled[id];
     int64_t debt = debts[i] + MIN(carried, MAX_CARRIED_NS);
     since_launch += times->before;
-    int64_t around = node->sort == WPL_NODE_CALL ? charge_call(replay, id, inside, since_launch) : 0;
+    int64_t around =
+        node->sort == WPL_NODE_CALL ? charge_call(replay, id, inside, since_launch) : 0;
     int64_t after = costs->is_measured ? around / 2 : 0;
     debt += around - after;
     if (node->work != WPL_NO_NODE && costs->is_measured)

@@ -205,7 +205,7 @@ int64_t wpl_median_or(GArray *values, int64_t fallback);
 /* For the first of `processes` (of WplTrackId), with the others as its ranks. It keeps a reference.
  */
 WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span, int64_t lead_in,
- const WplProfilerCosts *costs);
+                             const WplProfilerCosts *costs);
 
 /* calibration.c: the longer `span` is, the more samples they rest on. */
 WplProfilerCosts wpl_profiler_costs(WplReport *report, WplTrackId process, WplSpan span);

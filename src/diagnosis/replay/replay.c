@@ -57,7 +57,8 @@ WplReplay *wpl_replay_new(WplReport *report, WplTrackId process, WplSpan span, i
   return wpl_replay_new_of(report, processes, span, lead_in, &costs);
 }
 
-WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span, int64_t lead_in, const WplProfilerCosts *costs)
+WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span, int64_t lead_in,
+                             const WplProfilerCosts *costs)
 {
   WplReplay *replay = g_new(WplReplay, 1);
   *replay = (WplReplay){

@@ -127,7 +127,8 @@ static guint count_groups(const GArray *blocks, double factor)
 
 /* A group gets replays by its share of the time, and at least one. */
 static void sample_group(WplReport *report, GArray *processes, const WplSteps *steps,
-                         const WplProfilerCosts *costs, const WplSpan *group, guint n_blocks, double picks_per_ns, GArray *items)
+                         const WplProfilerCosts *costs, const WplSpan *group, guint n_blocks,
+                         double picks_per_ns, GArray *items)
 {
   double time = 0, picked_time = 0;
   for (guint i = 0; i < n_blocks; i++)
@@ -177,8 +178,8 @@ WplReplaySample *wpl_replay_sample_new(WplReport *report, const WplSteps *steps,
   GArray *items = g_array_new(FALSE, FALSE, sizeof(WplSampled));
   for (guint first = 0, end; first < blocks->len; first = end) {
     end = group_end(blocks, first, factor);
-    sample_group(report, processes, steps, &costs, &g_array_index(blocks, WplSpan, first), end - first,
-                 n_sampled / (double)MAX(wpl_span_length(span), 1), items);
+    sample_group(report, processes, steps, &costs, &g_array_index(blocks, WplSpan, first),
+                 end - first, n_sampled / (double)MAX(wpl_span_length(span), 1), items);
   }
   WplReplaySample *sample = g_new(WplReplaySample, 1);
   *sample = (WplReplaySample){

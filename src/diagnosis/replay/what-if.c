@@ -82,7 +82,9 @@ static void run_block(size_t index, unsigned worker, void *user_data)
     sums->matched = g_new0(WplMatched, job->changes->len);
   }
   WplSpan block = g_array_index(job->blocks, WplSpan, index);
-  g_autoptr(WplReplay) replay = wpl_replay_new_of(job->lexicon->report, job->processes, block, wpl_replay_lead_in(job->steps, block), &job->costs);
+  g_autoptr(WplReplay) replay =
+      wpl_replay_new_of(job->lexicon->report, job->processes, block,
+                        wpl_replay_lead_in(job->steps, block), &job->costs);
   g_autoptr(WplEdits) edits = wpl_edits_new(replay);
   for (guint i = 0; i < job->changes->len; i++)
     wpl_change_apply(&g_array_index(job->changes, WplChange, i), sums->places, edits,
@@ -223,7 +225,12 @@ WplWhatIf *wpl_what_if(WplLexicon *lexicon, const WplSteps *steps, WplSpan span,
   span = wpl_replay_choose_span(lexicon->report, steps, span);
   g_autoptr(GArray) blocks = wpl_replay_blocks(lexicon->report, steps, span, BLOCK_NODES);
   g_autoptr(GArray) processes = wpl_replay_processes(lexicon->report, steps->process);
-  Job job = {lexicon, steps, changes, blocks, progress, processes,
+  Job job = {lexicon,
+             steps,
+             changes,
+             blocks,
+             progress,
+             processes,
              wpl_profiler_costs(lexicon->report, steps->process, span)};
   wpl_parallel_run(blocks->len, run_block, &job);
   Sums total = {.limits = wpl_ledger_new(), .matched = g_new0(WplMatched, changes->len)};

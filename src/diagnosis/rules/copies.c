@@ -80,8 +80,8 @@ static void say_trip_lines(const WplInquiry *inquiry, WplDraft *draft, const Wpl
   draft->source = draft->source ? draft->source : line;
 }
 
-/* The host's copy is freed when the next line or turn lets go of it, and the kernel takes up to this
- * long to unmap each byte. */
+/* The host's copy is freed when the next line or turn lets go of it, and the kernel takes up to
+ * this long to unmap each byte. */
 #define FREEING_NS_PER_BYTE 0.15
 
 /* `last` ends a round trip. */

@@ -146,11 +146,12 @@ static void stop_waits_around(const WplSurvey *survey, const WplStretch *stretch
     return;
   const WplSurveyed *item = &survey->items[stretch->item];
   for (uint32_t call = wpl_replay_call_after(item->replay, stretch->thread, stretch->span.end);
-       call != WPL_NO_NODE;
-       call = wpl_replay_call_after(item->replay, stretch->thread, item->nodes[call].found.event.end + 1)) {
+       call != WPL_NO_NODE; call = wpl_replay_call_after(item->replay, stretch->thread,
+                                                         item->nodes[call].found.event.end + 1)) {
     uint32_t work = item->nodes[call].work;
     if (work != WPL_NO_NODE &&
-        wpl_report_label(survey->lexicon->report, item->nodes[work].found.event.label)->kind != WPL_KIND_MEMCPY)
+        wpl_report_label(survey->lexicon->report, item->nodes[work].found.event.label)->kind !=
+            WPL_KIND_MEMCPY)
       break;
     wpl_fix_add(fix, (WplEdit){WPL_EDIT_NO_WAIT, stretch->item, call});
     wpl_fix_drop_work(fix, survey, stretch->item, call);

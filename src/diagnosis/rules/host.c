@@ -191,7 +191,8 @@ static int compare_stretches(const void *first, const void *second)
   return (a->span.start > b->span.start) - (a->span.start < b->span.start);
 }
 
-/* One compilation reaches over the threads' stretches within a step, and short pauses among them. */
+/* One compilation reaches over the threads' stretches within a step, and short pauses among them.
+ */
 static void fix_compilations(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
 {
   if (inquiry->n_steps < 2 || inquiry->framework != WPL_FRAMEWORK_JAX ||

@@ -42,7 +42,7 @@ static int64_t find_profiler_time(WplReport *report, const WplReplaySample *samp
 }
 
 int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplProgress *progress,
-                 GArray *findings)
+                    GArray *findings)
 {
   WplReport *report = evidence->lexicon->report;
   g_autoptr(WplReplaySample) sample =

@@ -10,7 +10,7 @@
  * diagnosis makes, the less each replays. It returns how much of the judged time is the
  * profiler's cost; 0 where the trace can't tell. */
 int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplProgress *progress,
-                 GArray *findings);
+                    GArray *findings);
 
 /* An array of WplFinding that owns their `summary`, `cure`, `gain`, `saving` and `source`. */
 GArray *wpl_findings_new(void);

@@ -8,6 +8,15 @@ void wpl_importer_note_cut(WplWriter *writer)
                       N_("The file is cut short, and was read up to the cut"));
 }
 
+void wpl_importer_note_end(WplWriter *writer, WplPackedState packing, gboolean is_cut)
+{
+  if (packing == WPL_PACKED_DAMAGED)
+    wpl_writer_diagnose(writer, WPL_SEVERITY_WARNING, "gzip_damaged", 1,
+                        N_("The compressed data is damaged; events may be missing or wrong"));
+  else if (packing == WPL_PACKED_CUT || is_cut)
+    wpl_importer_note_cut(writer);
+}
+
 int64_t wpl_rank_from_file_name(const char *path)
 {
   g_autofree char *name = g_filename_display_basename(path);

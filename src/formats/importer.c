@@ -5,7 +5,10 @@
 #include "formats/chrome/import.h"
 #include "formats/files/packed.h"
 #include "formats/nsys/import.h"
+#include "formats/perfetto/import.h"
+#include "formats/sources.h"
 #include "formats/wire/reader.h"
+#include "formats/xplane/import.h"
 #include "report/report.h"
 #include "report/vocabulary.h"
 #include "semantics/lost-launches.h"
@@ -58,12 +61,39 @@ static gboolean is_own_report(const char *head)
   return g_str_equal(head, SQLITE_MAGIC) && GUINT32_FROM_BE(id) == WPL_REPORT_APPLICATION_ID;
 }
 
+WplImportFunc wpl_importer_streaming(const char head[WPL_HEAD_BYTES])
+{
+  return wpl_chrome_may_begin_with(head)                         ? wpl_chrome_import
+         : wpl_xplane_may_begin_with(head, WPL_HEAD_BYTES - 1)   ? wpl_xplane_import
+         : wpl_perfetto_may_begin_with(head, WPL_HEAD_BYTES - 1) ? wpl_perfetto_import
+                                                                 : NULL;
+}
+
+static void unpack_head(const char *path, char head[WPL_HEAD_BYTES])
+{
+  g_autoptr(WplPacked) packed = wpl_packed_open(path, NULL);
+  const char *member;
+  memset(head, 0, WPL_HEAD_BYTES);
+  if (packed && wpl_packed_next(packed, &member))
+    wpl_packed_read(packed, head, WPL_HEAD_BYTES - 1);
+}
+
+/* Protobuf has no signature. Where the first bytes tell nothing, the name does, and the importer
+ * then reads the file or says what is wrong with it. */
+static WplImportFunc find_by_name(const char *path)
+{
+  g_autofree char *name = g_path_get_basename(path);
+  return strstr(name, ".xplane.pb")                                    ? wpl_xplane_import
+         : strstr(name, ".pftrace") || strstr(name, ".perfetto-trace") ? wpl_perfetto_import
+                                                                       : NULL;
+}
+
 gboolean wpl_importer_knows(const char head[WPL_HEAD_BYTES])
 {
   for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++)
     if (g_str_has_prefix(head, signatures[i].magic))
       return TRUE;
-  return wpl_chrome_may_begin_with(head) || wpl_packed_may_begin_with(head, WPL_HEAD_BYTES);
+  return wpl_importer_streaming(head) || wpl_packed_may_begin_with(head, WPL_HEAD_BYTES);
 }
 
 gboolean wpl_importer_find(const char *path, WplImportFunc *import, GError **error)
@@ -81,13 +111,17 @@ gboolean wpl_importer_find(const char *path, WplImportFunc *import, GError **err
     *import = known->import;
     return *import || wpl_error_in_file(error, WPL_ERROR_FOREIGN, path, "%s", _(known->refusal));
   }
-  if (wpl_importer_knows(head)) {
+  gboolean is_packed = wpl_packed_may_begin_with(head, WPL_HEAD_BYTES);
+  if (is_packed)
+    unpack_head(path, head);
+  *import = wpl_importer_streaming(head);
+  if (!*import && wpl_source_is_named_as_trace(path))
+    *import = find_by_name(path);
+  if (!*import && is_packed)
     *import = wpl_chrome_import;
-    return TRUE;
-  }
-  return wpl_error_in_file(error, WPL_ERROR_FOREIGN, path,
+  return *import || wpl_error_in_file(error, WPL_ERROR_FOREIGN, path,
                            _("this is not a Warpline report, an Nsight Systems report or export, "
-                             "or a Chrome JSON trace"));
+                             "a Chrome JSON trace, a Perfetto trace or an XPlane file"));
 }
 
 static void count_lost_launches(WplWriter *writer, WplReport *report)

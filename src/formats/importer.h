@@ -17,6 +17,8 @@ gboolean wpl_importer_find(const char *path, WplImportFunc *import, GError **err
 gboolean wpl_importer_read_head(const char *path, char head[WPL_HEAD_BYTES], GError **error);
 /* Whether a file that begins so may be, or hold, a trace. */
 gboolean wpl_importer_knows(const char head[WPL_HEAD_BYTES]);
+/* The importer of a file that begins so, if it is one that reads through compression; or NULL. */
+WplImportFunc wpl_importer_streaming(const char head[WPL_HEAD_BYTES]);
 
 /* Finishes a report of any source, after the checks that need all its events. */
 gboolean wpl_importer_finish(WplWriter *writer, const WplProgress *progress, GError **error);

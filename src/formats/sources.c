@@ -16,10 +16,10 @@ static const char *const compression_suffixes[] = {".gz",  ".zst", ".zstd", ".xz
 static const char *const archive_suffixes[] = {".tar", ".tgz", ".tzst", ".txz", ".zip", NULL};
 static const char *const trace_suffixes[] = {
     ".warpline", ".warpline.part", ".sqlite", ".json",
-    ".nsys-rep", ".nsys-rep.part", ".qdrep",  NULL,
+    ".nsys-rep", ".nsys-rep.part", ".qdrep", ".pftrace", ".perfetto-trace", ".xplane.pb", NULL,
 };
 static const char *const foreign_trace_suffixes[] = {
-    ".pftrace", ".perfetto-trace", ".xplane.pb", ".rpd", "_results.db", ".ncu-rep", ".qdstrm", NULL,
+    ".rpd", "_results.db", ".ncu-rep", ".qdstrm", NULL,
 };
 
 /* Shortens `name` by the first of `suffixes` that it has, unless that would leave nothing. */
@@ -51,8 +51,8 @@ char *wpl_source_stem(const char *path)
 {
   char *name = g_path_get_basename(path);
   drop_suffix(name, compression_suffixes);
-  if (!drop_suffix(name, trace_suffixes))
-    drop_suffix(name, archive_suffixes);
+  drop_suffix(name, archive_suffixes);
+  drop_suffix(name, trace_suffixes);
   return name;
 }
 

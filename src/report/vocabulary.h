@@ -135,7 +135,7 @@
 #define WPL_COUNTER_WAITING_FOR_CPU "Waiting for CPU"
 
 /* Keys of a report's run information. */
-#define WPL_INFO_SOURCE "source"   /* "warpline", "nsys" or "chrome" */
+#define WPL_INFO_SOURCE "source"   /* "warpline", "nsys", "chrome", "perfetto" or "xplane" */
 #define WPL_INFO_COMMAND "command" /* quoted for a shell */
 #define WPL_INFO_OPTIONS "options" /* Warpline's own, each as "--name=value" */
 #define WPL_INFO_DIRECTORY "directory"

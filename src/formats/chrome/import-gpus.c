@@ -1,5 +1,5 @@
 /* GPU work, for the dialects that have any. Work whose process is not yet known waits for it. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 
 #define MAX_WAITING (1 << 20)
 #define MAX_KERNEL_NAME_BYTES (32 << 20)
@@ -70,36 +70,45 @@ void wpl_chrome_gpus_free(WplChromeGpus *gpus)
   g_free(gpus);
 }
 
+void wpl_chrome_copy_properties(WplChromeArgs *members, const WplChromeProperty *properties,
+                                WplChromeArgs *args)
+{
+  for (; properties->member; properties++) {
+    int64_t value = wpl_chrome_args_int(members, properties->member, -1);
+    if (value >= 0)
+      wpl_chrome_args_add(args, WPL_INT_ARG(properties->key, value));
+  }
+}
+
+void wpl_chrome_describe_gpu(WplChromeImport *import, int64_t id, const char *name,
+                             const WplChromeArgs *properties)
+{
+  if (id < 0 || id >= WPL_CHROME_MAX_DEVICES)
+    return;
+  Device *device = &import->gpus->devices[id];
+  wpl_chrome_set_name(&device->name, name ? name : "");
+  if (properties)
+    device->properties = wpl_writer_args(import->writer, properties->items, properties->n_items);
+}
+
 void wpl_chrome_read_device(WplChromeImport *import, WplChromeRecord *record)
 {
-  static const struct {
-    const char *member, *key;
-  } properties[] = {
+  static const WplChromeProperty properties[] = {
       {"numSms", WPL_ARG_SM_COUNT},
       {"computeMajor", WPL_ARG_COMPUTE_MAJOR},
       {"computeMinor", WPL_ARG_COMPUTE_MINOR},
       {"totalGlobalMem", WPL_ARG_TOTAL_MEMORY},
       {"regsPerMultiprocessor", WPL_ARG_REGISTERS_PER_SM},
       {"sharedMemPerMultiprocessor", WPL_ARG_SHARED_PER_SM},
+      {NULL},
   };
   WplChromeArgs *members = &record->extras, *args = &record->args;
-  int64_t id = wpl_chrome_args_int(members, "id", -1);
-  if (id < 0 || id >= WPL_CHROME_MAX_DEVICES)
-    return;
-  for (size_t i = 0; i < G_N_ELEMENTS(properties); i++) {
-    int64_t value = wpl_chrome_args_int(members, properties[i].member, -1);
-    if (value >= 0)
-      wpl_chrome_args_add(args, WPL_INT_ARG(properties[i].key, value));
-  }
+  wpl_chrome_copy_properties(members, properties, args);
   int64_t threads = wpl_chrome_args_int(members, "maxThreadsPerMultiprocessor", 0);
   int64_t warp_size = wpl_chrome_args_int(members, "warpSize", 0);
   if (threads > 0 && warp_size > 0)
     wpl_chrome_args_add(args, WPL_INT_ARG(WPL_ARG_MAX_WARPS_PER_SM, threads / warp_size));
-
-  Device *device = &import->gpus->devices[id];
-  const char *name = wpl_chrome_args_text(members, "name");
-  wpl_chrome_set_name(&device->name, name ? name : "");
-  device->properties = wpl_writer_args(import->writer, args->items, args->n_items);
+  wpl_chrome_describe_gpu(import, wpl_chrome_args_int(members, "id", -1), wpl_chrome_args_text(members, "name"), args);
 }
 
 static Gpu *add_gpu(WplChromeGpus *gpus, GpuKey key, WplTrackId track)
@@ -114,6 +123,7 @@ WplTrackId wpl_chrome_gpu_track(WplChromeImport *import, const WplChromeProcess 
                                 int64_t device)
 {
   WplChromeGpus *gpus = import->gpus;
+  owner = import->shares_gpus ? NULL : owner;
   const Gpu *own = g_hash_table_lookup(gpus->tracks, &(GpuKey){owner, device});
   if (own)
     return own->track;
@@ -133,14 +143,14 @@ WplTrackId wpl_chrome_gpu_track(WplChromeImport *import, const WplChromeProcess 
 WplCopyKind wpl_chrome_copy_kind(const char *name)
 {
   static const struct {
-    const char *words[3];
+    const char *words[4];
     WplCopyKind kind;
   } spellings[] = {
-      {{"HtoD", "H2D", "HostToDevice"}, WPL_COPY_HOST_TO_DEVICE},
-      {{"DtoH", "D2H", "DeviceToHost"}, WPL_COPY_DEVICE_TO_HOST},
-      {{"DtoD", "D2D", "DeviceToDevice"}, WPL_COPY_DEVICE_TO_DEVICE},
-      {{"HtoH", "H2H", "HostToHost"}, WPL_COPY_HOST_TO_HOST},
-      {{"PtoP", "P2P", "Peer"}, WPL_COPY_PEER_TO_PEER},
+      {{"HtoD", "H2D", "HostToDevice", "HOST_TO_DEVICE"}, WPL_COPY_HOST_TO_DEVICE},
+      {{"DtoH", "D2H", "DeviceToHost", "DEVICE_TO_HOST"}, WPL_COPY_DEVICE_TO_HOST},
+      {{"DtoD", "D2D", "DeviceToDevice", "DEVICE_TO_DEVICE"}, WPL_COPY_DEVICE_TO_DEVICE},
+      {{"HtoH", "H2H", "HostToHost", "HOST_TO_HOST"}, WPL_COPY_HOST_TO_HOST},
+      {{"PtoP", "P2P", "Peer", "PEER"}, WPL_COPY_PEER_TO_PEER},
   };
   for (WplCopyKind kind = WPL_COPY_HOST_TO_DEVICE; kind <= WPL_COPY_PEER_TO_PEER; kind++)
     if (g_str_has_prefix(name, wpl_copy_label(kind).short_name))
@@ -216,7 +226,7 @@ static gboolean write_work(WplChromeImport *import, Work *work, gboolean may_wai
       work->type == WPL_TRACK_STREAM
           ? wpl_writer_stream(import->writer, gpu, process, stream->context, stream->stream)
           : wpl_writer_gpu_track(import->writer, gpu, process, work->type, "");
-  wpl_writer_add(import->writer, track, &work->event);
+  wpl_chrome_write(import, track, &work->event);
   return TRUE;
 }
 
@@ -233,7 +243,7 @@ void wpl_chrome_add_to_gpu(WplChromeImport *import, WplChromeRecord *record, Wpl
 {
   event->args = wpl_writer_args(import->writer, record->args.items, record->args.n_items);
   Work work = {*event, stream, type};
-  if (!write_work(import, &work, TRUE))
+  if (!write_work(import, &work, !import->beginning))
     g_array_append_val(import->gpus->waiting, work);
   if (import->gpus->waiting->len == MAX_WAITING)
     write_waiting(import);

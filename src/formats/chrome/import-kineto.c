@@ -1,6 +1,6 @@
 /* PyTorch's traces, which its library Kineto writes. An event's category says what it is; the
  * capitalized ones are those of PyTorch 1.8 to 1.12. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 #include "formats/nsys/layout.h"
 
 #define STEP_PREFIX "ProfilerStep#"
@@ -56,13 +56,6 @@ static void read_call(WplChromeImport *import, WplChromeRecord *record, WplEvent
       event);
 }
 
-static void rename_arg(WplChromeArgs *args, const char *old_key, const char *key)
-{
-  WplArg *arg = wpl_chrome_args_find(args, old_key);
-  if (arg)
-    arg->key = key;
-}
-
 static void rename_graph_arg(WplChromeArgs *args, const char *old_key, const char *key)
 {
   int64_t id = wpl_chrome_args_take_int(args, old_key, 0);
@@ -103,9 +96,9 @@ static void read_kernel(WplChromeImport *import, WplChromeRecord *record, WplEve
   WplChromeArgs *args = &record->args;
   split_dimensions(args, "grid", wpl_chrome_grid_keys);
   split_dimensions(args, "block", wpl_chrome_block_keys);
-  rename_arg(args, "registers per thread", WPL_ARG_REGISTERS);
+  wpl_chrome_args_rename(args, "registers per thread", WPL_ARG_REGISTERS);
   /* Kineto gives only the sum of static and dynamic. */
-  rename_arg(args, "shared memory", WPL_ARG_STATIC_SHARED);
+  wpl_chrome_args_rename(args, "shared memory", WPL_ARG_STATIC_SHARED);
   if (wpl_chrome_args_find(args, WPL_ARG_STATIC_SHARED))
     wpl_chrome_args_add(args, WPL_INT_ARG(WPL_ARG_DYNAMIC_SHARED, 0));
   event->label = wpl_chrome_kernel_label(import, wpl_chrome_field(record, WPL_CHROME_NAME));
@@ -137,10 +130,10 @@ static void read_copy(WplChromeImport *import, WplChromeRecord *record, WplEvent
   const char *name = wpl_chrome_field(record, WPL_CHROME_NAME);
   add_memory_kind(&record->args, WPL_ARG_SOURCE_MEMORY, name, "(");
   add_memory_kind(&record->args, WPL_ARG_DESTINATION_MEMORY, name, "-> ");
-  rename_arg(&record->args, "fromDevice", WPL_ARG_SOURCE_DEVICE);
-  rename_arg(&record->args, "toDevice", WPL_ARG_DESTINATION_DEVICE);
-  rename_arg(&record->args, "inDevice", "device");
-  rename_arg(&record->args, "inContext", "context");
+  wpl_chrome_args_rename(&record->args, "fromDevice", WPL_ARG_SOURCE_DEVICE);
+  wpl_chrome_args_rename(&record->args, "toDevice", WPL_ARG_DESTINATION_DEVICE);
+  wpl_chrome_args_rename(&record->args, "inDevice", "device");
+  wpl_chrome_args_rename(&record->args, "inContext", "context");
   add_transfer(import, record, wpl_copy_label(wpl_chrome_copy_kind(name)), event);
 }
 
@@ -163,7 +156,7 @@ static void read_sync(WplChromeImport *import, WplChromeRecord *record, WplEvent
   wpl_chrome_args_add(&record->args, WPL_INT_ARG("context", stream.context));
   if (stream.stream >= 0)
     wpl_chrome_args_add(&record->args, WPL_INT_ARG(WPL_ARG_STREAM, stream.stream));
-  rename_arg(&record->args, "wait_on_cuda_event_id", WPL_ARG_CUDA_EVENT);
+  wpl_chrome_args_rename(&record->args, "wait_on_cuda_event_id", WPL_ARG_CUDA_EVENT);
   wpl_chrome_add_to_gpu(import, record, stream, WPL_TRACK_SYNC, event);
 }
 
@@ -274,7 +267,7 @@ gboolean wpl_chrome_read_kineto(WplChromeImport *import, WplChromeRecord *record
     /* The instant itself is kept like any other. */
     if (g_str_equal(name, "[memory]")) {
       add_memory_counter(import, record, "Total Reserved", WPL_COUNTER_MEMORY_USAGE, event->start);
-      add_memory_counter(import, record, "Total Allocated", "Memory in tensors", event->start);
+      add_memory_counter(import, record, "Total Allocated", WPL_CHROME_TENSOR_MEMORY, event->start);
     }
     return read_other_on_gpu(import, record, event);
   default:

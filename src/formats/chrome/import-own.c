@@ -1,6 +1,6 @@
 /* Warpline's own exports. Beside what other viewers read, they list the report's tracks, and give
  * each event a member "warpline" with what the format has no place for. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 #include "formats/chrome/own.h"
 
 void wpl_chrome_read_own_track(WplChromeImport *import, WplChromeRecord *record)

@@ -2,7 +2,7 @@
  * ranks has several GPUs called 0. The clues, from the best to the worst: a mark that the merge put
  * on both ids, as in "[TP01] 0" and "[TP01] 4242"; the process that last made a call with the
  * work's correlation id; and the one that was last seen to call the GPU, or to run a framework. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 
 #define N_RECENT_CALLS (1 << 16)
 
@@ -72,6 +72,8 @@ WplChromeProcess *wpl_chrome_find_owner(WplChromeOwners *owners, WplChromeStream
                                         uint64_t correlation, gboolean may_wait)
 {
   WplChromeProcess *known = stream.gpu->launcher, *caller = NULL;
+  if (stream.gpu->is_launcher_known)
+    return known;
   Call *call = &owners->calls[correlation % N_RECENT_CALLS];
   if (correlation && call->correlation == correlation) {
     caller = call->rival && (call->rival == known || !known) && may_own(call->rival, stream)

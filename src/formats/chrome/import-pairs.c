@@ -1,6 +1,6 @@
 /* Joins beginnings to ends. Files don't always list them in order, so they are gathered and sorted
  * first: all of them at once, or in a very large file a million at a time. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,6 @@
 /* Events by the general rules of the Trace Event Format, one letter of "ph" at a time. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 
-#include <math.h>
 #include <xxhash.h>
 
 /* A flow's id keeps its low bits, so that ids which rise in the file rise in the report. */
@@ -55,7 +54,7 @@ static uint64_t flow_id(const char *id, const char *category)
   return number ^ ((hash_text(category, 0) & FLOW_CATEGORY_MASK) + 1) << FLOW_ID_BITS;
 }
 
-static void add_flow(WplChromeImport *import, WplChromeRecord *record, WplFlowPhase phase,
+void wpl_chrome_add_flow(WplChromeImport *import, WplChromeRecord *record, WplFlowPhase phase,
                      uint64_t id, int64_t time)
 {
   WplLabel label = slice_label(record);
@@ -68,7 +67,7 @@ static void add_flow(WplChromeImport *import, WplChromeRecord *record, WplFlowPh
 static void read_flow(WplChromeImport *import, WplChromeRecord *record, WplFlowPhase phase,
                       int64_t time)
 {
-  add_flow(import, record, phase,
+  wpl_chrome_add_flow(import, record, phase,
            flow_id(event_id(record), wpl_chrome_field(record, WPL_CHROME_CATEGORY)), time);
 }
 
@@ -81,7 +80,7 @@ static void read_bound_flow(WplChromeImport *import, WplChromeRecord *record, in
     return;
   WplFlowPhase phase = !enters ? WPL_FLOW_START : leaves ? WPL_FLOW_STEP : WPL_FLOW_END;
   record->args.n_items = 0;
-  add_flow(import, record, phase, flow_id(record->fields[WPL_CHROME_BIND_ID], ""), time);
+  wpl_chrome_add_flow(import, record, phase, flow_id(record->fields[WPL_CHROME_BIND_ID], ""), time);
 }
 
 static void read_edge(WplChromeImport *import, WplChromeRecord *record, WplChromeEdge edge,
@@ -125,16 +124,6 @@ static WplTrackId instant_track(WplChromeImport *import, const WplChromeRecord *
   }
 }
 
-static gboolean read_number(const WplArg *arg, double *value)
-{
-  char *end = NULL;
-  *value = arg->type == WPL_ARG_INT      ? (double)arg->integer
-           : arg->type == WPL_ARG_UINT   ? (double)arg->unsigned_integer
-           : arg->type == WPL_ARG_DOUBLE ? arg->real
-                                         : g_ascii_strtod(arg->text, &end);
-  return (!end || (end > arg->text && !*end)) && isfinite(*value);
-}
-
 /* Each argument is a series of its own. */
 static void read_counter(WplChromeImport *import, WplChromeRecord *record, int64_t time)
 {
@@ -146,7 +135,7 @@ static void read_counter(WplChromeImport *import, WplChromeRecord *record, int64
   for (const WplArg *arg = record->args.items; arg < record->args.items + record->args.n_items;
        arg++) {
     double value;
-    if (!read_number(arg, &value)) {
+    if (!wpl_chrome_arg_number(arg, &value)) {
       import->notes[WPL_CHROME_NO_VALUE]++;
       continue;
     }

@@ -1,7 +1,7 @@
 /* The Chrome traces of AMD's rocprof and rocprofv2, in which each kind of event poses as a process.
  * The first release names them "GPU0", "COPY" and "CPU HIP API", and gives exact times in the
  * arguments "BeginNs" and "EndNs". The second has categories, and a correlation id in "cid". */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 
 static void add_transfer(WplChromeImport *import, WplChromeRecord *record, int64_t device,
                          int64_t stream, WplEvent *event)
@@ -23,18 +23,15 @@ static void add_kernel(WplChromeImport *import, WplChromeRecord *record, int64_t
 void wpl_chrome_add_rocprof_call(WplChromeImport *import, WplChromeRecord *record, const char *name,
                                  gboolean is_range, WplEvent *event)
 {
-  WplChromeThread *thread = wpl_chrome_thread(import->tracks, record);
-  WplLabel label = {name, .kind = WPL_KIND_API,
-                    .variant = g_str_has_prefix(name, "hsa_") ? WPL_API_DRIVER : WPL_API_RUNTIME};
-  if (is_range) {
-    label = (WplLabel){name, .kind = WPL_KIND_NVTX, .variant = WPL_RANGE_PUSH_POP};
-    event->correlation = 0;
-  } else {
-    wpl_chrome_note_host(import->owners, thread->process, event->correlation);
+  if (!is_range) {
+    wpl_chrome_add_call(import, record, name, event);
+    return;
   }
-  WplTrackType type = is_range ? WPL_TRACK_RANGES : WPL_TRACK_API;
-  wpl_chrome_add(import, record, wpl_chrome_thread_track(import->tracks, thread, type, ""), &label,
-                 event);
+  WplChromeThread *thread = wpl_chrome_thread(import->tracks, record);
+  event->correlation = 0;
+  wpl_chrome_add(import, record,
+                 wpl_chrome_thread_track(import->tracks, thread, WPL_TRACK_RANGES, ""),
+                 &(WplLabel){name, .kind = WPL_KIND_NVTX, .variant = WPL_RANGE_PUSH_POP}, event);
 }
 
 static gboolean read_first_release(WplChromeImport *import, WplChromeRecord *record,

@@ -1,6 +1,6 @@
 /* The JSON of AMD's rocprofv3. It is no Chrome trace, but it too is long lists of objects, so the
  * same parser reads it. For each process, the lists that name things come before the records. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 
 #define GPU_AGENT 2 /* rocprofiler_agent_type_t */
 #define MAX_NAME_BYTES (256 << 20)

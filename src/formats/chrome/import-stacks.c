@@ -1,6 +1,6 @@
 /* Call stacks. An event's "sf" names a member of "stackFrames", which names its parent. Those often
  * come after the events, which then wait for the end of the file. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 #include "report/report.h"
 
 #define MAX_WAITING (1 << 20)
@@ -138,5 +138,5 @@ void wpl_chrome_add(WplChromeImport *import, WplChromeRecord *record, WplTrackId
   if (record->fields[WPL_CHROME_STACK_FRAME])
     add_with_stack(import, track, event, record->fields[WPL_CHROME_STACK_FRAME]);
   else
-    wpl_writer_add(import->writer, track, event);
+    wpl_chrome_write(import, track, event);
 }

@@ -1,7 +1,7 @@
 /* The timelines of TensorFlow 1, and of later releases' `timeline` module. Each stream poses as a
  * process, such as "/device:GPU:0/stream:14 Compute". The rows "stream:all" and "memcpy" repeat the
  * streams' work, and "/job:…/device:GPU:0 Compute" is the host's time in scheduling it. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 
 #define MAX_DEVICES 64
 

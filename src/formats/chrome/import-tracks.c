@@ -1,5 +1,5 @@
 /* A trace's processes and threads. Their ids may be numbers or any text. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 
 /* Ids that are not numbers get these, which lie above every Linux pid. */
 #define FIRST_MADE_UP_NUMBER 9000001
@@ -122,8 +122,12 @@ static WplChromeThread *find_thread(WplChromeTracks *tracks, WplChromeProcess *p
 
 WplChromeThread *wpl_chrome_thread(WplChromeTracks *tracks, const WplChromeRecord *record)
 {
-  const char *pid = wpl_chrome_field(record, WPL_CHROME_PID);
-  const char *tid = wpl_chrome_field(record, WPL_CHROME_TID);
+  return wpl_chrome_thread_by_ids(tracks, wpl_chrome_field(record, WPL_CHROME_PID),
+                                  wpl_chrome_field(record, WPL_CHROME_TID));
+}
+
+WplChromeThread *wpl_chrome_thread_by_ids(WplChromeTracks *tracks, const char *pid, const char *tid)
+{
   if (!tracks->last_thread || strcmp(tid, tracks->last_tid) != 0 ||
       strcmp(pid, tracks->last_pid) != 0) {
     g_strlcpy(tracks->last_pid, pid, WPL_CHROME_MAX_NAME_BYTES);
@@ -154,10 +158,14 @@ WplTrackId wpl_chrome_thread_track(WplChromeTracks *tracks, WplChromeThread *thr
   return thread->children[type];
 }
 
+WplTrackId wpl_chrome_whole_trace(WplChromeTracks *tracks)
+{
+  return wpl_writer_track(tracks->writer, 0, WPL_TRACK_GROUP, "Whole trace");
+}
+
 WplTrackId wpl_chrome_global_track(WplChromeTracks *tracks, WplTrackType type)
 {
-  WplTrackId group = wpl_writer_track(tracks->writer, 0, WPL_TRACK_GROUP, "Whole trace");
-  return wpl_writer_track(tracks->writer, group, type, "");
+  return wpl_writer_track(tracks->writer, wpl_chrome_whole_trace(tracks), type, "");
 }
 
 /* "python3" from Kineto's "thread 2068 (python3)", since views show the number anyway. */

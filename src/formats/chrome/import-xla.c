@@ -1,6 +1,6 @@
 /* The traces of JAX and TensorFlow, which XLA's profiler writes. They have no categories: the names
  * of the processes, which come first, tell the host from the GPUs. */
-#include "formats/chrome/import-private.h"
+#include "formats/chrome/mapping.h"
 #include "formats/nsys/layout.h"
 
 #define GPU_PREFIX "/device:GPU:"
@@ -111,7 +111,7 @@ static void read_on_gpu(WplChromeImport *import, WplChromeRecord *record,
   wpl_chrome_add_to_gpu(import, record, stream, WPL_TRACK_STREAM, event);
 }
 
-static gboolean is_api_name(const char *name)
+gboolean wpl_chrome_is_api_name(const char *name)
 {
   static const char *const prefixes[] = {"cu", "cuda", "hip"};
   for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
@@ -123,7 +123,7 @@ static gboolean is_api_name(const char *name)
 /* XLA names a launch after its work, and doesn't say which call made it. */
 static const char *name_call(WplChromeArgs *args, const char *name)
 {
-  if (is_api_name(name) || g_str_has_prefix(name, "Mem") || is_copy(args, name) ||
+  if (wpl_chrome_is_api_name(name) || g_str_has_prefix(name, "Mem") || is_copy(args, name) ||
       is_memset(args, name))
     return name;
   wpl_chrome_args_add(args, WPL_TEXT_ARG("kernel", name));
@@ -137,7 +137,7 @@ static void read_on_host(WplChromeImport *import, WplChromeRecord *record, WplCh
   WplLabel label = {.name = name, .kind = WPL_KIND_NVTX, .variant = WPL_RANGE_PUSH_POP};
   WplTrackType type = WPL_TRACK_RANGES;
   event->correlation = (uint64_t)wpl_chrome_args_take_int(&record->args, "correlation_id", 0);
-  if (event->correlation || is_api_name(name)) {
+  if (event->correlation || wpl_chrome_is_api_name(name)) {
     label =
         (WplLabel){name_call(&record->args, name), .kind = WPL_KIND_API, .variant = WPL_API_DRIVER};
     type = WPL_TRACK_API;

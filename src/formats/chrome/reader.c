@@ -157,11 +157,7 @@ static gboolean finish(Reader *reader, WplPackedState packing, WplWriter *writer
                              _("the compressed data is damaged or cut short, before any event"));
   if (!state.has_events)
     return refuse(reader, reader->n_bytes, error);
-  if (packing == WPL_PACKED_DAMAGED)
-    wpl_writer_diagnose(writer, WPL_SEVERITY_WARNING, "gzip_damaged", 1,
-                        N_("The compressed data is damaged; events may be missing or wrong"));
-  else if (packing == WPL_PACKED_CUT || !is_whole)
-    wpl_importer_note_cut(writer);
+  wpl_importer_note_end(writer, packing, !is_whole);
   if (reader->mender)
     note_damage(wpl_chrome_mender_damage(reader->mender), writer);
   return TRUE;

@@ -67,6 +67,32 @@ void wpl_chrome_args_add(WplChromeArgs *args, WplArg arg)
     args->items[args->n_items++] = arg;
 }
 
+void wpl_chrome_record_add(WplChromeRecord *record, WplArg arg)
+{
+  if (arg.key && (!wpl_chrome_holds_text(&arg) || arg.text) &&
+      record->args.n_items < WPL_CHROME_MAX_ARGS)
+    record->args.items[record->args.n_items++] = arg;
+  else
+    record->lost_args = TRUE;
+}
+
+void wpl_chrome_args_rename(WplChromeArgs *args, const char *old_key, const char *key)
+{
+  WplArg *arg = wpl_chrome_args_find(args, old_key);
+  if (arg)
+    arg->key = key;
+}
+
+gboolean wpl_chrome_arg_number(const WplArg *arg, double *value)
+{
+  char *end = NULL;
+  *value = arg->type == WPL_ARG_INT      ? (double)arg->integer
+           : arg->type == WPL_ARG_UINT   ? (double)arg->unsigned_integer
+           : arg->type == WPL_ARG_DOUBLE ? arg->real
+                                         : g_ascii_strtod(arg->text, &end);
+  return (!end || (end > arg->text && !*end)) && isfinite(*value);
+}
+
 WplArg wpl_chrome_number(const char *key, const char *digits)
 {
   gboolean is_negative = *digits == '-', overflows = FALSE;

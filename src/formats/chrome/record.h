@@ -82,6 +82,11 @@ int64_t wpl_chrome_args_int(WplChromeArgs *args, const char *key, int64_t fallba
 int64_t wpl_chrome_args_take_int(WplChromeArgs *args, const char *key, int64_t fallback);
 void wpl_chrome_args_remove(WplChromeArgs *args, const WplArg *arg);
 void wpl_chrome_args_add(WplChromeArgs *args, WplArg arg);
+void wpl_chrome_args_rename(WplChromeArgs *args, const char *old_key, const char *key);
+/* Adds one of the file's own. It is lost if it lacks its key or text, or is one too many. */
+void wpl_chrome_record_add(WplChromeRecord *record, WplArg arg);
+/* FALSE unless it is a finite number, or the text of one. */
+gboolean wpl_chrome_arg_number(const WplArg *arg, double *value);
 
 /* A JSON number as the narrowest type that holds it. `digits` must outlive the result. */
 WplArg wpl_chrome_number(const char *key, const char *digits);

@@ -113,6 +113,12 @@ void wpl_packed_free(WplPacked *packed)
   g_free(packed);
 }
 
+void wpl_packed_count(WplPacked *packed, size_t n_bytes)
+{
+  packed->n_bytes_read += (int64_t)n_bytes;
+  is_within_limit(packed);
+}
+
 void wpl_packed_drop_allowance(WplPacked *packed)
 {
   packed->allowance = BLOCK_BYTES;

@@ -37,6 +37,9 @@ double wpl_packed_fraction(const WplPacked *packed);
  * has stopped then. */
 gboolean wpl_packed_check(const WplPacked *packed, GError **error);
 
+/* Counts what a reader has unpacked from the file's contents, as far as that limit goes. */
+void wpl_packed_count(WplPacked *packed, size_t n_bytes);
+
 /* For a file that was itself unpacked: it gets no allowance beyond a multiple of its size. */
 void wpl_packed_drop_allowance(WplPacked *packed);
 

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/i18n.h"
 #include "formats/cache.h"
-#include "formats/chrome/import.h"
 #include "formats/files/packed.h"
 #include "formats/importer.h"
 #include "formats/sources.h"
@@ -32,7 +31,7 @@ WplPacking wpl_packing_of(const char *path)
     return WPL_PACKING_ARCHIVE;
   memset(head, 0, sizeof head);
   wpl_packed_read(packed, head, sizeof head - 1);
-  return wpl_importer_knows(head) && !wpl_chrome_may_begin_with(head) ? WPL_PACKING_COMPRESSED
+  return wpl_importer_knows(head) && !wpl_importer_streaming(head) ? WPL_PACKING_COMPRESSED
                                                                       : WPL_PACKING_NONE;
 }
 

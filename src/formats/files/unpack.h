@@ -4,7 +4,7 @@
 #include "base/progress.h"
 
 typedef enum {
-  WPL_PACKING_NONE, /* plain, or compressed JSON: the file is read as it is */
+  WPL_PACKING_NONE, /* plain, or compressed JSON or protobuf: the file is read as it is */
   WPL_PACKING_COMPRESSED,
   WPL_PACKING_ARCHIVE,
 } WplPacking;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/store/store-private.h"
+#include "report/writer/writer.h"
 
 /* Of events with the same times, the lower rank goes first, and then the one added first. The rank
  * rides in the upper bits of an event's flags, and is gone when the event comes out. */
@@ -51,5 +52,4 @@ static inline WplEvent *wpl_sorter_slot(WplSorter *sorter, WplScratch *scratch)
 void wpl_sorter_release(WplSorter *sorter, WplScratch *scratch);
 
 /* Gives all events in order, in batches, until `take` returns FALSE; then clears the sorter. */
-typedef gboolean (*WplBatchFunc)(const WplEvent *events, size_t n_events, void *user_data);
 void wpl_sorter_drain(WplSorter *sorter, WplScratch *scratch, WplBatchFunc take, void *user_data);

@@ -67,6 +67,17 @@ WplStackId wpl_writer_frame(WplWriter *writer, const WplFrame *frame);
 void wpl_writer_add(WplWriter *writer, WplTrackId track, const WplEvent *event);
 void wpl_writer_add_counter(WplWriter *writer, WplTrackId track, int64_t time, double value);
 
+/* Sorts events that are not yet fit to add, as the writer sorts its own: by start, the longer first,
+ * then in the order of adding, and in bounded memory. Only the lowest 8 bits of flags are kept. */
+typedef struct WplEventQueue WplEventQueue;
+typedef gboolean (*WplBatchFunc)(const WplEvent *events, size_t n_events, void *user_data);
+
+WplEventQueue *wpl_event_queue_new(WplWriter *writer);
+void wpl_event_queue_free(WplEventQueue *queue);
+void wpl_event_queue_add(WplEventQueue *queue, const WplEvent *event);
+/* Gives all events in order, in batches, until `take` returns FALSE. That may use the writer. */
+void wpl_event_queue_drain(WplEventQueue *queue, WplBatchFunc take, void *user_data);
+
 /* The span of the events added so far; {0, 0} with none. */
 WplSpan wpl_writer_span(WplWriter *writer);
 uint64_t wpl_writer_n_events(const WplWriter *writer);

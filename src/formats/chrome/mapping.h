@@ -1,6 +1,7 @@
-/* The state that the readers of a Chrome trace share. import.c offers each event to the readers of
- * the dialects (Warpline's own, Kineto's, XLA's, TensorFlow's and rocprof's), and reads what they
- * leave by the format's general rules. */
+/* What the events of a Chrome trace mean. import.c offers each to the readers of the dialects
+ * (Warpline's own, Kineto's, XLA's, TensorFlow's and rocprof's), and reads what they leave by the
+ * format's general rules. The same profilers also write Perfetto's format and XPlane, whose
+ * importers fill in a record and call these readers too. */
 #pragma once
 
 #include "formats/chrome/record.h"
@@ -28,6 +29,7 @@ struct WplChromeProcess {
   int64_t device, stream;     /* where its name tells them */
   char *mark;                 /* what a merge gave all of one rank's ids or names; nullable */
   WplChromeProcess *launcher; /* of a GPU: the process that its work belongs to */
+  gboolean is_launcher_known; /* from the file, rather than guessed */
   /* Of a process of the host. */
   gboolean makes_calls;
   WplChromeProcess *first_gpu;
@@ -49,7 +51,7 @@ typedef struct WplChromeGpus WplChromeGpus;
 typedef struct WplChromeOwners WplChromeOwners;
 typedef struct WplChromeRocprofV3 WplChromeRocprofV3;
 
-/* What is skipped or repaired; import.c has the names and messages. */
+/* What is skipped or repaired; mapping.c has the names and messages. */
 typedef enum {
   WPL_CHROME_NO_TIME,
   WPL_CHROME_NO_DURATION,
@@ -66,8 +68,23 @@ typedef enum {
   WPL_CHROME_REPEATED_WORK,
   WPL_CHROME_ROCPROF_FLOW,
   WPL_CHROME_ROCPROF_RECORD,
+  WPL_CHROME_DATA_LOST,
+  WPL_CHROME_STATE_LOST,
+  WPL_CHROME_OTHER_CLOCK,
+  WPL_CHROME_OTHER_MACHINE,
+  WPL_CHROME_SYSTEM_PACKET,
+  WPL_CHROME_END_ARGS,
+  WPL_CHROME_GPU_DEPENDENCY,
+  WPL_CHROME_NO_COUNTER_NAME,
+  WPL_CHROME_REPEATED_CALL,
   WPL_CHROME_N_NOTES,
 } WplChromeNote;
+
+/* An event whose end is yet to come. */
+typedef struct {
+  WplTrackId track; /* 0: it is left out */
+  WplEvent event;
+} WplChromeBeginning;
 
 typedef struct {
   WplWriter *writer;
@@ -85,7 +102,27 @@ typedef struct {
   int64_t n_events_read, n_strangers; /* objects with a phase, and without */
   int64_t rank;                       /* -1 where unknown */
   gboolean has_origin;
+  gboolean shares_gpus;          /* its processes all mean the same GPU by the same number */
+  WplChromeBeginning *beginning; /* if set, it takes the event in place of the writer */
 } WplChromeImport;
+
+/* mapping.c */
+/* Times past the year 2001 count from 1970; no machine has been up for so long. */
+#define WPL_CHROME_EARLIEST_DATE INT64_C(1000000000000000000)
+
+void wpl_chrome_mapping_init(WplChromeImport *import, const char *path, WplWriter *writer);
+/* `source` is the report's WPL_INFO_SOURCE. */
+gboolean wpl_chrome_mapping_finish(WplChromeImport *import, const char *path, const char *source,
+                                   GError **error);
+void wpl_chrome_mapping_clear(WplChromeImport *import);
+/* The one way by which a reader's slice reaches the writer. */
+void wpl_chrome_write(WplChromeImport *import, WplTrackId track, const WplEvent *event);
+WplTrackId wpl_chrome_counter_track(WplChromeImport *import, WplTrackId parent, const char *name);
+/* Leaves out, and counts, a value that is not finite. */
+void wpl_chrome_add_value(WplChromeImport *import, WplTrackId track, int64_t time, double value);
+/* A call to CUDA or HIP on the record's thread, by any of their names. */
+void wpl_chrome_add_call(WplChromeImport *import, WplChromeRecord *record, const char *name,
+                         WplEvent *event);
 
 /* import-tracks.c */
 #define WPL_CHROME_MAX_THREADS 250000 /* and processes */
@@ -97,11 +134,13 @@ gboolean wpl_chrome_tracks_overflowed(const WplChromeTracks *tracks);
 void wpl_chrome_set_name(char **field, const char *name);
 WplChromeProcess *wpl_chrome_process(WplChromeTracks *tracks, const WplChromeRecord *record);
 WplChromeThread *wpl_chrome_thread(WplChromeTracks *tracks, const WplChromeRecord *record);
+WplChromeThread *wpl_chrome_thread_by_ids(WplChromeTracks *tracks, const char *pid, const char *tid);
 WplTrackId wpl_chrome_process_track(WplChromeTracks *tracks, WplChromeProcess *process);
 /* The thread's child of that type and name. */
 WplTrackId wpl_chrome_thread_track(WplChromeTracks *tracks, WplChromeThread *thread,
                                    WplTrackType type, const char *name);
-/* A track for what belongs to the whole trace. */
+/* The group for what belongs to the whole trace, and its unnamed track of a type. */
+WplTrackId wpl_chrome_whole_trace(WplChromeTracks *tracks);
 WplTrackId wpl_chrome_global_track(WplChromeTracks *tracks, WplTrackType type);
 /* Gives the tracks their names, and the processes `rank` unless it is negative. */
 void wpl_chrome_tracks_finish(WplChromeTracks *tracks, int64_t rank);
@@ -137,8 +176,18 @@ typedef struct {
   int64_t device, context, stream;
 } WplChromeStream;
 
+typedef struct {
+  const char *member, *key; /* the file's name for a GPU's property, and the report's */
+} WplChromeProperty;
+
 WplChromeGpus *wpl_chrome_gpus_new(void);
 void wpl_chrome_gpus_free(WplChromeGpus *gpus);
+/* `properties` ends with one that has no member. */
+void wpl_chrome_copy_properties(WplChromeArgs *members, const WplChromeProperty *properties,
+                                WplChromeArgs *args);
+/* `name` and `properties` are nullable. */
+void wpl_chrome_describe_gpu(WplChromeImport *import, int64_t id, const char *name,
+                             const WplChromeArgs *properties);
 void wpl_chrome_read_device(WplChromeImport *import, WplChromeRecord *record);
 /* The GPU that `owner`, a process of the host, knows by that number. With NULL, the first such. */
 WplTrackId wpl_chrome_gpu_track(WplChromeImport *import, const WplChromeProcess *owner,
@@ -184,10 +233,16 @@ void wpl_chrome_add_rocprof_call(WplChromeImport *import, WplChromeRecord *recor
 void wpl_chrome_read_rocprofv3(WplChromeImport *import, WplChromeRecord *record);
 void wpl_chrome_rocprofv3_free(WplChromeRocprofV3 *state);
 void wpl_chrome_note_xla_process(WplChromeImport *import, WplChromeProcess *process);
+gboolean wpl_chrome_is_api_name(const char *name);
 void wpl_chrome_read_own_track(WplChromeImport *import, WplChromeRecord *record);
 
 /* import-phases.c: by the format's general rules. */
 void wpl_chrome_read_plain(WplChromeImport *import, WplChromeRecord *record, WplEvent *event);
+void wpl_chrome_add_flow(WplChromeImport *import, WplChromeRecord *record, WplFlowPhase phase,
+                         uint64_t id, int64_t time);
+
+/* The counter, under a GPU, of what a framework's allocator has handed out. */
+#define WPL_CHROME_TENSOR_MEMORY "Memory in tensors"
 
 /* The name of the SLICES track that holds Python's calls. */
 #define WPL_CHROME_PYTHON_TRACK "Python"

@@ -1,0 +1,194 @@
+/* A trace is a list of packets. Each belongs to a sequence, whose earlier packets define its names
+ * and clocks. A slice comes as two track events on a row (Perfetto's "track"). What it means is
+ * decided at its beginning, by the reader of its producer; slices.c finds its end later. */
+#pragma once
+
+#include "formats/chrome/mapping.h"
+#include "formats/protobuf/stream.h"
+
+#define WPL_PERFETTO_ENTRY_BYTES 96 /* what an entry of a table takes, besides its texts */
+#define WPL_PERFETTO_ID_BYTES 24    /* a pid or tid as text */
+
+/* The packet's members that its payload depends on. */
+typedef struct {
+  uint32_t sequence, flags, machine;
+  uint32_t clock; /* 0: the sequence's */
+  gboolean has_time, follows_loss;
+  uint64_t time;
+  int64_t pid; /* of the writer; 0 where unknown */
+  WplMessage interned, defaults;
+  WplField payload; /* its key is 0 if there is none */
+} WplPerfettoPacket;
+
+enum {
+  WPL_PERFETTO_TRACK_EVENT = WPL_BYTES(11),
+  WPL_PERFETTO_TRACK = WPL_BYTES(60),
+};
+
+typedef enum {
+  WPL_PERFETTO_CATEGORIES,
+  WPL_PERFETTO_NAMES,
+  WPL_PERFETTO_ARG_NAMES,
+  WPL_PERFETTO_ARG_TEXTS,
+  WPL_PERFETTO_GPU_CONTEXTS,
+  WPL_PERFETTO_GPU_STAGES, /* and queues */
+  WPL_PERFETTO_GPU_COUNTERS,
+  WPL_PERFETTO_KERNELS,
+  WPL_PERFETTO_KERNEL_ARG_NAMES,
+  WPL_PERFETTO_N_TABLES,
+} WplPerfettoTable;
+
+typedef struct {
+  char *text;
+  WplMessage message;   /* a copy, in the tables of GPUs */
+  GHashTable *counters; /* gpu-counters.c's reading of it; nullable */
+} WplPerfettoInterned;
+
+typedef struct {
+  GHashTable *tables[WPL_PERFETTO_N_TABLES]; /* by id; made on demand */
+  GHashTable *clocks;                        /* its own; nullable */
+  int64_t n_held;
+  gboolean is_valid; /* it has begun anew since packets were last lost */
+  uint64_t generation;
+  uint32_t default_clock;
+  uint64_t default_row;
+} WplPerfettoSequence;
+
+typedef struct WplPerfettoRow WplPerfettoRow;
+
+struct WplPerfettoRow {
+  /* As described. */
+  uint64_t parent;
+  char *name;
+  gboolean is_process, is_thread;
+  char pid[WPL_PERFETTO_ID_BYTES], tid[WPL_PERFETTO_ID_BYTES]; /* or inherited; "" for none */
+  char *unit;                                                  /* nullable */
+  double multiplier;
+  gboolean is_incremental;
+
+  /* Once it is in use. */
+  int depth; /* 0 before that */
+  WplPerfettoRow *above;
+  gboolean is_from_nvtrace, repeats_calls, is_gpu;
+  int64_t device;       /* -1 for none */
+  WplTrackId slices, counter;
+  double total; /* of an incremental counter, within a generation of its sequence */
+  uint64_t generation;
+  uint64_t n_ends_to_skip; /* of slices that told their end when they began */
+
+  /* slices.c's. */
+  uint32_t route;
+  GArray *open, *held;
+};
+
+/* A track event. Its name, category and arguments are in the import's record. */
+typedef struct {
+  WplPerfettoRow *row;
+  WplEvent event;
+  GArray *flows, *ended_flows, *launched; /* of uint64_t */
+} WplPerfettoSlice;
+
+typedef struct WplPerfettoClocks WplPerfettoClocks;
+typedef struct WplPerfettoSlices WplPerfettoSlices;
+
+typedef struct {
+  WplChromeImport map;
+  WplProtoStream *stream;
+
+  GHashTable *sequences; /* by id */
+  uint64_t n_generations;
+  WplPerfettoSequence *sequence; /* the present packet's */
+  WplPerfettoClocks *clocks;
+  gboolean has_foreign_clocks; /* they were read where the file was converted, not recorded */
+
+  GHashTable *rows;           /* by uuid */
+  GHashTable *counter_tracks; /* how many rows have the name of each */
+  WplPerfettoSlices *slices;
+  gboolean has_scouted;
+
+  GHashTable *launches;     /* a correlation id, by the id of work that is not that number */
+  GHashTable *flow_calls;   /* NvTrace's: a correlation id, by the id of a flow that leaves a call */
+  GHashTable *call_rows;    /* NvTrace's: a set of the threads whose calls a row has */
+  GHashTable *gpu_counters; /* those that are not interned */
+
+  WplPerfettoSlice slice;
+  GArray *numbers[4]; /* of uint64_t, for one event's use */
+  WplChromeRecord record;
+  char pid[WPL_PERFETTO_ID_BYTES]; /* of GPU work */
+  int64_t pid_number;
+  WplTexts texts;
+} WplPerfettoImport;
+
+/* import.c. Reads the whole file ahead, once, for the rows and launches that come too late. */
+void wpl_perfetto_scout(WplPerfettoImport *import);
+
+/* packets.c */
+typedef void (*WplPerfettoPacketFunc)(WplPerfettoImport *import, const WplPerfettoPacket *packet);
+/* Also gives the packets within compressed ones. */
+void wpl_perfetto_walk(WplPerfettoImport *import, WplProtoStream *stream,
+                       WplPerfettoPacketFunc take);
+
+/* sequences.c */
+void wpl_perfetto_sequence_free(void *sequence);
+/* Sets the present sequence, and adds to it. FALSE if the packet needs what was lost. */
+gboolean wpl_perfetto_follow_sequence(WplPerfettoImport *import, const WplPerfettoPacket *packet);
+WplPerfettoInterned *wpl_perfetto_interned(WplPerfettoImport *import, WplPerfettoTable table,
+                                           uint64_t id); /* nullable, as is the next */
+const char *wpl_perfetto_text(WplPerfettoImport *import, WplPerfettoTable table, uint64_t id);
+/* The same for an event's name, which is counted if it is missing. */
+const char *wpl_perfetto_name(WplPerfettoImport *import, uint64_t id);
+
+/* clocks.c */
+WplPerfettoClocks *wpl_perfetto_clocks_new(void);
+void wpl_perfetto_clocks_free(WplPerfettoClocks *clocks);
+void wpl_perfetto_read_snapshot(WplPerfettoImport *import, WplMessage snapshot);
+/* Call it once for each packet, since its time may count from the last. */
+gboolean wpl_perfetto_time(WplPerfettoImport *import, const WplPerfettoPacket *packet,
+                           int64_t *time);
+void wpl_perfetto_clocks_finish(WplPerfettoImport *import);
+
+/* rows.c */
+void wpl_perfetto_row_free(void *row);
+void wpl_perfetto_read_row(WplPerfettoImport *import, WplMessage descriptor);
+WplPerfettoRow *wpl_perfetto_row(WplPerfettoImport *import, uint64_t uuid);
+/* The row's own track of that type, where no producer's reader knows a better one. */
+WplTrackId wpl_perfetto_row_track(WplPerfettoImport *import, WplPerfettoRow *row,
+                                  WplTrackType type);
+void wpl_perfetto_add_value(WplPerfettoImport *import, WplPerfettoRow *row, int64_t time,
+                            double value);
+/* Makes `pid` the record's, and gives that process as the owner of the GPU work that follows. */
+WplChromeProcess *wpl_perfetto_own_work(WplPerfettoImport *import, int64_t pid);
+
+/* annotations.c */
+void wpl_perfetto_clear_record(WplPerfettoImport *import);
+void wpl_perfetto_add_annotation(WplPerfettoImport *import, WplMessage annotation);
+
+/* track-events.c */
+void wpl_perfetto_read_track_event(WplPerfettoImport *import, WplMessage message,
+                                   gboolean has_time, int64_t time);
+/* The scout's look at one. */
+void wpl_perfetto_note_launches(WplPerfettoImport *import, WplMessage message);
+
+/* slices.c */
+WplPerfettoSlices *wpl_perfetto_slices_new(WplWriter *writer);
+void wpl_perfetto_slices_free(WplPerfettoSlices *slices);
+void wpl_perfetto_begin(WplPerfettoImport *import, WplPerfettoRow *row, int64_t time,
+                        const WplChromeBeginning *beginning);
+void wpl_perfetto_end(WplPerfettoImport *import, WplPerfettoRow *row, int64_t time, WplArgsId args);
+void wpl_perfetto_add_flows(WplPerfettoImport *import, const WplPerfettoSlice *slice);
+gboolean wpl_perfetto_slices_finish(WplPerfettoImport *import, const char *path,
+                                    const WplProgress *progress, GError **error);
+
+/* gpu-work.c and gpu-counters.c: Perfetto's own messages for GPUs. */
+void wpl_perfetto_read_gpu_work(WplPerfettoImport *import, WplMessage message, int64_t pid,
+                                int64_t time);
+void wpl_perfetto_read_gpu_info(WplPerfettoImport *import, WplMessage message);
+GHashTable *wpl_perfetto_gpu_counters_new(void);
+void wpl_perfetto_read_gpu_counters(WplPerfettoImport *import, WplMessage message,
+                                    gboolean has_time, int64_t time);
+
+/* The producers. Each returns FALSE for a slice that is not its own. */
+gboolean wpl_perfetto_read_rocprof(WplPerfettoImport *import, WplPerfettoSlice *slice);
+gboolean wpl_perfetto_read_nvtrace(WplPerfettoImport *import, WplPerfettoSlice *slice);
+/* Reads what the row's name says, once it has inherited from the one above. */
+void wpl_perfetto_place_nvtrace_row(WplPerfettoImport *import, WplPerfettoRow *row);

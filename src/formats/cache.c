@@ -10,7 +10,7 @@
 #include <glib/gstdio.h>
 
 /* Raise this when an importer comes to give another result, so that old entries are renewed. */
-#define IMPORT_REVISION 10
+#define IMPORT_REVISION 11
 #define DEFAULT_LIMIT_MB 5000
 #define HASH_DIGITS 24
 #define SUFFIX ".warpline"

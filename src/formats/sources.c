@@ -279,6 +279,22 @@ static gboolean add_file(Search *search, const char *path, const char *shown, gb
   return TRUE;
 }
 
+/* JAX and TensorFlow put each profile in LOGS/plugins/profile/TIME/. The latest stands for LOGS. */
+static gboolean add_latest_profile(Search *search, const char *logs, GError **error)
+{
+  g_autofree char *all = g_build_filename(logs, "plugins", "profile", NULL);
+  g_autoptr(GPtrArray) names = list_folder(all, NULL);
+  guint first = search->sources->items->len;
+  for (guint i = names ? names->len : 0; i-- > 0;) {
+    g_autofree char *folder = g_build_filename(all, names->pdata[i], NULL);
+    if (search->sources->items->len > first)
+      note_traces_in(search->sources, folder, folder);
+    else if (g_file_test(folder, G_FILE_TEST_IS_DIR) && !add_folder(search, folder, folder, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean add_path(Search *search, const char *path, GError **error)
 {
   WplSources *sources = search->sources;
@@ -290,6 +306,7 @@ static gboolean add_path(Search *search, const char *path, GError **error)
   }
   if (g_file_test(path, G_FILE_TEST_IS_DIR))
     return add_folder(search, path, path, error) &&
+           (sources->items->len > first || add_latest_profile(search, path, error)) &&
            (sources->items->len > first ||
             wpl_error_in_file(error, WPL_ERROR_FOREIGN, path, _("this folder holds no trace")));
   if (!add_file(search, path, path, TRUE, error))

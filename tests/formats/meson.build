@@ -1,4 +1,5 @@
-foreach name : ['chrome', 'export', 'folders', 'nsys', 'nsys_python', 'open', 'producers']
+foreach name : ['chrome', 'export', 'folders', 'nsys', 'nsys_python', 'open', 'perfetto', 'producers',
+  'protobuf', 'xplane']
   test(
     name,
     python,
@@ -7,3 +8,5 @@ foreach name : ['chrome', 'export', 'folders', 'nsys', 'nsys_python', 'open', 'p
     kwargs: test_options,
   )
 endforeach
+test('trace-processor', python, args: [pytest, files('test_trace_processor.py')], suite: 'wide',
+     kwargs: test_options)

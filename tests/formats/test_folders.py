@@ -188,8 +188,8 @@ def test_standard_input(name, pack, tmp_path):
 
 def test_traces_of_other_formats_are_named(tmp_path):
     write_ranks(tmp_path, [0])
-    (tmp_path / "1.pftrace").write_bytes(b"\n\0")
-    assert "1.pftrace" in warpline("info", tmp_path).stderr
+    (tmp_path / "1.rpd").write_bytes(b"\n\0")
+    assert "1.rpd" in warpline("info", tmp_path).stderr
 
 
 def test_rows_in_a_write_ahead_log_count(tmp_path):

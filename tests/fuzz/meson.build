@@ -2,12 +2,14 @@
 fuzz_targets = {
   'chrome': [],
   'nsys': [],
+  'perfetto': [],
   'report': declare_dependency(
     compile_args: '-DTESTS_DIR="@0@"'.format(meson.project_source_root() / 'tests'),
     dependencies: [analysis_dep, diagnosis_dep, sqlite_dep],
   ),
   'ring': declare_dependency(link_args: '-Wl,--wrap=wpl_binary_symbols,--wrap=wpl_binaries_hold_all', dependencies: agent_dep),
   'wire': dependency('libzstd'),
+  'xplane': [],
 }
 
 fuzz_lib = static_library(

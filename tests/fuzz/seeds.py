@@ -18,6 +18,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from support import perfetto_traces, xplane_files
 from support.project import TESTS, warpline
 from support.traces import trace
 
@@ -76,6 +77,20 @@ def nsys_seeds(folder):
     export_all_phases(folder / "whole.sqlite")
     shrink_export(folder / "whole.sqlite", folder / "own.sqlite")
     (folder / "whole.sqlite").unlink()
+
+
+def perfetto_seeds(folder):
+    run = perfetto_traces.recorded_run(n_launches=3)
+    for name, write in perfetto_traces.PRODUCERS.items():
+        (folder / f"{name}.pftrace").write_bytes(write(run))
+    sdk = perfetto_traces.sdk_trace()
+    (folder / "sdk.pftrace").write_bytes(sdk)
+    (folder / "deflated.pftrace").write_bytes(perfetto_traces.deflated(sdk))
+
+
+def xplane_seeds(folder):
+    (folder / "small.xplane.pb").write_bytes(xplane_files.small_space())
+    (folder / "small.xplane.pb.gz").write_bytes(gzip.compress(xplane_files.small_space(), mtime=0))
 
 
 def report_seeds(folder):
@@ -151,9 +166,11 @@ class Target(NamedTuple):
 TARGETS = {
     "chrome": Target(chrome_seeds, 120),
     "nsys": Target(nsys_seeds, 40),
+    "perfetto": Target(perfetto_seeds, 60),
     "report": Target(report_seeds, 100),
     "ring": Target(ring_seeds, 1000),
     "wire": Target(wire_seeds, 100),
+    "xplane": Target(xplane_seeds, 40),
 }
 
 

@@ -44,6 +44,8 @@ static char *as_words(const char *value)
       {"warpline", N_("Warpline capture")},
       {"nsys", N_("Nsight Systems export")},
       {"chrome", N_("Chrome trace")},
+      {"perfetto", N_("Perfetto trace")},
+      {"xplane", N_("XPlane file of JAX or TensorFlow")},
       {"true", N_("Recorded")},
       {"on", N_("Recorded")},
       {"false", N_("Not recorded")},

@@ -91,7 +91,8 @@ WplCaptureStart wpl_capture_start_find(WplReport *report, WplTrackId process)
       process ? wpl_report_track_part(report, process) : wpl_report_part(report, 0);
   if (g_strcmp0(wpl_part_info(part, WPL_INFO_SOURCE), "warpline") == 0)
     read_options(&start, report, part);
-  else if (g_strcmp0(wpl_part_info(part, WPL_INFO_SOURCE), "chrome") == 0)
+  else if (g_strcmp0(wpl_part_info(part, WPL_INFO_SOURCE), "chrome") == 0 ||
+           g_strcmp0(wpl_part_info(part, WPL_INFO_SOURCE), "xplane") == 0)
     start.gap = _("The capture began while the program ran, so earlier launches are not counted.");
   else
     read_first_call(&start, report, process);

@@ -42,7 +42,7 @@ static int run(const WplCommand *command, int argc, char **argv, GError **error)
 const WplCommand wpl_import_command = {
     .name = "import",
     .arguments = "IN…",
-    .summary = N_("Convert Nsight Systems, PyTorch, JAX and Chrome traces into a report"),
+    .summary = N_("Convert Nsight Systems, PyTorch, JAX, Perfetto and Chrome traces into a report"),
     .examples = "warpline import run.sqlite -o run.warpline\n"
                 "warpline import rank-*.json.gz -o job.warpline",
     .run = run,

@@ -51,9 +51,15 @@ static WplLabel read_copy(WplChromeArgs *args, const char *name, WplEvent *event
   return wpl_copy_label(wpl_chrome_copy_kind(name));
 }
 
+static const char *memset_details(WplChromeArgs *args)
+{
+  const char *details = wpl_chrome_args_text(args, "Memset_details");
+  return details ? details : wpl_chrome_args_text(args, "memset_details");
+}
+
 static WplLabel read_memset(WplChromeArgs *args, WplEvent *event)
 {
-  const char *details = wpl_chrome_args_text(args, "memset_details");
+  const char *details = memset_details(args);
   event->amount = g_ascii_strtoll(detail(details, "num_bytes:"), NULL, 10);
   add_memory_kind(args, WPL_ARG_DESTINATION_MEMORY, detail(details, "kind:"));
   return wpl_memset_label();
@@ -68,7 +74,7 @@ static gboolean is_copy(WplChromeArgs *args, const char *name)
 
 static gboolean is_memset(WplChromeArgs *args, const char *name)
 {
-  return wpl_chrome_args_find(args, "memset_details") || g_str_has_prefix(name, "Memset") ||
+  return memset_details(args) || g_str_has_prefix(name, "Memset") ||
          g_str_equal(name, "FillBuffer");
 }
 
@@ -107,6 +113,8 @@ static void read_on_gpu(WplChromeImport *import, WplChromeRecord *record,
   WplChromeStream stream = {thread->process, thread->process->device,
                             g_ascii_strtoll(context, NULL, 10), thread->number};
   event->correlation = (uint64_t)wpl_chrome_args_take_int(args, "correlation_id", 0);
+  wpl_chrome_args_rename(args, "cuda_graph_id", WPL_ARG_GRAPH);
+  wpl_chrome_args_rename(args, "cuda_graph_node_id", WPL_ARG_GRAPH_NODE);
   event->label = read_work(import, args, name, event);
   wpl_chrome_add_to_gpu(import, record, stream, WPL_TRACK_STREAM, event);
 }
@@ -123,6 +131,17 @@ gboolean wpl_chrome_is_api_name(const char *name)
 /* XLA names a launch after its work, and doesn't say which call made it. */
 static const char *name_call(WplChromeArgs *args, const char *name)
 {
+  static const char *const async_copies[][2] = {
+      {"MemcpyH2D", "cuMemcpyHtoDAsync"},
+      {"MemcpyD2H", "cuMemcpyDtoHAsync"},
+      {"MemcpyD2D", "cuMemcpyDtoDAsync"},
+      {"MemcpyP2P", "cuMemcpyPeerAsync"},
+      {"MemcpyOther", "cuMemcpyAsync"},
+  };
+  gboolean is_async = *detail(wpl_chrome_args_text(args, "memcpy_details"), "async:") == '1';
+  for (size_t i = 0; is_async && i < G_N_ELEMENTS(async_copies); i++)
+    if (g_str_equal(name, async_copies[i][0]))
+      return async_copies[i][1];
   if (wpl_chrome_is_api_name(name) || g_str_has_prefix(name, "Mem") || is_copy(args, name) ||
       is_memset(args, name))
     return name;
@@ -151,12 +170,27 @@ static void read_on_host(WplChromeImport *import, WplChromeRecord *record, WplCh
                  &label, event);
 }
 
+/* Each event on that row is one value of the counter that it is named for. */
+static void read_counter(WplChromeImport *import, WplChromeRecord *record,
+                         WplChromeProcess *process, int64_t time)
+{
+  double value;
+  if (record->args.n_items == 0 || !wpl_chrome_arg_number(record->args.items, &value)) {
+    import->notes[WPL_CHROME_NO_VALUE]++;
+    return;
+  }
+  WplTrackId gpu = wpl_chrome_gpu_track(import, process->launcher, process->device);
+  wpl_chrome_add_value(import, wpl_chrome_counter_track(import, gpu, wpl_chrome_field(record, WPL_CHROME_NAME)), time, value);
+}
+
 gboolean wpl_chrome_read_xla(WplChromeImport *import, WplChromeRecord *record, WplEvent *event)
 {
   if (record->fields[WPL_CHROME_PHASE][0] != 'X')
     return FALSE;
   WplChromeThread *thread = wpl_chrome_thread(import->tracks, record);
-  if (thread->process->role == WPL_CHROME_XLA_GPU)
+  if (thread->process->role == WPL_CHROME_XLA_GPU && g_strcmp0(thread->name, "_counters_") == 0)
+    read_counter(import, record, thread->process, event->start);
+  else if (thread->process->role == WPL_CHROME_XLA_GPU)
     read_on_gpu(import, record, thread, event);
   else if (thread->process->role == WPL_CHROME_XLA_HOST)
     read_on_host(import, record, thread, event);

@@ -63,28 +63,6 @@ static gboolean to_nanoseconds(int64_t base_ns, int64_t ps, int64_t *time)
   return !__builtin_add_overflow(base_ns, ns, time);
 }
 
-static WplTrackId counter_track(Import *import, const char *name)
-{
-  WplChromeImport *map = &import->map;
-  WplChromeProcess *process = import->process;
-  WplTrackId parent = process->role == WPL_CHROME_XLA_GPU
-                          ? wpl_chrome_gpu_track(map, process->launcher, process->device)
-                          : wpl_chrome_process_track(map->tracks, process);
-  return wpl_chrome_counter_track(map, parent, name);
-}
-
-static void read_counter(Import *import, int64_t time)
-{
-  const WplChromeArgs *args = &import->record.args;
-  double value;
-  if (args->n_items == 0 || !wpl_chrome_arg_number(&args->items[args->n_items - 1], &value)) {
-    import->map.notes[WPL_CHROME_NO_VALUE]++;
-    return;
-  }
-  const char *name = wpl_chrome_field(&import->record, WPL_CHROME_NAME);
-  wpl_writer_add_counter(import->map.writer, counter_track(import, name), time, value);
-}
-
 /* An allocator tells its total with each change. Those of GPUs are named as "GPU_0_bfc". */
 static gboolean read_allocation(Import *import, const char *name, int64_t time)
 {
@@ -99,11 +77,11 @@ static gboolean read_allocation(Import *import, const char *name, int64_t time)
   int64_t device = g_str_has_prefix(allocator, "GPU_") && g_ascii_isdigit(allocator[strlen("GPU_")])
                        ? g_ascii_strtoll(allocator + strlen("GPU_"), &end, 10)
                        : -1;
+  gboolean is_of_gpu = g_strcmp0(end, "_bfc") == 0;
+  WplTrackId parent = is_of_gpu ? wpl_chrome_gpu_track(map, NULL, device)
+                                : wpl_chrome_process_track(map->tracks, import->process);
   WplTrackId track =
-      g_strcmp0(end, "_bfc") == 0
-          ? wpl_chrome_counter_track(map, wpl_chrome_gpu_track(map, NULL, device),
-                                     WPL_CHROME_TENSOR_MEMORY)
-          : counter_track(import, allocator);
+      wpl_chrome_counter_track(map, parent, is_of_gpu ? WPL_CHROME_TENSOR_MEMORY : allocator);
   wpl_writer_set_track_unit(map->writer, track, "B");
   wpl_writer_add_counter(map->writer, track, time, (double)bytes);
   return TRUE;
@@ -118,11 +96,9 @@ typedef struct {
 static Flow take_context(WplChromeArgs *args, const char *key, const char *type_key,
                          WplFlowPhase phase)
 {
-  if (!wpl_chrome_args_find(args, key))
-    return (Flow){0};
   uint64_t id = (uint64_t)wpl_chrome_args_take_int(args, key, 0);
   uint64_t type = (uint64_t)wpl_chrome_args_take_int(args, type_key, 0);
-  return (Flow){phase, id ^ (type + 1) << 56};
+  return (Flow){phase, id ? id ^ (type + 1) << 56 : 0};
 }
 
 /* Its lowest bit says that the flow enters, and the next that it leaves. */
@@ -170,13 +146,11 @@ static void add_event(Import *import, const WplXEventType *type, WplEvent *event
   const char *step = wpl_chrome_args_text(&record->args, "step_name");
   record->fields[WPL_CHROME_NAME] = step ? step : type->name ? type->name : "";
   import->map.notes[WPL_CHROME_ARGS_LOST] += record->lost_args;
-  if (g_strcmp0(import->line->name, "_counters_") == 0) {
-    read_counter(import, event->start);
-  } else if (!read_allocation(import, record->fields[WPL_CHROME_NAME], event->start)) {
-    if (type->long_name)
-      wpl_chrome_args_add(&record->args, WPL_TEXT_ARG("long_name", type->long_name));
-    add_slice(import, event);
-  }
+  if (read_allocation(import, record->fields[WPL_CHROME_NAME], event->start))
+    return;
+  if (type->long_name)
+    wpl_chrome_args_add(&record->args, WPL_TEXT_ARG("long_name", type->long_name));
+  add_slice(import, event);
 }
 
 static void read_event(Import *import, WplMessage message)

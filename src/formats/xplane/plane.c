@@ -1,5 +1,6 @@
 #include "formats/xplane/plane-private.h"
 
+#define MAX_COMPARED 64
 #define BYTES_PER_ENTRY 96 /* of a table, besides its texts */
 
 enum {
@@ -130,8 +131,8 @@ static void read_stat_name(WplXPlane *plane, WplMessage entry)
 
 static void read_field(WplXPlane *plane, WplProtoStream *scout, WplField *field)
 {
-  /* That plane has no events, and each of its event types is a whole program. */
-  if (field->key == PLANE_EVENT_TYPE && g_str_equal(plane->name, "/host:metadata"))
+  /* These have no events, and are large: whole programs, and a stat for each range of the run. */
+  if (g_str_equal(plane->name, "/host:metadata") || g_str_has_prefix(plane->name, "/host:__"))
     return;
   if (field->key == PLANE_ID)
     plane->id = (int64_t)field->value;
@@ -197,6 +198,10 @@ void wpl_xplane_add_stat(const WplXPlane *plane, WplMessage stat, WplTexts *text
   if (!arg.key)
     return;
   arg.key = stat_name(plane, id);
+  /* Nested annotations repeat a stat, and an event's own replaces that of its type. */
+  for (size_t i = 0; i < MIN(record->args.n_items, MAX_COMPARED); i++)
+    if (record->args.items[i].key == arg.key)
+      return;
   wpl_chrome_record_add(record, arg);
 }
 
@@ -204,9 +209,9 @@ void wpl_xplane_add_stats(const WplXPlane *plane, const GByteArray *stats, WplTe
                           WplChromeRecord *record)
 {
   WplProtoDamage none; /* they were read once already */
-  for (uint32_t at = 0, size; stats && at < stats->len; at += sizeof size + size) {
+  for (uint32_t at = 0, n_read = 0, size; stats && at < stats->len; at += sizeof size + size) {
     /* Each event would read all of them again. */
-    if (record->lost_args)
+    if (n_read++ == WPL_CHROME_MAX_ARGS)
       return;
     memcpy(&size, stats->data + at, sizeof size);
     const uint8_t *stat = stats->data + at + sizeof size;

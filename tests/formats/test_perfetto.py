@@ -123,7 +123,7 @@ def test_a_graphs_nodes_share_their_launch(tmp_path):
     launch = traces.Event("cuda_runtime", "cudaGraphLaunch", 5, 10, 20, {"correlation": 9})
     nodes = [kernel._replace(args=kernel.args | launch.args) for kernel in kernels]
     rows = events(saved(tmp_path, traces.cuda_tracer([launch, *nodes])))
-    assert tally(rows, "kind", "correlation") == {("api", "1"): 1, ("kernel", "1"): 3}
+    assert tally(rows, "kind", "correlation") == {("api", "10"): 1, ("kernel", "10"): 3}
 
 
 def test_what_else_pytorch_writes(tmp_path):

@@ -54,7 +54,7 @@ def test_packets_compressed_within_the_file(tmp_path):
 
 def test_a_folder_of_ranks_among_other_protobuf(tmp_path):
     for rank in range(2):
-        (tmp_path / f"rank{rank}.pftrace").write_bytes(b"".join(instants(3 + rank)))
+        (tmp_path / f"rank{rank}.pftrace").write_bytes(b"".join(instants(6)[rank::2]))
     node = with_length(1, b"conv") + with_length(2, b"Conv2D") + with_length(6, b"debug")
     (tmp_path / "graph.pb").write_bytes(with_length(1, node))
     (tmp_path / "tokenizer.model").write_bytes(with_length(1, with_length(1, b"<s>") + b"\x18\3"))

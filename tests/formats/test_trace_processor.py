@@ -21,9 +21,10 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def ask(trace, columns, rest):
-    """The rows of SELECT `columns` `rest`, as tuples."""
-    sql = f"SELECT json_group_array(json_array({columns})) {rest}"
+def ask(trace, *questions):
+    """Each question is some columns and the rest of a SELECT. Its answer is a Counter of rows."""
+    parts = [f"json((SELECT json_group_array(json_array({what})) {rest}))" for what, rest in questions]
+    sql = f"SELECT json_array({', '.join(parts)})"
     append, finish, query = 1, 2, 3
     requests = [
         (append, with_length(101, trace)),
@@ -34,11 +35,13 @@ def ask(trace, columns, rest):
         with_length(1, b"\x08" + varint(number) + b"\x10" + varint(method) + body)
         for number, (method, body) in enumerate(requests)
     )
-    command = ["node", Path(__file__).with_name("trace_processor.js"), ENGINE.parent]
+    script = Path(__file__).with_name("trace_processor.js")
+    command = ["node", "--liftoff-only", "--wasm-lazy-compilation", script, ENGINE.parent]
     *_, (_, reply) = decode(subprocess.check_output(command, input=stream))
     result = dict(decode(dict(decode(reply))[203]))
     assert 2 not in result, result[2]
-    return [tuple(row) for row in json.loads(dict(decode(result[3]))[5].rstrip(b"\0"))]
+    answers = json.loads(dict(decode(result[3]))[5].rstrip(b"\0"))
+    return [Counter(map(tuple, rows)) for rows in answers]
 
 
 def imported(trace, tmp_path):
@@ -70,26 +73,28 @@ def test_slices_have_the_same_times(producer, tmp_path):
     rest = "FROM slice JOIN track ON track.id = track_id WHERE ifnull(track.name, '') NOT LIKE '%(NCCL)'"
     ours = [row for row in imported(trace, tmp_path) if row["kind"] != "counter"]
     assert len(ours) > 1000
-    assert Counter((row["start"], row["duration"]) for row in ours) == Counter(
-        ask(trace, "ts, dur", rest)
-    )
+    assert [Counter((row["start"], row["duration"]) for row in ours)] == ask(trace, ("ts, dur", rest))
 
 
 def test_clocks_counters_and_flows_agree(tmp_path):
     trace = traces.sdk_trace()
     rows = imported(trace, tmp_path)
-    slices = [row for row in rows if row["kind"] == "slice"]
-    assert Counter(
+    slices, values, flows = ask(
+        trace,
+        ("name, ts, dur", "FROM slice"),
+        # Perfetto moves a GPU's sample back to the time of the one before.
+        ("ts, value", "FROM counter WHERE track_id NOT IN (SELECT id FROM gpu_counter_track)"),
+        ("a.ts, b.ts", "FROM flow JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in"),
+    )
+    assert slices == Counter(
         (row["name"], row["start"], -1 if row["name"] == "endless" else row["duration"])
-        for row in slices
-    ) == Counter(ask(trace, "name, ts, dur", "FROM slice"))
-    # Perfetto moves a GPU's sample back to the time of the one before.
-    rest = "FROM counter WHERE track_id NOT IN (SELECT id FROM gpu_counter_track)"
-    assert Counter(
+        for row in rows
+        if row["kind"] == "slice"
+    )
+    assert values == Counter(
         (row["start"], float(row["value"]))
         for row in rows
         if row["kind"] == "counter" and row["device"] is None
-    ) == Counter(ask(trace, "ts, value", rest))
+    )
     steps = [row["start"] for row in rows if row["kind"] == "flow"]
-    rest = "FROM flow JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in"
-    assert sorted(ask(trace, "a.ts, b.ts", rest)) == [tuple(steps[:2]), tuple(steps[2:])]
+    assert flows == Counter([tuple(steps[:2]), tuple(steps[2:])])

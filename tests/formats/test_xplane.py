@@ -29,8 +29,11 @@ def test_every_event_is_that_of_the_json(profile, tmp_path):
     # JAX leaves out of its JSON what the allocators and the threads tell each other.
     allocators = ("Memory in tensors", "xla_gpu_host_bfc")
     common = [row for row in rows if row["kind"] != "flow" and row["name"] not in allocators]
-    columns = [column for column in rows[0] if column != "args"]
+    columns = [column for column in rows[0] if column not in ("args", "value")]
     assert tally(common, *columns) == tally(from_json, *columns)
+    # The JSON has six digits of each.
+    values = [[float(row["value"]) for row in each if row["value"]] for each in (common, from_json)]
+    assert [float(f"{value:.6g}") for value in values[0]] == values[1]
     written = json.loads(recorded(profile, "trace.json"), parse_float=Decimal)["traceEvents"]
     assert Counter((row["start"], row["duration"]) for row in common) == Counter(
         (round(each["ts"] * 1000), round(each["dur"] * 1000))

@@ -10,11 +10,14 @@ const worker = vm.createContext({
   WorkerGlobalScope: class {},
   location: {href: 'worker.js'},
   console: {log() {}, warn: console.error, error: console.error},
-  fetch: async (name) => ({ok: true, arrayBuffer: async () => read(name)}),
+  XMLHttpRequest: class {
+    open(method, name) { this.response = read(name); }
+    send() {}
+  },
   crypto: require('crypto').webcrypto,
   performance, setTimeout, clearTimeout, TextDecoder, TextEncoder,
 });
-vm.runInContext('var self = globalThis; delete WebAssembly.instantiateStreaming;', worker);
+vm.runInContext('var self = globalThis;', worker);
 vm.runInContext(read('engine_bundle.js').toString(), worker);
 
 // Nothing else is left to do once it has been compiled and started.

@@ -219,7 +219,7 @@ def cuda_tracer(run):
     gpu.add(interned_data={"graphics_contexts": {"iid": 1, "pid": PID}})
     thread_rows(host, run)
     launched = defaultdict(list)
-    for number, event in enumerate((event for event in run if event.category in WORK), 1):
+    for number, event in enumerate((event for event in run if event.category in WORK), run[0].start):
         launched[event.args["correlation"]].append(number)
         stages = {"kernel": "Kernel", "gpu_memcpy": "MemoryTransfer", "gpu_memset": "MemorySet"}
         name = gpu.intern("event_names", event.name)

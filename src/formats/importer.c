@@ -119,7 +119,8 @@ gboolean wpl_importer_find(const char *path, WplImportFunc *import, GError **err
     *import = find_by_name(path);
   if (!*import && is_packed)
     *import = wpl_chrome_import;
-  return *import || wpl_error_in_file(error, WPL_ERROR_FOREIGN, path,
+  return *import ||
+         wpl_error_in_file(error, WPL_ERROR_FOREIGN, path,
                            _("this is not a Warpline report, an Nsight Systems report or export, "
                              "a Chrome JSON trace, a Perfetto trace or an XPlane file"));
 }

@@ -66,6 +66,8 @@ formats_sources = files(
   'perfetto/slices.c',
   'perfetto/track-events.c',
   'protobuf/fields.c',
+  'protobuf/id-table.c',
+  'protobuf/queue.c',
   'protobuf/stream.c',
   'wire/generic-events.c',
   'wire/gpu-events.c',

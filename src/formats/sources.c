@@ -15,8 +15,8 @@ static const char *const compression_suffixes[] = {".gz",  ".zst", ".zstd", ".xz
                                                    ".bz2", ".lz4", NULL};
 static const char *const archive_suffixes[] = {".tar", ".tgz", ".tzst", ".txz", ".zip", NULL};
 static const char *const trace_suffixes[] = {
-    ".warpline", ".warpline.part", ".sqlite", ".json",
-    ".nsys-rep", ".nsys-rep.part", ".qdrep", ".pftrace", ".perfetto-trace", ".xplane.pb", NULL,
+    ".warpline", ".warpline.part", ".sqlite",         ".json",      ".nsys-rep", ".nsys-rep.part",
+    ".qdrep",    ".pftrace",       ".perfetto-trace", ".xplane.pb", NULL,
 };
 static const char *const foreign_trace_suffixes[] = {
     ".rpd", "_results.db", ".ncu-rep", ".qdstrm", NULL,

@@ -86,7 +86,9 @@ def write_perfetto_trace(path, producer, copies):
     ]
     assert max(event.end for event in run) >> 28 == UPPER
     # PyTorch writes the correlation ids of GPU work as text.
-    pieces = re.split(rb"(?<=correlation\x12\x10)(\d{16})", perfetto_traces.PRODUCERS[producer](run))
+    pieces = re.split(
+        rb"(?<=correlation\x12\x10)(\d{16})", perfetto_traces.PRODUCERS[producer](run)
+    )
     ids = [int(text) for text in pieces[1::2]]
     with open(path, "wb") as file:
         for copy in range(copies):
@@ -118,7 +120,12 @@ def write_xplane(path, copies):
             if names[fields[1]] not in (b"correlation_id", b"scope_range_id", b"_p", b"_c"):
                 return [stat]
             number = fields.get(3) or fields.get(4)
-            return [encode("XStat", {"metadata_id": fields[1], "int64_value": number and BASE + number % 2**28})]
+            return [
+                encode(
+                    "XStat",
+                    {"metadata_id": fields[1], "int64_value": number and BASE + number % 2**28},
+                )
+            ]
 
         def repeat(line):
             line = rewrite(line, 4, lambda event: [rewrite(event, 4, move_id)])

@@ -132,7 +132,13 @@ def test_what_else_pytorch_writes(tmp_path):
     out.row(3, process={"pid": 2**31 - 1, "process_name": "Overhead"})
     out.row(4, thread={"pid": 2**31 - 1, "tid": 0})
     out.slice(1, 10, 50, "cudaStreamSynchronize", "cuda_runtime", {"correlation": 5})
-    sync = {"stream": 7, "correlation": 5, "device": 0, "context": 1, "cuda_sync_kind": "Stream Sync"}
+    sync = {
+        "stream": 7,
+        "correlation": 5,
+        "device": 0,
+        "context": 1,
+        "cuda_sync_kind": "Stream Sync",
+    }
     out.slice(2, 12, 48, "Stream Sync", None, sync)
     out.slice(4, 60, 70, "Activity Buffer Request")
     for stage, waits in [("Annotation", None), ("HostNode", 3)]:

@@ -115,7 +115,9 @@ def test_a_length_beyond_its_message(tmp_path):
     (path := tmp_path / "host.xplane.pb").write_bytes(encode("XSpace", {"planes": host}))
     assert info(path)["events"] == 1
     assert "runs past the end of its message" in message_of(path, "protobuf_damaged")
-    (path := tmp_path / "trace.pftrace").write_bytes(instants(1)[0] + b"\n" + varint(1 << 40) + b"@")
+    (path := tmp_path / "trace.pftrace").write_bytes(
+        instants(1)[0] + b"\n" + varint(1 << 40) + b"@"
+    )
     assert info(path, preexec_fn=cap_memory)["diagnostics"][0]["name"] == "protobuf_damaged"
 
 

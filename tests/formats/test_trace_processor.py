@@ -23,7 +23,9 @@ pytestmark = pytest.mark.skipif(
 
 def ask(trace, *questions):
     """Each question is some columns and the rest of a SELECT. Its answer is a Counter of rows."""
-    parts = [f"json((SELECT json_group_array(json_array({what})) {rest}))" for what, rest in questions]
+    parts = [
+        f"json((SELECT json_group_array(json_array({what})) {rest}))" for what, rest in questions
+    ]
     sql = f"SELECT json_array({', '.join(parts)})"
     append, finish, query = 1, 2, 3
     requests = [
@@ -73,7 +75,9 @@ def test_slices_have_the_same_times(producer, tmp_path):
     rest = "FROM slice JOIN track ON track.id = track_id WHERE ifnull(track.name, '') NOT LIKE '%(NCCL)'"
     ours = [row for row in imported(trace, tmp_path) if row["kind"] != "counter"]
     assert len(ours) > 1000
-    assert [Counter((row["start"], row["duration"]) for row in ours)] == ask(trace, ("ts, dur", rest))
+    assert [Counter((row["start"], row["duration"]) for row in ours)] == ask(
+        trace, ("ts, dur", rest)
+    )
 
 
 def test_clocks_counters_and_flows_agree(tmp_path):
@@ -84,7 +88,10 @@ def test_clocks_counters_and_flows_agree(tmp_path):
         ("name, ts, dur", "FROM slice"),
         # Perfetto moves a GPU's sample back to the time of the one before.
         ("ts, value", "FROM counter WHERE track_id NOT IN (SELECT id FROM gpu_counter_track)"),
-        ("a.ts, b.ts", "FROM flow JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in"),
+        (
+            "a.ts, b.ts",
+            "FROM flow JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in",
+        ),
     )
     assert slices == Counter(
         (row["name"], row["start"], -1 if row["name"] == "endless" else row["duration"])

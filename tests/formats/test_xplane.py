@@ -104,7 +104,9 @@ def test_a_cut_plane_keeps_its_times_without_its_names(tmp_path):
     planes = {dict(decode(each))[2]: each for number, each in decode(whole) if number == 1}
     gpu = planes[b"/device:GPU:0"]
     last_line = [line for number, line in decode(gpu) if number == 3][-1]
-    (path := tmp_path / "cut.xplane.pb").write_bytes(whole[: whole.index(last_line) + len(last_line)])
+    (path := tmp_path / "cut.xplane.pb").write_bytes(
+        whole[: whole.index(last_line) + len(last_line)]
+    )
     work = [row for row in events(write_profile(tmp_path, "graphs")) if row["stream"] is not None]
     columns = "kind", "start", "end", "stream"
     assert tally(events(path), *columns) == tally(work, *columns)

@@ -219,7 +219,9 @@ def cuda_tracer(run):
     gpu.add(interned_data={"graphics_contexts": {"iid": 1, "pid": PID}})
     thread_rows(host, run)
     launched = defaultdict(list)
-    for number, event in enumerate((event for event in run if event.category in WORK), run[0].start):
+    for number, event in enumerate(
+        (event for event in run if event.category in WORK), run[0].start
+    ):
         launched[event.args["correlation"]].append(number)
         stages = {"kernel": "Kernel", "gpu_memcpy": "MemoryTransfer", "gpu_memset": "MemorySet"}
         name = gpu.intern("event_names", event.name)
@@ -281,7 +283,9 @@ def nvtrace(run):
     marks = [(each[1].start, BEGIN, each) for each in slices]
     marks += [(each[1].end, END, each) for each in slices]
     for time, kind, (row, _, details, fields) in sorted(marks, key=lambda m: (m[0], -m[1])):
-        out.event(kind, row, time, *details if kind == BEGIN else (), **fields if kind == BEGIN else {})
+        out.event(
+            kind, row, time, *details if kind == BEGIN else (), **fields if kind == BEGIN else {}
+        )
     out.event(COUNTER, counter_row, run[0].start, double_counter_value=12.5)
     return bytes(out)
 
@@ -307,7 +311,10 @@ def sdk_trace():
     own_clock = {"clock_id": 64, "timestamp": 0, "is_incremental": True, "unit_multiplier_ns": 1000}
     one.add(
         clock_snapshot={"clocks": [{"clock_id": MONOTONIC, "timestamp": 2_000_000}, own_clock]},
-        trace_packet_defaults={"timestamp_clock_id": 64, "track_event_defaults": {"track_uuid": 11}},
+        trace_packet_defaults={
+            "timestamp_clock_id": 64,
+            "track_event_defaults": {"track_uuid": 11},
+        },
     )
     args = {"shapes": [[2, 3], []], "options": {"fast": True, "rate": 0.5, "mode": 'a"b'}, "n": -4}
     one.event(BEGIN, None, 1, "outer", "app", args, flow_ids=77)

@@ -108,9 +108,14 @@ def encode(message, fields):
             if isinstance(value, dict):
                 parts.append(with_length(number, encode(kind, value)))
             elif isinstance(value, str | bytes):
-                parts.append(with_length(number, value.encode() if isinstance(value, str) else value))
+                parts.append(
+                    with_length(number, value.encode() if isinstance(value, str) else value)
+                )
             elif value is not None and kind:
-                parts += varint(number << 3 | 1), struct.pack("<d" if kind == "double" else "<Q", value)
+                parts += (
+                    varint(number << 3 | 1),
+                    struct.pack("<d" if kind == "double" else "<Q", value),
+                )
             elif value is not None:
                 parts += varint(number << 3), varint(value)
     return b"".join(parts)

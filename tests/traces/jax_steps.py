@@ -28,7 +28,7 @@ def loss(weights, batch):
 @jax.jit
 def update(weights, batch):
     value, slopes = jax.value_and_grad(loss)(weights, batch)
-    return [weight - 0.01 * slope for weight, slope in zip(weights, slopes)], value
+    return [weight - 0.01 * slope for weight, slope in zip(weights, slopes, strict=False)], value
 
 
 def load_batch():

@@ -65,8 +65,18 @@ static void add_filter(GtkFileChooser *chooser, const char *name, const char *co
 
 void wpl_ask_for_traces(GtkWidget *owner, const char *title, WplPathsFunc chosen)
 {
-  static const char *const traces[] = {"*.warpline", "*.warpline.part", "*.sqlite", "*.nsys-rep",
-                                       "*.qdrep",    "*.json",          "*.gz", "*.pftrace", "*.perfetto-trace", "*.perfetto-trace.zip", "*.xplane.pb", NULL};
+  static const char *const traces[] = {"*.warpline",
+                                       "*.warpline.part",
+                                       "*.sqlite",
+                                       "*.nsys-rep",
+                                       "*.qdrep",
+                                       "*.json",
+                                       "*.gz",
+                                       "*.pftrace",
+                                       "*.perfetto-trace",
+                                       "*.perfetto-trace.zip",
+                                       "*.xplane.pb",
+                                       NULL};
   static const char *const everything[] = {"*", NULL};
   GtkFileChooser *chooser = new_dialog(owner, title, GTK_FILE_CHOOSER_ACTION_OPEN, chosen);
   gtk_file_chooser_set_select_multiple(chooser, TRUE);

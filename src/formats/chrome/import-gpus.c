@@ -1,6 +1,8 @@
 /* GPU work, for the dialects that have any. Work whose process is not yet known waits for it. */
 #include "formats/chrome/mapping.h"
 
+#include <xxhash.h>
+
 #define MAX_WAITING (1 << 20)
 #define MAX_KERNEL_NAME_BYTES (32 << 20)
 
@@ -50,13 +52,19 @@ static gboolean gpus_equal(const void *a, const void *b)
   return memcmp(a, b, sizeof(GpuKey)) == 0;
 }
 
+/* Kernels have long names, which g_str_hash() reads byte by byte. */
+static guint hash_name(const void *name)
+{
+  return (guint)XXH3_64bits(name, strlen(name));
+}
+
 WplChromeGpus *wpl_chrome_gpus_new(void)
 {
   WplChromeGpus *gpus = g_new0(WplChromeGpus, 1);
   gpus->tracks = g_hash_table_new_full(hash_gpu, gpus_equal, g_free, NULL);
   gpus->first_device = WPL_CHROME_ANY_DEVICE;
   gpus->waiting = g_array_new(FALSE, FALSE, sizeof(Work));
-  gpus->kernel_labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  gpus->kernel_labels = g_hash_table_new_full(hash_name, g_str_equal, g_free, NULL);
   return gpus;
 }
 
@@ -108,7 +116,8 @@ void wpl_chrome_read_device(WplChromeImport *import, WplChromeRecord *record)
   int64_t warp_size = wpl_chrome_args_int(members, "warpSize", 0);
   if (threads > 0 && warp_size > 0)
     wpl_chrome_args_add(args, WPL_INT_ARG(WPL_ARG_MAX_WARPS_PER_SM, threads / warp_size));
-  wpl_chrome_describe_gpu(import, wpl_chrome_args_int(members, "id", -1), wpl_chrome_args_text(members, "name"), args);
+  wpl_chrome_describe_gpu(import, wpl_chrome_args_int(members, "id", -1),
+                          wpl_chrome_args_text(members, "name"), args);
 }
 
 static Gpu *add_gpu(WplChromeGpus *gpus, GpuKey key, WplTrackId track)

@@ -55,7 +55,7 @@ static uint64_t flow_id(const char *id, const char *category)
 }
 
 void wpl_chrome_add_flow(WplChromeImport *import, WplChromeRecord *record, WplFlowPhase phase,
-                     uint64_t id, int64_t time)
+                         uint64_t id, int64_t time)
 {
   WplLabel label = slice_label(record);
   label.kind = WPL_KIND_FLOW;
@@ -68,7 +68,8 @@ static void read_flow(WplChromeImport *import, WplChromeRecord *record, WplFlowP
                       int64_t time)
 {
   wpl_chrome_add_flow(import, record, phase,
-           flow_id(event_id(record), wpl_chrome_field(record, WPL_CHROME_CATEGORY)), time);
+                      flow_id(event_id(record), wpl_chrome_field(record, WPL_CHROME_CATEGORY)),
+                      time);
 }
 
 /* A slice may be a step of a flow itself. */

@@ -132,10 +132,8 @@ gboolean wpl_chrome_is_api_name(const char *name)
 static const char *name_call(WplChromeArgs *args, const char *name)
 {
   static const char *const async_copies[][2] = {
-      {"MemcpyH2D", "cuMemcpyHtoDAsync"},
-      {"MemcpyD2H", "cuMemcpyDtoHAsync"},
-      {"MemcpyD2D", "cuMemcpyDtoDAsync"},
-      {"MemcpyP2P", "cuMemcpyPeerAsync"},
+      {"MemcpyH2D", "cuMemcpyHtoDAsync"}, {"MemcpyD2H", "cuMemcpyDtoHAsync"},
+      {"MemcpyD2D", "cuMemcpyDtoDAsync"}, {"MemcpyP2P", "cuMemcpyPeerAsync"},
       {"MemcpyOther", "cuMemcpyAsync"},
   };
   gboolean is_async = *detail(wpl_chrome_args_text(args, "memcpy_details"), "async:") == '1';
@@ -180,7 +178,9 @@ static void read_counter(WplChromeImport *import, WplChromeRecord *record,
     return;
   }
   WplTrackId gpu = wpl_chrome_gpu_track(import, process->launcher, process->device);
-  wpl_chrome_add_value(import, wpl_chrome_counter_track(import, gpu, wpl_chrome_field(record, WPL_CHROME_NAME)), time, value);
+  wpl_chrome_add_value(
+      import, wpl_chrome_counter_track(import, gpu, wpl_chrome_field(record, WPL_CHROME_NAME)),
+      time, value);
 }
 
 gboolean wpl_chrome_read_xla(WplChromeImport *import, WplChromeRecord *record, WplEvent *event)

@@ -80,7 +80,8 @@ static void read_setting(WplChromeImport *import, WplChromeArgs *setting)
   const char *host = wpl_chrome_args_text(setting, "host_name");
   if (host)
     wpl_writer_set_info(import->writer, WPL_INFO_HOST, host);
-  import->notes[WPL_CHROME_SYSTEM_PACKET] += wpl_chrome_args_text(setting, "systemTraceEvents") != NULL;
+  import->notes[WPL_CHROME_SYSTEM_PACKET] +=
+      wpl_chrome_args_text(setting, "systemTraceEvents") != NULL;
 }
 
 static void read_record(WplChromeRecord *record, void *user_data)

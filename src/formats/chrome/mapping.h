@@ -134,7 +134,8 @@ gboolean wpl_chrome_tracks_overflowed(const WplChromeTracks *tracks);
 void wpl_chrome_set_name(char **field, const char *name);
 WplChromeProcess *wpl_chrome_process(WplChromeTracks *tracks, const WplChromeRecord *record);
 WplChromeThread *wpl_chrome_thread(WplChromeTracks *tracks, const WplChromeRecord *record);
-WplChromeThread *wpl_chrome_thread_by_ids(WplChromeTracks *tracks, const char *pid, const char *tid);
+WplChromeThread *wpl_chrome_thread_by_ids(WplChromeTracks *tracks, const char *pid,
+                                          const char *tid);
 WplTrackId wpl_chrome_process_track(WplChromeTracks *tracks, WplChromeProcess *process);
 /* The thread's child of that type and name. */
 WplTrackId wpl_chrome_thread_track(WplChromeTracks *tracks, WplChromeThread *thread,

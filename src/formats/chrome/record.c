@@ -15,7 +15,7 @@ typedef struct {
 WplArg *wpl_chrome_args_find(WplChromeArgs *args, const char *key)
 {
   for (WplArg *arg = args->items; arg < args->items + args->n_items; arg++)
-    if (arg->key[0] == key[0] && strcmp(arg->key, key) == 0)
+    if (arg->key[0] == key[0] && (!key[0] || arg->key[1] == key[1]) && strcmp(arg->key, key) == 0)
       return arg;
   return NULL;
 }

@@ -32,7 +32,7 @@ WplPacking wpl_packing_of(const char *path)
   memset(head, 0, sizeof head);
   wpl_packed_read(packed, head, sizeof head - 1);
   return wpl_importer_knows(head) && !wpl_importer_streaming(head) ? WPL_PACKING_COMPRESSED
-                                                                      : WPL_PACKING_NONE;
+                                                                   : WPL_PACKING_NONE;
 }
 
 /* NULL for a member that is hidden, as those of macOS's "._NAME" are. */

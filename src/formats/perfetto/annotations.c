@@ -1,4 +1,5 @@
-/* A track event's arguments. Lists and dictionaries become JSON text, as they are in a JSON trace. */
+/* A track event's arguments. Lists and dictionaries become JSON text, as they are in a JSON trace.
+ */
 #include "formats/chrome/parser.h"
 #include "formats/perfetto/import-private.h"
 
@@ -31,7 +32,7 @@ void wpl_perfetto_clear_record(WplPerfettoImport *import)
 }
 
 /* Sets `nesting` to MEMBER or ITEM if it has those, and otherwise to 0. */
-static WplArg read_plain(WplPerfettoImport *import, WplMessage annotation, uint32_t *nesting)
+G_ALWAYS_INLINE static inline WplArg read_plain(WplPerfettoImport *import, WplMessage annotation, uint32_t *nesting)
 {
   const char *key = "";
   /* An empty list is written as no value at all. */
@@ -113,7 +114,8 @@ static void write_plain(Json *json, WplArg arg)
   if (arg.type == WPL_ARG_DOUBLE)
     g_ascii_dtostr(digits, sizeof digits, arg.real);
   else if (arg.type != WPL_ARG_JSON)
-    g_snprintf(digits, sizeof digits, arg.type == WPL_ARG_INT ? "%" PRId64 : "%" PRIu64, arg.integer);
+    g_snprintf(digits, sizeof digits, arg.type == WPL_ARG_INT ? "%" PRId64 : "%" PRIu64,
+               arg.integer);
   const char *word = arg.type == WPL_ARG_JSON ? arg.text : digits;
   yajl_gen_number(json->generator, word, strlen(word));
 }

@@ -92,7 +92,8 @@ static GHashTable *find_counters(WplPerfettoImport *import, WplMessage event)
                     (int32_t)wpl_message_find(event, EVENT_GPU).value, import->gpu_counters);
     return import->gpu_counters;
   }
-  WplPerfettoInterned *interned = wpl_perfetto_interned(import, WPL_PERFETTO_GPU_COUNTERS, id.value);
+  WplPerfettoInterned *interned =
+      wpl_perfetto_interned(import, WPL_PERFETTO_GPU_COUNTERS, id.value);
   if (interned && !interned->counters) {
     interned->counters = wpl_perfetto_gpu_counters_new();
     import->sequence->n_held += read_descriptor(

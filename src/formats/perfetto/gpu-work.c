@@ -176,8 +176,8 @@ static const char *find_category(const Work *work, const char *name)
     return "gpu_memset";
   if (g_str_equal(stage, "Annotation"))
     return "gpu_user_annotation";
-  gboolean computes =
-      work->stage && wpl_message_find(work->stage->message, STAGE_CATEGORY).value == CATEGORY_COMPUTE;
+  gboolean computes = work->stage && wpl_message_find(work->stage->message, STAGE_CATEGORY).value ==
+                                         CATEGORY_COMPUTE;
   return computes ? "kernel" : NULL;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "formats/chrome/mapping.h"
+#include "formats/protobuf/id-table.h"
 #include "formats/protobuf/stream.h"
 
 #define WPL_PERFETTO_ENTRY_BYTES 96 /* what an entry of a table takes, besides its texts */
@@ -22,6 +23,7 @@ typedef struct {
 
 enum {
   WPL_PERFETTO_TRACK_EVENT = WPL_BYTES(11),
+  WPL_PERFETTO_GPU_WORK = WPL_BYTES(53),
   WPL_PERFETTO_TRACK = WPL_BYTES(60),
 };
 
@@ -45,7 +47,7 @@ typedef struct {
 } WplPerfettoInterned;
 
 typedef struct {
-  GHashTable *tables[WPL_PERFETTO_N_TABLES]; /* by id; made on demand */
+  WplIdTable tables[WPL_PERFETTO_N_TABLES]; /* of WplPerfettoInterned */
   GHashTable *clocks;                        /* its own; nullable */
   int64_t n_held;
   gboolean is_valid; /* it has begun anew since packets were last lost */
@@ -70,7 +72,7 @@ struct WplPerfettoRow {
   int depth; /* 0 before that */
   WplPerfettoRow *above;
   gboolean is_from_nvtrace, repeats_calls, is_gpu;
-  int64_t device;       /* -1 for none */
+  int64_t device; /* -1 for none */
   WplTrackId slices, counter;
   double total; /* of an incremental counter, within a generation of its sequence */
   uint64_t generation;
@@ -95,20 +97,20 @@ typedef struct {
   WplChromeImport map;
   WplProtoStream *stream;
 
-  GHashTable *sequences; /* by id */
+  WplIdTable sequences;
   uint64_t n_generations;
   WplPerfettoSequence *sequence; /* the present packet's */
   WplPerfettoClocks *clocks;
   gboolean has_foreign_clocks; /* they were read where the file was converted, not recorded */
 
-  GHashTable *rows;           /* by uuid */
+  WplIdTable rows; /* by uuid */
   GHashTable *counter_tracks; /* how many rows have the name of each */
   WplPerfettoSlices *slices;
   gboolean has_scouted;
 
-  GHashTable *launches;     /* a correlation id, by the id of work that is not that number */
-  GHashTable *flow_calls;   /* NvTrace's: a correlation id, by the id of a flow that leaves a call */
-  GHashTable *call_rows;    /* NvTrace's: a set of the threads whose calls a row has */
+  GHashTable *launches;   /* a correlation id, by the id of work that is not that number */
+  GHashTable *flow_calls; /* NvTrace's: a correlation id, by the id of a flow that leaves a call */
+  GHashTable *call_rows;  /* NvTrace's: a set of the threads whose calls a row has */
   GHashTable *gpu_counters; /* those that are not interned */
 
   WplPerfettoSlice slice;
@@ -132,9 +134,21 @@ void wpl_perfetto_walk(WplPerfettoImport *import, WplProtoStream *stream,
 void wpl_perfetto_sequence_free(void *sequence);
 /* Sets the present sequence, and adds to it. FALSE if the packet needs what was lost. */
 gboolean wpl_perfetto_follow_sequence(WplPerfettoImport *import, const WplPerfettoPacket *packet);
-WplPerfettoInterned *wpl_perfetto_interned(WplPerfettoImport *import, WplPerfettoTable table,
-                                           uint64_t id); /* nullable, as is the next */
-const char *wpl_perfetto_text(WplPerfettoImport *import, WplPerfettoTable table, uint64_t id);
+
+/* NULL if absent, as is the next. */
+static inline WplPerfettoInterned *wpl_perfetto_interned(WplPerfettoImport *import,
+                                                         WplPerfettoTable table, uint64_t id)
+{
+  return wpl_id_table_find(&import->sequence->tables[table], id);
+}
+
+static inline const char *wpl_perfetto_text(WplPerfettoImport *import, WplPerfettoTable table,
+                                            uint64_t id)
+{
+  const WplPerfettoInterned *interned = wpl_perfetto_interned(import, table, id);
+  return interned ? interned->text : NULL;
+}
+
 /* The same for an event's name, which is counted if it is missing. */
 const char *wpl_perfetto_name(WplPerfettoImport *import, uint64_t id);
 
@@ -164,8 +178,8 @@ void wpl_perfetto_clear_record(WplPerfettoImport *import);
 void wpl_perfetto_add_annotation(WplPerfettoImport *import, WplMessage annotation);
 
 /* track-events.c */
-void wpl_perfetto_read_track_event(WplPerfettoImport *import, WplMessage message,
-                                   gboolean has_time, int64_t time);
+void wpl_perfetto_read_track_event(WplPerfettoImport *import, WplMessage message, gboolean has_time,
+                                   int64_t time);
 /* The scout's look at one. */
 void wpl_perfetto_note_launches(WplPerfettoImport *import, WplMessage message);
 

@@ -11,7 +11,6 @@ enum {
   PACKET_PROCESS_COUNTERS = WPL_BYTES(9),
   PACKET_STATISTICS = WPL_BYTES(35),
   PACKET_GPU_COUNTERS = WPL_BYTES(52),
-  PACKET_GPU_WORK = WPL_BYTES(53),
   PACKET_PERF_SAMPLE = WPL_BYTES(66),
   PACKET_GPU_INFO = WPL_BYTES(128),
 
@@ -24,8 +23,9 @@ enum {
 static void read_statistics(WplPerfettoImport *import, WplMessage statistics)
 {
   WPL_FOR_FIELDS (field, statistics) {
-    if (field.key == STATISTICS_BUFFER && (wpl_message_find(field.bytes, BUFFER_OVERWRITTEN).value ||
-                                           wpl_message_find(field.bytes, BUFFER_DISCARDED).value))
+    if (field.key == STATISTICS_BUFFER &&
+        (wpl_message_find(field.bytes, BUFFER_OVERWRITTEN).value ||
+         wpl_message_find(field.bytes, BUFFER_DISCARDED).value))
       import->map.notes[WPL_CHROME_DATA_LOST] = MAX(1, import->map.notes[WPL_CHROME_DATA_LOST]);
   }
 }
@@ -51,7 +51,7 @@ static void read_packet(WplPerfettoImport *import, const WplPerfettoPacket *pack
   case WPL_PERFETTO_TRACK:
     wpl_perfetto_read_row(import, payload);
     break;
-  case PACKET_GPU_WORK:
+  case WPL_PERFETTO_GPU_WORK:
     if (has_time)
       wpl_perfetto_read_gpu_work(import, payload, packet->pid, time);
     notes[WPL_CHROME_NO_TIME] += !has_time;
@@ -104,9 +104,7 @@ static WplPerfettoImport *new_import(const char *path, WplWriter *writer, WplPro
   WplPerfettoImport *import = g_new0(WplPerfettoImport, 1);
   wpl_chrome_mapping_init(&import->map, path, writer);
   import->stream = stream;
-  import->sequences = g_hash_table_new_full(NULL, NULL, NULL, wpl_perfetto_sequence_free);
   import->clocks = wpl_perfetto_clocks_new();
-  import->rows = g_hash_table_new_full(NULL, NULL, NULL, wpl_perfetto_row_free);
   import->counter_tracks = g_hash_table_new(NULL, NULL);
   import->slices = wpl_perfetto_slices_new(writer);
   import->launches = g_hash_table_new(NULL, NULL);
@@ -133,9 +131,9 @@ static void free_import(WplPerfettoImport *import)
   g_hash_table_unref(import->launches);
   wpl_perfetto_slices_free(import->slices);
   g_hash_table_unref(import->counter_tracks);
-  g_hash_table_unref(import->rows);
+  wpl_id_table_clear(&import->rows, wpl_perfetto_row_free);
   wpl_perfetto_clocks_free(import->clocks);
-  g_hash_table_unref(import->sequences);
+  wpl_id_table_clear(&import->sequences, wpl_perfetto_sequence_free);
   wpl_chrome_mapping_clear(&import->map);
   g_free(import);
 }

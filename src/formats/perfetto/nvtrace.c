@@ -148,7 +148,8 @@ static gboolean read_slice(WplPerfettoImport *import, WplPerfettoSlice *slice)
     return read_work(import, slice, name, is_kernel);
   if (row->repeats_calls && g_str_has_prefix(category, "cuda_"))
     import->map.notes[WPL_CHROME_REPEATED_CALL]++;
-  else if (*row->tid && (g_str_equal(category, "cuda_runtime") || g_str_equal(category, "cuda_driver")))
+  else if (*row->tid &&
+           (g_str_equal(category, "cuda_runtime") || g_str_equal(category, "cuda_driver")))
     read_call(import, slice, name);
   else if (*row->tid && g_str_has_prefix(category, RANGE_PREFIX))
     read_range(import, slice, name, category + strlen(RANGE_PREFIX));

@@ -1,5 +1,6 @@
 #include "formats/perfetto/import-private.h"
 #include "formats/perfetto/import.h"
+#include "formats/protobuf/queue.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -178,15 +179,29 @@ static void take_packet(const Walk *walk, WplMessage message, gboolean may_be_pa
   wpl_proto_stream_was_sound(walk->stream);
 }
 
+static void take_outer_packet(WplMessage message, const void *context, void *walk)
+{
+  take_packet(walk, message, TRUE);
+}
+
 void wpl_perfetto_walk(WplPerfettoImport *import, WplProtoStream *stream,
                        WplPerfettoPacketFunc take)
 {
+  /* Annotations and their lists; and a kernel's extras, its launch, and that one's parts. */
+  static const WplShape list[] = {{WPL_BYTES(12)}, {0}}, annotation[] = {{WPL_BYTES(12), list}, {0}};
+  static const WplShape event[] = {{WPL_BYTES(4), annotation}, {0}};
+  static const WplShape launch[] = {{WPL_BYTES(1)}, {WPL_BYTES(2)}, {WPL_BYTES(3)}, {0}};
+  static const WplShape work[] = {{WPL_BYTES(6)}, {WPL_BYTES(21), launch}, {0}};
+  static const WplShape packet[] = {
+      {WPL_PERFETTO_TRACK_EVENT, event}, {WPL_PERFETTO_GPU_WORK, work}, {0}};
   g_autoptr(GByteArray) plain = g_byte_array_new();
-  Walk walk = {import, stream, take, plain};
+  g_autoptr(WplProtoQueue) queue =
+      wpl_proto_queue_new(stream, packet, take_outer_packet, &(Walk){import, stream, take, plain});
   for (WplField field; wpl_proto_stream_next(stream, WPL_PROTO_WHOLE_FILE, &field);) {
     if (field.key != TRACE_PACKET)
       wpl_proto_stream_give_up(stream, WPL_PROTO_BAD_KEY);
     else if (wpl_proto_stream_load(stream, &field))
-      take_packet(&walk, field.bytes, TRUE);
+      wpl_proto_queue_push(queue, field.bytes, NULL);
   }
+  wpl_proto_queue_flush(queue);
 }

@@ -18,7 +18,8 @@ static void add_work(WplPerfettoImport *import, WplPerfettoSlice *slice, int64_t
   /* Without HIP there are no streams, and the rows are queues. */
   if (g_str_has_prefix(slice->row->name, "COMPUTE "))
     stream = queue;
-  WplChromeProcess *process = wpl_perfetto_own_work(import, g_ascii_strtoll(slice->row->pid, NULL, 10));
+  WplChromeProcess *process =
+      wpl_perfetto_own_work(import, g_ascii_strtoll(slice->row->pid, NULL, 10));
   wpl_chrome_add_to_gpu(&import->map, &import->record,
                         (WplChromeStream){process, device, 0, stream}, WPL_TRACK_STREAM,
                         &slice->event);

@@ -37,12 +37,12 @@ void wpl_perfetto_row_free(void *data)
 
 static WplPerfettoRow *find_or_add(WplPerfettoImport *import, uint64_t uuid)
 {
-  WplPerfettoRow *row = g_hash_table_lookup(import->rows, GSIZE_TO_POINTER(uuid));
+  WplPerfettoRow *row = wpl_id_table_find(&import->rows, uuid);
   if (row)
     return row;
   row = g_new(WplPerfettoRow, 1);
   *row = (WplPerfettoRow){.name = g_strdup(""), .multiplier = 1, .device = -1};
-  g_hash_table_insert(import->rows, GSIZE_TO_POINTER(uuid), row);
+  wpl_id_table_set(&import->rows, uuid, row, wpl_perfetto_row_free);
   wpl_proto_stream_hold(import->stream, sizeof *row + WPL_PERFETTO_ENTRY_BYTES);
   return row;
 }
@@ -112,7 +112,7 @@ void wpl_perfetto_read_row(WplPerfettoImport *import, WplMessage descriptor)
 
 static WplPerfettoRow *place(WplPerfettoImport *import, uint64_t uuid, int n_below)
 {
-  WplPerfettoRow *row = g_hash_table_lookup(import->rows, GSIZE_TO_POINTER(uuid));
+  WplPerfettoRow *row = wpl_id_table_find(&import->rows, uuid);
   if (row && row->depth)
     return row;
   if (!row && uuid)

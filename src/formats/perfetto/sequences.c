@@ -15,14 +15,10 @@ enum {
 };
 
 static const uint32_t table_keys[WPL_PERFETTO_N_TABLES] = {
-    [WPL_PERFETTO_CATEGORIES] = WPL_BYTES(1),
-    [WPL_PERFETTO_NAMES] = WPL_BYTES(2),
-    [WPL_PERFETTO_ARG_NAMES] = WPL_BYTES(3),
-    [WPL_PERFETTO_ARG_TEXTS] = WPL_BYTES(29),
-    [WPL_PERFETTO_GPU_CONTEXTS] = WPL_BYTES(23),
-    [WPL_PERFETTO_GPU_STAGES] = WPL_BYTES(24),
-    [WPL_PERFETTO_GPU_COUNTERS] = WPL_BYTES(47),
-    [WPL_PERFETTO_KERNELS] = WPL_BYTES(1000),
+    [WPL_PERFETTO_CATEGORIES] = WPL_BYTES(1),          [WPL_PERFETTO_NAMES] = WPL_BYTES(2),
+    [WPL_PERFETTO_ARG_NAMES] = WPL_BYTES(3),           [WPL_PERFETTO_ARG_TEXTS] = WPL_BYTES(29),
+    [WPL_PERFETTO_GPU_CONTEXTS] = WPL_BYTES(23),       [WPL_PERFETTO_GPU_STAGES] = WPL_BYTES(24),
+    [WPL_PERFETTO_GPU_COUNTERS] = WPL_BYTES(47),       [WPL_PERFETTO_KERNELS] = WPL_BYTES(1000),
     [WPL_PERFETTO_KERNEL_ARG_NAMES] = WPL_BYTES(1001),
 };
 
@@ -37,7 +33,7 @@ static void free_interned(void *data)
 static void clear_tables(WplPerfettoSequence *sequence)
 {
   for (size_t i = 0; i < WPL_PERFETTO_N_TABLES; i++)
-    g_clear_pointer(&sequence->tables[i], g_hash_table_unref);
+    wpl_id_table_clear(&sequence->tables[i], free_interned);
 }
 
 void wpl_perfetto_sequence_free(void *data)
@@ -63,12 +59,8 @@ static void intern(WplPerfettoImport *import, WplPerfettoTable table, WplMessage
       (WplPerfettoInterned){wpl_message_dup_text(text.bytes), {copy, copy + size, entry.damage}};
 
   int64_t n_bytes = (int64_t)(WPL_PERFETTO_ENTRY_BYTES + size + strlen(interned->text));
-  if (!sequence->tables[table]) {
-    sequence->tables[table] = g_hash_table_new_full(NULL, NULL, NULL, free_interned);
-    n_bytes += 3 * (int64_t)WPL_PERFETTO_ENTRY_BYTES;
-  }
-  g_hash_table_insert(sequence->tables[table],
-                      GSIZE_TO_POINTER(wpl_message_find(entry, INTERNED_ID).value), interned);
+  wpl_id_table_set(&sequence->tables[table], wpl_message_find(entry, INTERNED_ID).value, interned,
+                   free_interned);
   sequence->n_held += n_bytes;
   wpl_proto_stream_hold(import->stream, n_bytes);
 }
@@ -83,12 +75,12 @@ static void begin_anew(WplPerfettoImport *import, WplPerfettoSequence *sequence)
 
 gboolean wpl_perfetto_follow_sequence(WplPerfettoImport *import, const WplPerfettoPacket *packet)
 {
-  void *key = GUINT_TO_POINTER(packet->sequence);
-  WplPerfettoSequence *sequence = g_hash_table_lookup(import->sequences, key);
+  WplPerfettoSequence *sequence = wpl_id_table_find(&import->sequences, packet->sequence);
   if (!sequence) {
     /* The first packet of each says that it follows a loss. */
-    g_hash_table_insert(import->sequences, key, sequence = g_new0(WplPerfettoSequence, 1));
-    wpl_proto_stream_hold(import->stream, sizeof *sequence + WPL_PERFETTO_ENTRY_BYTES);
+    sequence = g_new0(WplPerfettoSequence, 1);
+    wpl_id_table_set(&import->sequences, packet->sequence, sequence, wpl_perfetto_sequence_free);
+    wpl_proto_stream_hold(import->stream, 2 * sizeof *sequence);
   } else if (packet->follows_loss) {
     sequence->is_valid = FALSE;
     import->map.notes[WPL_CHROME_DATA_LOST]++;
@@ -108,19 +100,6 @@ gboolean wpl_perfetto_follow_sequence(WplPerfettoImport *import, const WplPerfet
       if (field.key == table_keys[table] && wpl_proto_stream_goes_on(import->stream))
         intern(import, table, field.bytes);
   return TRUE;
-}
-
-WplPerfettoInterned *wpl_perfetto_interned(WplPerfettoImport *import, WplPerfettoTable table,
-                                           uint64_t id)
-{
-  GHashTable *entries = import->sequence->tables[table];
-  return entries ? g_hash_table_lookup(entries, GSIZE_TO_POINTER(id)) : NULL;
-}
-
-const char *wpl_perfetto_text(WplPerfettoImport *import, WplPerfettoTable table, uint64_t id)
-{
-  const WplPerfettoInterned *interned = wpl_perfetto_interned(import, table, id);
-  return interned ? interned->text : NULL;
 }
 
 const char *wpl_perfetto_name(WplPerfettoImport *import, uint64_t id)

@@ -32,9 +32,9 @@ struct WplPerfettoSlices {
 WplPerfettoSlices *wpl_perfetto_slices_new(WplWriter *writer)
 {
   WplPerfettoSlices *slices = g_new(WplPerfettoSlices, 1);
-  *slices = (WplPerfettoSlices){wpl_event_queue_new(writer), 0, INT64_MIN,
-                                g_array_new(FALSE, FALSE, sizeof(Route)),
-                                g_hash_table_new(NULL, NULL)};
+  *slices =
+      (WplPerfettoSlices){wpl_event_queue_new(writer), 0, INT64_MIN,
+                          g_array_new(FALSE, FALSE, sizeof(Route)), g_hash_table_new(NULL, NULL)};
   return slices;
 }
 
@@ -108,7 +108,7 @@ typedef struct {
   const WplProgress *progress;
   GError *error;
   uint64_t n_done;
-  size_t n_open; /* or held */
+  size_t n_open;     /* or held */
   GHashTable *flows; /* the report's number of each that has not ended, by the file's id */
   uint64_t n_flows;
   WplLabelId flow_labels[WPL_FLOW_END + 1];

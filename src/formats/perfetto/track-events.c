@@ -156,8 +156,8 @@ static void read_fields(WplPerfettoImport *import, WplMessage message, Head *hea
       break;
     case EVENT_COUNT:
     case EVENT_VALUE:
-      head->value = field.key == EVENT_COUNT ? (double)(int64_t)field.value
-                                             : wpl_bits_as_double(field.value);
+      head->value =
+          field.key == EVENT_COUNT ? (double)(int64_t)field.value : wpl_bits_as_double(field.value);
       break;
     case EVENT_OLD_TIME:
       head->has_time = field.value <= WPL_MAX_TIME / NS_PER_US;
@@ -264,8 +264,8 @@ static void clear_list(GArray *list)
     g_array_set_size(list, 0);
 }
 
-void wpl_perfetto_read_track_event(WplPerfettoImport *import, WplMessage message,
-                                   gboolean has_time, int64_t time)
+void wpl_perfetto_read_track_event(WplPerfettoImport *import, WplMessage message, gboolean has_time,
+                                   int64_t time)
 {
   WplPerfettoSlice *slice = &import->slice;
   wpl_perfetto_clear_record(import);
@@ -294,5 +294,6 @@ void wpl_perfetto_read_track_event(WplPerfettoImport *import, WplMessage message
   else if (head.type == TYPE_COUNTER)
     wpl_perfetto_add_value(import, slice->row, head.time, head.value);
   else
-    import->map.unknown_phases[head.old_phase > ' ' && head.old_phase <= '~' ? head.old_phase : '?']++;
+    import->map
+        .unknown_phases[head.old_phase > ' ' && head.old_phase <= '~' ? head.old_phase : '?']++;
 }

@@ -5,9 +5,22 @@
 
 #define MAX_TEXT (WPL_MAX_TEXT_BYTES + 1)
 
-static WplProtoDamage read_number(WplMessage *from, pb_wire_type_t type, uint64_t *value)
+/* nanopb asks for a number byte by byte, and its own reader calls memcpy() for each. */
+static bool read_bytes(pb_istream_t *stream, pb_byte_t *bytes, size_t count)
 {
-  pb_istream_t stream = pb_istream_from_buffer(from->at, (size_t)(from->end - from->at));
+  const uint8_t *at = stream->state;
+  stream->state = (void *)(at + count);
+  if (G_LIKELY(count == 1))
+    *bytes = *at;
+  else
+    for (size_t i = 0; i < count; i++)
+      bytes[i] = at[i];
+  return true;
+}
+
+WplProtoDamage wpl_message_read_number(WplMessage *from, pb_wire_type_t type, uint64_t *value)
+{
+  pb_istream_t stream = {read_bytes, (void *)from->at, (size_t)(from->end - from->at)};
   uint32_t half = 0;
   switch (type) {
   case PB_WT_VARINT:
@@ -31,25 +44,18 @@ static WplProtoDamage read_number(WplMessage *from, pb_wire_type_t type, uint64_
   return WPL_PROTO_SOUND;
 }
 
-/* Most keys, lengths and ids are a single byte, which stands for itself. */
-static inline WplProtoDamage read_value(WplMessage *from, pb_wire_type_t type, uint64_t *value)
+WplField wpl_field_decode(WplMessage rest)
 {
-  if ((type != PB_WT_VARINT && type != PB_WT_STRING) || from->at == from->end || *from->at >= 0x80)
-    return read_number(from, type, value);
-  *value = *from->at++;
-  return WPL_PROTO_SOUND;
-}
-
-WplProtoDamage wpl_field_read_head(WplField *field)
-{
-  uint64_t key;
-  WplProtoDamage damage = read_value(&field->rest, PB_WT_VARINT, &key);
-  if (damage)
-    return damage;
-  if (key < WPL_VARINT(1) || key > UINT32_MAX)
-    return WPL_PROTO_BAD_KEY;
-  field->key = (uint32_t)key;
-  return read_value(&field->rest, key & 7, &field->value);
+  WplField field = {.rest = rest};
+  WplProtoDamage damage = wpl_field_read_head(&field);
+  uint64_t length = !damage && wpl_field_has_bytes(&field) ? field.value : 0;
+  if (damage || length > (uint64_t)(rest.end - field.rest.at)) {
+    *rest.damage = damage ? damage : WPL_PROTO_OVERRUN;
+    return (WplField){0};
+  }
+  field.bytes = (WplMessage){field.rest.at, field.rest.at + length, rest.damage};
+  field.rest.at = field.bytes.end;
+  return field;
 }
 
 WplField wpl_message_find(WplMessage message, uint32_t key)
@@ -70,7 +76,7 @@ void wpl_field_append_numbers(const WplField *field, pb_wire_type_t type, GArray
   WplMessage list = wpl_field_has_bytes(field) ? field->bytes : (WplMessage){0};
   while (list.at != list.end && numbers->len < max_numbers) {
     uint64_t number;
-    WplProtoDamage damage = read_value(&list, type, &number);
+    WplProtoDamage damage = wpl_message_read_value(&list, type, &number);
     if (damage) {
       *list.damage = damage;
       return;
@@ -96,12 +102,6 @@ const char *wpl_texts_add(WplTexts *texts, WplMessage text)
   texts->n_bytes += size + 1;
   copy[size] = '\0';
   return memcpy(copy, text.at, size);
-}
-
-WplArg wpl_unsigned_arg(const char *key, uint64_t value)
-{
-  return (WplArg){
-      .key = key, .type = value > INT64_MAX ? WPL_ARG_UINT : WPL_ARG_INT, .unsigned_integer = value};
 }
 
 WplArg wpl_real_arg(const char *key, double value)

@@ -19,10 +19,18 @@ typedef enum {
   WPL_PROTO_BAD_COMPRESSION,
 } WplProtoDamage;
 
+/* A field that queue.c has decoded ahead. Those of the message within it follow. */
+typedef struct {
+  uint32_t key;
+  uint16_t n_head_bytes, n_inner;
+  uint64_t value;
+} WplDecodedField;
+
 /* All zeros is an empty message. */
 typedef struct {
   const uint8_t *at, *end;
   WplProtoDamage *damage; /* where damage is told, also that of the messages within */
+  const WplDecodedField *decoded; /* nullable */
 } WplMessage;
 
 typedef struct {
@@ -32,34 +40,64 @@ typedef struct {
   WplMessage rest;
 } WplField;
 
+WplProtoDamage wpl_message_read_number(WplMessage *from, pb_wire_type_t type, uint64_t *value);
+
+/* Most keys, lengths and ids are a single byte, which stands for itself. */
+static inline WplProtoDamage wpl_message_read_value(WplMessage *from, pb_wire_type_t type, uint64_t *value)
+{
+  if ((type != PB_WT_VARINT && type != PB_WT_STRING) || from->at == from->end || *from->at >= 0x80)
+    return wpl_message_read_number(from, type, value);
+  *value = *from->at++;
+  return WPL_PROTO_SOUND;
+}
+
 /* Reads a field from `rest`, up to where its bytes would begin. */
-WplProtoDamage wpl_field_read_head(WplField *field);
+static inline WplProtoDamage wpl_field_read_head(WplField *field)
+{
+  uint64_t key;
+  WplProtoDamage damage = wpl_message_read_value(&field->rest, PB_WT_VARINT, &key);
+  if (damage)
+    return damage;
+  if (key < WPL_VARINT(1) || key > UINT32_MAX)
+    return WPL_PROTO_BAD_KEY;
+  field->key = (uint32_t)key;
+  return wpl_message_read_value(&field->rest, key & 7, &field->value);
+}
 
 static inline gboolean wpl_field_has_bytes(const WplField *field)
 {
   return (field->key & 7) == PB_WT_STRING;
 }
 
+/* The field that `rest` begins with. Its key is 0 at damage. */
+WplField wpl_field_decode(WplMessage rest);
+
 /* FALSE at the end, and at damage. */
-static inline gboolean wpl_field_next(WplField *field)
+G_ALWAYS_INLINE static inline gboolean wpl_field_next(WplField *field)
 {
   WplMessage *rest = &field->rest;
+  const WplDecodedField *decoded = rest->decoded;
   if (rest->at == rest->end)
     return FALSE;
-  WplProtoDamage damage = wpl_field_read_head(field);
-  if (G_LIKELY(!damage && !wpl_field_has_bytes(field)))
-    return TRUE;
-  if (G_UNLIKELY(damage || field->value > (uint64_t)(rest->end - rest->at))) {
-    *rest->damage = damage ? damage : WPL_PROTO_OVERRUN;
-    return FALSE;
+  if (!decoded) {
+    *field = wpl_field_decode(*rest);
+    return field->key != 0;
   }
-  field->bytes = (WplMessage){rest->at, rest->at + field->value, rest->damage};
-  rest->at = field->bytes.end;
+  field->key = decoded->key;
+  field->value = decoded->value;
+  rest->at += decoded->n_head_bytes;
+  rest->decoded += 1 + decoded->n_inner;
+  if (wpl_field_has_bytes(field)) {
+    field->bytes = (WplMessage){rest->at, rest->at + field->value, rest->damage,
+                                decoded->n_inner ? decoded + 1 : NULL};
+    rest->at = field->bytes.end;
+  }
   return TRUE;
 }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `field`
-#define WPL_FOR_FIELDS(field, message) for (WplField field = {.rest = (message)}; wpl_field_next(&field);)
+#define WPL_FOR_FIELDS(field, message)                                                             \
+  for (WplField field = {.rest = (message)}; wpl_field_next(&field);)
 
 /* The last field with that key. Where there is none, its key is 0 and it is empty. */
 WplField wpl_message_find(WplMessage message, uint32_t key);
@@ -87,5 +125,10 @@ typedef struct {
 const char *wpl_texts_add(WplTexts *texts, WplMessage text);
 
 /* An argument of the type that JSON's reader gives such a number. */
-WplArg wpl_unsigned_arg(const char *key, uint64_t value);
+static inline WplArg wpl_unsigned_arg(const char *key, uint64_t value)
+{
+  WplArgType type = value > INT64_MAX ? WPL_ARG_UINT : WPL_ARG_INT;
+  return (WplArg){.key = key, .type = type, .unsigned_integer = value};
+}
+
 WplArg wpl_real_arg(const char *key, double value);

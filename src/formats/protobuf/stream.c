@@ -29,6 +29,7 @@ struct WplProtoStream {
 
   Damage end;             /* that stopped the walk */
   WplProtoDamage pending; /* in the loaded message */
+  int64_t place; /* of that message */
   Damage first_skipped;
   int64_t n_skipped;
 
@@ -51,7 +52,9 @@ WplProtoStream *wpl_proto_stream_open(const char *path, WplWriter *writer,
     return NULL;
   const char *member;
   WplProtoStream *stream = g_new(WplProtoStream, 1);
-  *stream = (WplProtoStream){path, file, writer, progress, stream, g_malloc(BLOCK_BYTES),
+  *stream = (WplProtoStream){path,        file,
+                             writer,      progress,
+                             stream,      g_malloc(BLOCK_BYTES),
                              BLOCK_BYTES, .is_drained = !wpl_packed_next(file, &member)};
   return stream;
 }
@@ -81,7 +84,17 @@ static gboolean has_stopped(const WplProtoStream *stream)
 
 gboolean wpl_proto_stream_goes_on(const WplProtoStream *stream)
 {
-  return !has_stopped(stream);
+  return !stream->leader->error;
+}
+
+int64_t wpl_proto_stream_place(const WplProtoStream *stream)
+{
+  return stream->end.offset;
+}
+
+void wpl_proto_stream_set_place(WplProtoStream *stream, int64_t offset)
+{
+  stream->place = offset;
 }
 
 void wpl_proto_stream_give_up(WplProtoStream *stream, WplProtoDamage cause)
@@ -173,11 +186,12 @@ void wpl_proto_stream_refuse_size(WplProtoStream *stream)
   if (!stream->leader->error)
     wpl_error_in_file(&stream->leader->error, WPL_ERROR_LIMIT, stream->path,
                       _("the message at byte %lld is longer than %d MB"),
-                      (long long)stream->end.offset, WPL_PROTO_MAX_MESSAGE_MB);
+                      (long long)stream->place, WPL_PROTO_MAX_MESSAGE_MB);
 }
 
 gboolean wpl_proto_stream_load(WplProtoStream *stream, WplField *field)
 {
+  stream->place = stream->end.offset;
   if (stream->n_to_skip > (int64_t)WPL_PROTO_MAX_MESSAGE_MB << 20) {
     /* Unless the file is that long, the length is what is wrong. */
     skip_field(stream);
@@ -200,7 +214,7 @@ gboolean wpl_proto_stream_was_sound(WplProtoStream *stream)
   if (G_LIKELY(!stream->pending))
     return TRUE;
   if (stream->n_skipped++ == 0)
-    stream->first_skipped = (Damage){stream->pending, stream->end.offset};
+    stream->first_skipped = (Damage){stream->pending, stream->place};
   stream->pending = WPL_PROTO_SOUND;
   return FALSE;
 }

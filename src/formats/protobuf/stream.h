@@ -29,6 +29,11 @@ int64_t wpl_proto_stream_enter(WplProtoStream *stream);
 /* Sets the field's bytes, which live until the next call. */
 gboolean wpl_proto_stream_load(WplProtoStream *stream, WplField *field);
 
+/* Where the present field begins, and the same for a message that is read later than it was loaded. */
+int64_t wpl_proto_stream_place(const WplProtoStream *stream);
+void wpl_proto_stream_set_place(WplProtoStream *stream, int64_t offset);
+
+/* FALSE after an error. */
 gboolean wpl_proto_stream_goes_on(const WplProtoStream *stream);
 /* Stops at the present field, which no sound file has. */
 void wpl_proto_stream_give_up(WplProtoStream *stream, WplProtoDamage cause);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/i18n.h"
 #include "formats/chrome/mapping.h"
+#include "formats/protobuf/queue.h"
 #include "formats/xplane/plane-private.h"
 
 #define PS_PER_NS 1000
@@ -28,6 +29,7 @@ enum {
 typedef struct {
   WplChromeImport map;
   WplProtoStream *stream;
+  WplProtoQueue *events;
   const WplXPlane *plane;
   const WplXLine *line;
   WplChromeProcess *process; /* the plane's */
@@ -153,8 +155,19 @@ static void add_event(Import *import, const WplXEventType *type, WplEvent *event
   add_slice(import, event);
 }
 
-static void read_event(Import *import, WplMessage message)
+static void enter_line(Import *import, const WplXLine *line)
 {
+  import->line = line;
+  g_snprintf(import->tid, sizeof import->tid, "%" G_GUINT32_FORMAT, (uint32_t)line->id);
+  if (line->name)
+    wpl_chrome_set_name(&wpl_chrome_thread(import->map.tracks, &import->record)->name, line->name);
+}
+
+static void read_event(WplMessage message, const void *line, void *user_data)
+{
+  Import *import = user_data;
+  if (line != import->line)
+    enter_line(import, line);
   uint64_t type_id = 0;
   int64_t offset = 0, duration = 0, end;
   gboolean has_time = TRUE;
@@ -175,7 +188,7 @@ static void read_event(Import *import, WplMessage message)
     return;
   import->map.n_events_read++;
   const WplXEventType *type =
-      g_hash_table_lookup(import->plane->event_types, GSIZE_TO_POINTER(type_id));
+      wpl_id_table_find(&import->plane->event_types, type_id);
   WplEvent event = {0};
   if (!has_time || __builtin_add_overflow(offset, duration, &end) ||
       !to_nanoseconds(import->line->start_ns, offset, &event.start) ||
@@ -191,14 +204,10 @@ static void read_event(Import *import, WplMessage message)
 
 static void read_line(Import *import, const WplXLine *line)
 {
-  import->line = line;
-  g_snprintf(import->tid, sizeof import->tid, "%" G_GUINT32_FORMAT, (uint32_t)line->id);
-  if (line->name)
-    wpl_chrome_set_name(&wpl_chrome_thread(import->map.tracks, &import->record)->name, line->name);
   int64_t end = wpl_proto_stream_enter(import->stream);
   for (WplField field; wpl_proto_stream_next(import->stream, end, &field);)
     if (field.key == LINE_EVENT && wpl_proto_stream_load(import->stream, &field))
-      read_event(import, field.bytes);
+      wpl_proto_queue_push(import->events, field.bytes, line);
 }
 
 /* Old releases leave the planes of the host's tracers apart. */
@@ -225,10 +234,9 @@ static void choose_process(Import *import)
   if (is_of_host(plane->name))
     return;
   gboolean is_tpu = g_str_has_prefix(plane->name, "/device:TPU:");
-  g_autofree char *pid =
-      is_tpu && plane->id >= 0 && plane->id < MAX_DEVICES
-          ? g_strdup_printf("%d", FIRST_DEVICE_PID + (int)plane->id)
-          : g_strconcat(plane->name, " ", NULL);
+  g_autofree char *pid = is_tpu && plane->id >= 0 && plane->id < MAX_DEVICES
+                             ? g_strdup_printf("%d", FIRST_DEVICE_PID + (int)plane->id)
+                             : g_strconcat(plane->name, " ", NULL);
   import->process = name_process(import, pid, plane->name);
   if (import->process->role == WPL_CHROME_XLA_GPU) {
     import->process->launcher = host;
@@ -281,6 +289,7 @@ static void read_plane(Import *import, WplProtoStream *scout)
   if (!plane)
     return;
   import->plane = plane;
+  import->line = NULL;
   choose_process(import);
   read_plane_stats(import);
   guint n_lines = 0;
@@ -288,10 +297,14 @@ static void read_plane(Import *import, WplProtoStream *scout)
   for (WplField field; wpl_proto_stream_next(import->stream, end, &field);)
     if (field.key == WPL_XPLANE_LINE && n_lines < plane->lines->len)
       read_line(import, &g_array_index(plane->lines, WplXLine, n_lines++));
+  wpl_proto_queue_flush(import->events);
 }
 
 static void read_space(Import *import)
 {
+  static const WplShape event[] = {{EVENT_STAT}, {0}};
+  g_autoptr(WplProtoQueue) events = import->events =
+      wpl_proto_queue_new(import->stream, event, read_event, import);
   g_autoptr(WplProtoStream) scout = wpl_proto_stream_scout(import->stream);
   for (WplField field; wpl_proto_stream_next(import->stream, WPL_PROTO_WHOLE_FILE, &field);) {
     if (field.key == WPL_XSPACE_PLANE) {
@@ -320,11 +333,10 @@ gboolean wpl_xplane_import(const char *path, WplWriter *writer, const WplProgres
   wpl_chrome_mapping_init(&import->map, path, writer);
   read_space(import);
   gboolean has_events = import->map.n_events_read > 0;
-  gboolean imported =
-      wpl_proto_stream_finish(stream, has_events, error) &&
-      (has_events ||
-       wpl_error_in_file(error, WPL_ERROR_FOREIGN, path, _("this XPlane file holds no events"))) &&
-      wpl_chrome_mapping_finish(&import->map, path, "xplane", error);
+  gboolean imported = wpl_proto_stream_finish(stream, has_events, error) &&
+                      (has_events || wpl_error_in_file(error, WPL_ERROR_FOREIGN, path,
+                                                       _("this XPlane file holds no events"))) &&
+                      wpl_chrome_mapping_finish(&import->map, path, "xplane", error);
   wpl_chrome_mapping_clear(&import->map);
   return imported;
 }

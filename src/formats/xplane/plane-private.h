@@ -4,6 +4,7 @@
 #pragma once
 
 #include "formats/chrome/record.h"
+#include "formats/protobuf/id-table.h"
 #include "formats/protobuf/stream.h"
 
 /* The keys that both readings need. */
@@ -27,8 +28,8 @@ typedef struct {
   int64_t id;
   char *name;
   GArray *lines;           /* of WplXLine, in the file's order */
-  GHashTable *event_types; /* by id */
-  GHashTable *stat_names;  /* by id; also the texts that stats refer to */
+  WplIdTable event_types;
+  WplIdTable stat_names; /* also the texts that stats refer to */
   GByteArray *stats;       /* the plane's own, as those of an event type */
   WplProtoStream *stream;
   int64_t n_held;

@@ -60,8 +60,8 @@ void wpl_xplane_free(WplXPlane *plane)
   for (guint i = 0; i < plane->lines->len; i++)
     g_free(g_array_index(plane->lines, WplXLine, i).name);
   g_array_unref(plane->lines);
-  g_hash_table_unref(plane->event_types);
-  g_hash_table_unref(plane->stat_names);
+  wpl_id_table_clear(&plane->event_types, free_event_type);
+  wpl_id_table_clear(&plane->stat_names, g_free);
   g_clear_pointer(&plane->stats, g_byte_array_unref);
   g_free(plane->name);
   g_free(plane);
@@ -114,8 +114,7 @@ static void read_event_type(WplXPlane *plane, WplMessage entry)
   }
   if (!type->name)
     type->name = g_steal_pointer(&type->long_name);
-  g_hash_table_insert(plane->event_types, GSIZE_TO_POINTER(wpl_message_find(entry, ENTRY_ID).value),
-                      type);
+  wpl_id_table_set(&plane->event_types, wpl_message_find(entry, ENTRY_ID).value, type, free_event_type);
   hold(plane, BYTES_PER_ENTRY);
 }
 
@@ -124,8 +123,7 @@ static void read_stat_name(WplXPlane *plane, WplMessage entry)
   char *name = NULL;
   replace_text(plane, &name,
                wpl_message_find(wpl_message_find(entry, ENTRY_VALUE).bytes, TYPE_NAME).bytes);
-  g_hash_table_insert(plane->stat_names, GSIZE_TO_POINTER(wpl_message_find(entry, ENTRY_ID).value),
-                      name);
+  wpl_id_table_set(&plane->stat_names, wpl_message_find(entry, ENTRY_ID).value, name, g_free);
   hold(plane, BYTES_PER_ENTRY);
 }
 
@@ -161,8 +159,6 @@ WplXPlane *wpl_xplane_read(WplProtoStream *scout)
   WplXPlane *plane = g_new(WplXPlane, 1);
   *plane = (WplXPlane){.name = g_strdup(""),
                        .lines = g_array_new(FALSE, FALSE, sizeof(WplXLine)),
-                       .event_types = g_hash_table_new_full(NULL, NULL, NULL, free_event_type),
-                       .stat_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .stream = scout};
   int64_t end = wpl_proto_stream_enter(scout);
   while (wpl_proto_stream_next(scout, end, &field))
@@ -173,7 +169,7 @@ WplXPlane *wpl_xplane_read(WplProtoStream *scout)
 
 static const char *stat_name(const WplXPlane *plane, uint64_t id)
 {
-  return g_hash_table_lookup(plane->stat_names, GSIZE_TO_POINTER(id));
+  return wpl_id_table_find(&plane->stat_names, id);
 }
 
 void wpl_xplane_add_stat(const WplXPlane *plane, WplMessage stat, WplTexts *texts,

@@ -71,18 +71,26 @@ static inline const uint8_t *wpl_bytes_take(WplBytes *in, size_t length)
 /* A NUL-terminated UTF-8 string; it points into the blob. */
 const char *wpl_bytes_text(WplBytes *in);
 
+/* Returns the place after it. */
+static inline uint8_t *wpl_bytes_write_varint(uint8_t *at, uint64_t value)
+{
+  for (; value >= 0x80; value >>= 7)
+    *at++ = (uint8_t)(value | 0x80);
+  *at++ = (uint8_t)value;
+  return at;
+}
+
 static inline void wpl_bytes_put_varint(GByteArray *out, uint64_t value)
 {
   uint8_t bytes[WPL_MAX_VARINT_BYTES];
-  guint length = 0;
-  for (; value >= 0x80; value >>= 7)
-    bytes[length++] = (uint8_t)(value | 0x80);
-  bytes[length++] = (uint8_t)value;
-  g_byte_array_append(out, bytes, length);
+  g_byte_array_append(out, bytes, (guint)(wpl_bytes_write_varint(bytes, value) - bytes));
 }
 
 /* Appends `text` (NULL: "") as valid UTF-8 with its NUL. Returns FALSE if it had to be cut. */
 gboolean wpl_bytes_put_text(GByteArray *out, const char *text);
+
+/* The same at `*at`, which must have room for the longest text, and is moved past it. */
+gboolean wpl_bytes_write_text(uint8_t **at, const char *text);
 
 /* The same as a new string. */
 char *wpl_text_clean(const char *text);

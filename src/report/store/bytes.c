@@ -4,10 +4,13 @@
 
 static gboolean is_utf8(const char *text, size_t length)
 {
-  uint8_t bits = 0;
-  for (size_t i = 0; i < length; i++)
+  uint64_t bits = 0, word;
+  size_t i = 0;
+  for (; i + sizeof word <= length; i += sizeof word)
+    bits |= *(uint64_t *)memcpy(&word, text + i, sizeof word);
+  for (; i < length; i++)
     bits |= (uint8_t)text[i];
-  return bits < 0x80 || g_utf8_validate_len(text, length, NULL);
+  return !(bits & UINT64_C(0x8080808080808080)) || g_utf8_validate_len(text, length, NULL);
 }
 
 const char *wpl_bytes_text(WplBytes *in)
@@ -37,6 +40,21 @@ gboolean wpl_bytes_put_text(GByteArray *out, const char *text)
   if (!whole)
     *g_utf8_find_prev_char(valid, valid + WPL_MAX_TEXT_BYTES + 1) = '\0';
   g_byte_array_append(out, (const uint8_t *)valid, (guint)strlen(valid) + 1);
+  return whole;
+}
+
+gboolean wpl_bytes_write_text(uint8_t **at, const char *text)
+{
+  if (!text)
+    text = "";
+  size_t length = strnlen(text, WPL_MAX_TEXT_BYTES + 1);
+  if (length <= WPL_MAX_TEXT_BYTES && is_utf8(text, length)) {
+    *at = mempcpy(*at, text, length + 1);
+    return TRUE;
+  }
+  g_autoptr(GByteArray) clean = g_byte_array_new();
+  gboolean whole = wpl_bytes_put_text(clean, text);
+  *at = mempcpy(*at, clean->data, clean->len);
   return whole;
 }
 

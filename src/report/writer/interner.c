@@ -28,15 +28,22 @@ typedef struct {
 struct WplInterner {
   WplStore *store;
   Dictionary dictionaries[WPL_N_DICTIONARIES];
-  GByteArray *entry; /* the one being looked up */
   GByteArray *label_kinds;
   GArray *frame_depths; /* of uint16_t, by id */
   uint64_t n_cut;
+  /* The entry that is being looked up. The last argument may begin just within the limit. */
+  uint8_t *entry_end;
+  uint8_t entry[WPL_MAX_ARGS_BYTES + 3 * WPL_MAX_TEXT_BYTES];
 };
 
-static Slot hash_entry(const GByteArray *entry)
+static size_t entry_size(const WplInterner *interner)
 {
-  XXH128_hash_t hash = XXH3_128bits(entry->data, entry->len);
+  return (size_t)(interner->entry_end - interner->entry);
+}
+
+static Slot hash_entry(const WplInterner *interner)
+{
+  XXH128_hash_t hash = XXH3_128bits(interner->entry, entry_size(interner));
   return (Slot){hash.high64, (uint32_t)hash.low64, 0};
 }
 
@@ -75,7 +82,6 @@ WplInterner *wpl_interner_new(WplStore *store)
     interner->dictionaries[which].ids = (HashTable){g_new0(Slot, n_slots), n_slots, 0};
     interner->dictionaries[which].page = wpl_blob_buffer_new();
   }
-  interner->entry = g_byte_array_new();
   interner->label_kinds = g_byte_array_append(g_byte_array_new(), &(uint8_t){WPL_KIND_SLICE}, 1);
   interner->frame_depths = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint16_t)), 1);
   return interner;
@@ -87,7 +93,6 @@ void wpl_interner_free(WplInterner *interner)
     g_free(interner->dictionaries[which].ids.slots);
     wpl_blob_buffer_clear(&interner->dictionaries[which].page);
   }
-  g_byte_array_unref(interner->entry);
   g_byte_array_unref(interner->label_kinds);
   g_array_unref(interner->frame_depths);
   g_free(interner);
@@ -107,34 +112,39 @@ static uint32_t append_entry(WplInterner *interner, WplDictionary which)
   Dictionary *dictionary = &interner->dictionaries[which];
   if ((dictionary->n_entries + 1) % (1u << WPL_PAGE_SHIFT(which)) == 0)
     flush_page(interner, which);
-  g_byte_array_append(dictionary->page.bytes, interner->entry->data, interner->entry->len);
+  g_byte_array_append(dictionary->page.bytes, interner->entry, (guint)entry_size(interner));
   return ++dictionary->n_entries;
 }
 
 static void put_text(WplInterner *interner, const char *text)
 {
-  interner->n_cut += !wpl_bytes_put_text(interner->entry, text);
+  interner->n_cut += !wpl_bytes_write_text(&interner->entry_end, text);
+}
+
+static void put_number(WplInterner *interner, uint64_t number)
+{
+  interner->entry_end = wpl_bytes_write_varint(interner->entry_end, number);
 }
 
 WplLabelId wpl_interner_label(WplInterner *interner, const WplLabel *label)
 {
   HashTable *ids = &interner->dictionaries[WPL_DICTIONARY_LABELS].ids;
-  GByteArray *entry = g_byte_array_set_size(interner->entry, 0);
+  interner->entry_end = interner->entry;
   uint8_t kind = (unsigned)label->kind < WPL_N_KINDS ? label->kind : WPL_KIND_SLICE;
-  wpl_bytes_put_varint(entry, kind);
-  wpl_bytes_put_varint(entry, label->variant);
+  put_number(interner, kind);
+  put_number(interner, label->variant);
   put_text(interner, label->name);
   put_text(interner, g_strcmp0(label->short_name, label->name) ? label->short_name : "");
   put_text(interner, label->domain);
-  Slot any_color = hash_entry(entry);
-  wpl_bytes_put_varint(entry, label->color);
-  Slot exact = hash_entry(entry);
+  Slot any_color = hash_entry(interner);
+  put_number(interner, label->color);
+  Slot exact = hash_entry(interner);
   WplLabelId known = probe(ids, exact)->id;
   if (known)
     return known;
 
   WplLabelId base = probe(ids, any_color)->id;
-  wpl_bytes_put_varint(entry, base);
+  put_number(interner, base);
   exact.id = any_color.id = append_entry(interner, WPL_DICTIONARY_LABELS);
   remember(ids, exact);
   if (!base)
@@ -152,17 +162,17 @@ WplStackId wpl_interner_frame(WplInterner *interner, const WplFrame *frame)
     return caller;
   }
   HashTable *ids = &interner->dictionaries[WPL_DICTIONARY_FRAMES].ids;
-  GByteArray *entry = g_byte_array_set_size(interner->entry, 0);
-  wpl_bytes_put_varint(entry, caller);
-  wpl_bytes_put_varint(entry, MIN((unsigned)frame->kind, WPL_FRAME_UNRESOLVED));
-  wpl_bytes_put_varint(entry, frame->line);
+  interner->entry_end = interner->entry;
+  put_number(interner, caller);
+  put_number(interner, MIN((unsigned)frame->kind, WPL_FRAME_UNRESOLVED));
+  put_number(interner, frame->line);
   put_text(interner, frame->function);
   gboolean has_file = frame->line && frame->kind == WPL_FRAME_NATIVE && frame->file &&
                       *frame->file && g_strcmp0(frame->file, frame->module) != 0;
   g_autofree char *both =
       has_file ? g_strjoin("\n", frame->module ? frame->module : "", frame->file, NULL) : NULL;
   put_text(interner, both ? both : frame->module);
-  Slot slot = hash_entry(entry);
+  Slot slot = hash_entry(interner);
   slot.id = probe(ids, slot)->id;
   if (!slot.id) {
     slot.id = append_entry(interner, WPL_DICTIONARY_FRAMES);
@@ -177,24 +187,24 @@ WplArgsId wpl_interner_args(WplInterner *interner, const WplArg *args, size_t n_
 {
   if (n_args == 0)
     return 0;
-  GByteArray *entry = g_byte_array_set_size(interner->entry, 0);
+  interner->entry_end = interner->entry;
   for (const WplArg *arg = args; arg < args + n_args; arg++) {
-    if (entry->len > WPL_MAX_ARGS_BYTES) {
+    if (entry_size(interner) > WPL_MAX_ARGS_BYTES) {
       interner->n_cut++;
       break;
     }
-    wpl_bytes_put_varint(entry, 1 + arg->type);
+    put_number(interner, 1 + arg->type);
     put_text(interner, arg->key);
     if (arg->type == WPL_ARG_TEXT || arg->type == WPL_ARG_JSON) {
       g_autofree char *masked = wpl_mask_arg(arg);
       put_text(interner, masked ? masked : arg->text);
     } else {
-      wpl_bytes_put_varint(entry, wpl_zigzag(arg->unsigned_integer));
+      put_number(interner, wpl_zigzag(arg->unsigned_integer));
     }
   }
-  wpl_bytes_put_varint(entry, 0);
+  put_number(interner, 0);
 
-  Slot wanted = hash_entry(entry);
+  Slot wanted = hash_entry(interner);
   Slot *slot =
       &interner->dictionaries[WPL_DICTIONARY_ARGS].ids.slots[wanted.high % RECENT_ARGS_SLOTS];
   if (!holds(slot, wanted)) {

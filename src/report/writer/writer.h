@@ -67,8 +67,9 @@ WplStackId wpl_writer_frame(WplWriter *writer, const WplFrame *frame);
 void wpl_writer_add(WplWriter *writer, WplTrackId track, const WplEvent *event);
 void wpl_writer_add_counter(WplWriter *writer, WplTrackId track, int64_t time, double value);
 
-/* Sorts events that are not yet fit to add, as the writer sorts its own: by start, the longer first,
- * then in the order of adding, and in bounded memory. Only the lowest 8 bits of flags are kept. */
+/* Sorts events that are not yet fit to add, as the writer sorts its own: by start, the longer
+ * first, then in the order of adding, and in bounded memory. Only the lowest 8 bits of flags are
+ * kept. */
 typedef struct WplEventQueue WplEventQueue;
 typedef gboolean (*WplBatchFunc)(const WplEvent *events, size_t n_events, void *user_data);
 

@@ -196,10 +196,8 @@ def bench_nsys(folder):
 def show_rate(what, path):
     cost = import_cost(path)
     millions = count_events(path.parent / "out.warpline") / 1e6
-    figure = (
-        f"{millions / cost.seconds:.2f} M events/s, {millions / cost.cpu_seconds:.2f} M a CPU second,"
-        f" {cost.megabytes:.0f} MB"
-    )
+    rates = f"{millions / cost.seconds:.2f} M events/s, {millions / cost.cpu_seconds:.2f} M/CPU s"
+    figure = f"{rates}, {cost.megabytes:.0f} MB"
     megabytes = path.stat().st_size / 1e6
     show(f"{what}: {millions:.1f} million, {megabytes:.0f} MB", figure, "1 M/s, 500 MB")
 

@@ -72,7 +72,7 @@ def test_the_schema_is_perfettos(monkeypatch):
 def test_slices_have_the_same_times(producer, tmp_path):
     trace = traces.PRODUCERS[producer](traces.recorded_run(5000))
     # NvTrace's second row of each thread repeats the calls.
-    rest = "FROM slice JOIN track ON track.id = track_id WHERE ifnull(track.name, '') NOT LIKE '%(NCCL)'"
+    rest = "FROM slice WHERE track_id NOT IN (SELECT id FROM track WHERE name LIKE '%(NCCL)')"
     ours = [row for row in imported(trace, tmp_path) if row["kind"] != "counter"]
     assert len(ours) > 1000
     assert [Counter((row["start"], row["duration"]) for row in ours)] == ask(

@@ -65,7 +65,7 @@ def annotation(value, **naming):
 
 
 class Sequence:
-    """Writes packets. As Perfetto's SDK does, it interns a name in the first packet that needs it."""
+    """Writes packets. Like Perfetto's SDK, it interns a name in the first packet that needs it."""
 
     def __init__(self, number=1, **trailer):
         self.trailer = {"trusted_packet_sequence_id": number, **trailer}

@@ -48,7 +48,7 @@ typedef struct {
 
 typedef struct {
   WplIdTable tables[WPL_PERFETTO_N_TABLES]; /* of WplPerfettoInterned */
-  GHashTable *clocks;                        /* its own; nullable */
+  GHashTable *clocks;                       /* its own; nullable */
   int64_t n_held;
   gboolean is_valid; /* it has begun anew since packets were last lost */
   uint64_t generation;
@@ -103,7 +103,7 @@ typedef struct {
   WplPerfettoClocks *clocks;
   gboolean has_foreign_clocks; /* they were read where the file was converted, not recorded */
 
-  WplIdTable rows; /* by uuid */
+  WplIdTable rows;            /* by uuid */
   GHashTable *counter_tracks; /* how many rows have the name of each */
   WplPerfettoSlices *slices;
   gboolean has_scouted;

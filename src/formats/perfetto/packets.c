@@ -188,7 +188,8 @@ void wpl_perfetto_walk(WplPerfettoImport *import, WplProtoStream *stream,
                        WplPerfettoPacketFunc take)
 {
   /* Annotations and their lists; and a kernel's extras, its launch, and that one's parts. */
-  static const WplShape list[] = {{WPL_BYTES(12)}, {0}}, annotation[] = {{WPL_BYTES(12), list}, {0}};
+  static const WplShape list[] = {{WPL_BYTES(12)}, {0}},
+                        annotation[] = {{WPL_BYTES(12), list}, {0}};
   static const WplShape event[] = {{WPL_BYTES(4), annotation}, {0}};
   static const WplShape launch[] = {{WPL_BYTES(1)}, {WPL_BYTES(2)}, {WPL_BYTES(3)}, {0}};
   static const WplShape work[] = {{WPL_BYTES(6)}, {WPL_BYTES(21), launch}, {0}};

@@ -29,7 +29,7 @@ typedef struct {
 /* All zeros is an empty message. */
 typedef struct {
   const uint8_t *at, *end;
-  WplProtoDamage *damage; /* where damage is told, also that of the messages within */
+  WplProtoDamage *damage;         /* where damage is told, also that of the messages within */
   const WplDecodedField *decoded; /* nullable */
 } WplMessage;
 
@@ -43,7 +43,8 @@ typedef struct {
 WplProtoDamage wpl_message_read_number(WplMessage *from, pb_wire_type_t type, uint64_t *value);
 
 /* Most keys, lengths and ids are a single byte, which stands for itself. */
-static inline WplProtoDamage wpl_message_read_value(WplMessage *from, pb_wire_type_t type, uint64_t *value)
+static inline WplProtoDamage wpl_message_read_value(WplMessage *from, pb_wire_type_t type,
+                                                    uint64_t *value)
 {
   if ((type != PB_WT_VARINT && type != PB_WT_STRING) || from->at == from->end || *from->at >= 0x80)
     return wpl_message_read_number(from, type, value);

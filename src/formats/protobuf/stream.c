@@ -29,7 +29,7 @@ struct WplProtoStream {
 
   Damage end;             /* that stopped the walk */
   WplProtoDamage pending; /* in the loaded message */
-  int64_t place; /* of that message */
+  int64_t place;          /* of that message */
   Damage first_skipped;
   int64_t n_skipped;
 
@@ -185,8 +185,8 @@ void wpl_proto_stream_refuse_size(WplProtoStream *stream)
 {
   if (!stream->leader->error)
     wpl_error_in_file(&stream->leader->error, WPL_ERROR_LIMIT, stream->path,
-                      _("the message at byte %lld is longer than %d MB"),
-                      (long long)stream->place, WPL_PROTO_MAX_MESSAGE_MB);
+                      _("the message at byte %lld is longer than %d MB"), (long long)stream->place,
+                      WPL_PROTO_MAX_MESSAGE_MB);
 }
 
 gboolean wpl_proto_stream_load(WplProtoStream *stream, WplField *field)

@@ -29,7 +29,8 @@ int64_t wpl_proto_stream_enter(WplProtoStream *stream);
 /* Sets the field's bytes, which live until the next call. */
 gboolean wpl_proto_stream_load(WplProtoStream *stream, WplField *field);
 
-/* Where the present field begins, and the same for a message that is read later than it was loaded. */
+/* Where the present field begins, and the same for a message that is read later than it was loaded.
+ */
 int64_t wpl_proto_stream_place(const WplProtoStream *stream);
 void wpl_proto_stream_set_place(WplProtoStream *stream, int64_t offset);
 

@@ -187,8 +187,7 @@ static void read_event(WplMessage message, const void *line, void *user_data)
   if (!wpl_proto_stream_was_sound(import->stream))
     return;
   import->map.n_events_read++;
-  const WplXEventType *type =
-      wpl_id_table_find(&import->plane->event_types, type_id);
+  const WplXEventType *type = wpl_id_table_find(&import->plane->event_types, type_id);
   WplEvent event = {0};
   if (!has_time || __builtin_add_overflow(offset, duration, &end) ||
       !to_nanoseconds(import->line->start_ns, offset, &event.start) ||

@@ -27,10 +27,10 @@ typedef struct {
 typedef struct {
   int64_t id;
   char *name;
-  GArray *lines;           /* of WplXLine, in the file's order */
+  GArray *lines; /* of WplXLine, in the file's order */
   WplIdTable event_types;
   WplIdTable stat_names; /* also the texts that stats refer to */
-  GByteArray *stats;       /* the plane's own, as those of an event type */
+  GByteArray *stats;     /* the plane's own, as those of an event type */
   WplProtoStream *stream;
   int64_t n_held;
 } WplXPlane;

@@ -114,7 +114,8 @@ static void read_event_type(WplXPlane *plane, WplMessage entry)
   }
   if (!type->name)
     type->name = g_steal_pointer(&type->long_name);
-  wpl_id_table_set(&plane->event_types, wpl_message_find(entry, ENTRY_ID).value, type, free_event_type);
+  wpl_id_table_set(&plane->event_types, wpl_message_find(entry, ENTRY_ID).value, type,
+                   free_event_type);
   hold(plane, BYTES_PER_ENTRY);
 }
 
@@ -157,9 +158,8 @@ WplXPlane *wpl_xplane_read(WplProtoStream *scout)
       return NULL;
   } while (field.key != WPL_XSPACE_PLANE);
   WplXPlane *plane = g_new(WplXPlane, 1);
-  *plane = (WplXPlane){.name = g_strdup(""),
-                       .lines = g_array_new(FALSE, FALSE, sizeof(WplXLine)),
-                       .stream = scout};
+  *plane = (WplXPlane){
+      .name = g_strdup(""), .lines = g_array_new(FALSE, FALSE, sizeof(WplXLine)), .stream = scout};
   int64_t end = wpl_proto_stream_enter(scout);
   while (wpl_proto_stream_next(scout, end, &field))
     read_field(plane, scout, &field);

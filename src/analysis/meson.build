@@ -21,6 +21,7 @@ analysis_sources = files(
   'source-text.c',
   'sql/event-views.c',
   'sql/module.c',
+  'sql/projection.c',
   'sql/row.c',
   'sql/run.c',
   'sql/scan.c',

@@ -1,6 +1,7 @@
 #include "analysis/stats-print.h"
 
 #include "base/i18n.h"
+#include "table/batches.h"
 
 typedef struct {
   WplRowSink sink;
@@ -8,7 +9,7 @@ typedef struct {
   const WplStatsReport *stats;
   WplReport *report;
   WplTable *columns; /* a table without rows, kept until the first row comes */
-  WplPrinter *printer;
+  WplRowSink *printer;
   uint64_t n_rows;
 } Section;
 
@@ -21,7 +22,7 @@ static gboolean add(WplRowSink *sink, const WplRow *row)
 {
   Section *section = (Section *)sink;
   const WplStatsOutput *output = section->output;
-  WplRowSink *printer = wpl_printer_sink(section->printer);
+  WplRowSink *printer = section->printer;
   if (section->n_rows++ == 0) {
     /* A summary of what survived in a damaged report would only mislead. */
     if (section->report && !wpl_report_check(section->report, NULL))
@@ -38,20 +39,23 @@ static gboolean add(WplRowSink *sink, const WplRow *row)
 gboolean wpl_stats_print(const WplStatsReport *stats, const WplStatsRequest *request,
                          const WplStatsOutput *output, uint64_t *n_rows, GError **error)
 {
-  WPL_UNTRANSLATED_IF(output->options.format != WPL_FORMAT_TABLE);
+  WPL_UNTRANSLATED_IF(output->options.format != WPL_FORMAT_TABLE || output->as_batches);
   g_autoptr(WplPrinter) printer =
       output->document ? wpl_printer_new_in_json(output->document, output->key, &output->options)
                        : wpl_printer_new(output->out, &output->options);
-  Section section = {{begin, add}, output, stats, request->report, .printer = printer};
+  g_autoptr(WplBatches) batches = output->as_batches ? wpl_batches_new(output->out) : NULL;
+  Section section = {{begin, add}, output, stats, request->report,
+                     .printer = batches ? wpl_batches_sink(batches) : wpl_printer_sink(printer)};
   gboolean done = output->by_rank
                       ? wpl_stats_run_by_rank(stats, request, output->range, &section.sink, error)
                       : stats->run(request, &section.sink, error);
   if (done && section.n_rows == 0 && output->even_if_empty)
-    wpl_table_send(section.columns, wpl_printer_sink(printer));
+    wpl_table_send(section.columns, section.printer);
   wpl_printer_finish(printer);
   g_clear_pointer(&section.columns, wpl_table_unref);
   *n_rows = section.n_rows;
-  return done && (!request->report || wpl_report_check(request->report, error));
+  return done && (!request->report || wpl_report_check(request->report, error)) &&
+         (!batches || wpl_batches_finish(batches, error));
 }
 
 gboolean wpl_stats_print_defaults(WplReport *report, FILE *out, GError **error)

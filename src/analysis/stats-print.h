@@ -14,6 +14,7 @@ typedef struct {
   const char *range; /* nullable; see wpl_stats_run_by_rank() */
   WplJson *document; /* nullable; takes the rows, under `key`, in place of `out` */
   const char *key;
+  gboolean as_batches; /* of table/batches.h, in place of the format */
 } WplStatsOutput;
 
 /* Fails when cancelled, or if the report is damaged. */

@@ -1,12 +1,13 @@
 /* A row for each event, by start time. Apart from `rank`, the columns are those of the same names
- * in the SQL view `events`. */
+ * in the SQL views. */
 #include "base/spreadsheet.h"
-#include "formats/export-private.h"
+#include "formats/export-context.h"
 #include "report/vocabulary.h"
 #include "table/digits.h"
 
 #define HEADER                                                                                     \
-  "kind,name,start,end,duration,pid,tid,device,stream,correlation,rank,domain,bytes,value,args\n"
+  "kind,name,start,end,duration,pid,tid,device,stream,correlation,rank,domain,bytes,value,args,"  \
+  "event_id"
 
 typedef struct {
   WplReport *report;
@@ -15,6 +16,7 @@ typedef struct {
   WplJson *generator;
   GString *args;
   WplArgsId args_id;
+  WplExportContext *context;
 } Csv;
 
 static void append_text(GString *line, const char *text)
@@ -52,6 +54,18 @@ static int64_t find_tid(WplReport *report, const WplExportItem *item)
   return wpl_args_int(args, WPL_ARG_START_THREAD, -1);
 }
 
+static void append_context(GString *line, const WplCell *cells)
+{
+  for (size_t i = 0; i < WPL_N_CONTEXT_COLUMNS; i++) {
+    if (!cells || cells[i].type == WPL_CELL_EMPTY)
+      g_string_append_c(line, ',');
+    else if (cells[i].type == WPL_CELL_TEXT)
+      append_text(line, cells[i].text);
+    else
+      append_number(line, cells[i].integer, TRUE);
+  }
+}
+
 static void write_row(const WplExportItem *item, void *user_data)
 {
   Csv *csv = user_data;
@@ -75,6 +89,8 @@ static void write_row(const WplExportItem *item, void *user_data)
     wpl_spreadsheet_prepare_json(csv->args);
   }
   append_text(line, csv->args->str);
+  append_number(line, item->id, TRUE);
+  append_context(line, wpl_export_context_read(csv->context, item));
   g_string_append_c(line, '\n');
   wpl_text_output_drain(csv->output);
 }
@@ -86,8 +102,12 @@ void wpl_export_csv(WplExportJob *job, WplTextOutput *output)
   for (WplTrackId id = 0; id <= n_tracks; id++)
     ranks[id] = wpl_track_rank(job->report, wpl_report_track(job->report, id));
   g_autoptr(GString) args = g_string_new(NULL);
-  Csv csv = {job->report, output, ranks, wpl_json_new_appending(args), args};
-  g_string_append(wpl_text_output_buffer(output), HEADER);
+  g_autoptr(WplExportContext) context = wpl_export_context_new(job->report);
+  Csv csv = {job->report, output, ranks, wpl_json_new_appending(args), args, .context = context};
+  GString *header = g_string_append(wpl_text_output_buffer(output), HEADER);
+  for (size_t i = 0; i < WPL_N_CONTEXT_COLUMNS; i++)
+    append_text(header, wpl_export_context_names[i]);
+  g_string_append_c(header, '\n');
   wpl_export_walk_all(job, write_row, &csv);
   wpl_json_free(csv.generator);
 }

@@ -19,6 +19,7 @@ typedef struct {
   const WplLabel *label;
   const WplTrack *track;
   WplLaneId lane;
+  int64_t id; /* of report/event-id.h */
 } WplExportItem;
 
 typedef void (*WplExportFunc)(const WplExportItem *item, void *user_data);

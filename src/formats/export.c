@@ -20,7 +20,7 @@ gboolean wpl_export_type_parse(const char *name, WplExportType *type, GError **e
     if (g_str_equal(name, types[*type].name))
       return TRUE;
   g_set_error(error, WPL_ERROR, WPL_ERROR_USAGE,
-              _("there is no export type “%s”; use sqlite, chrome, csv or html"), name);
+              _("there is no export type “%s”; use sqlite, chrome, csv, parquet or html"), name);
   return FALSE;
 }
 

@@ -1,7 +1,8 @@
 formats_sources = files(
   'cache.c',
   'export-aids.c',
-  'export-csv.c',
+  'export-context.c',
+    'export-csv.c',
   'export.c',
   'import-aids.c',
   'import.c',

@@ -1,6 +1,6 @@
 # The module needs only the standard library, so one copy serves every Python 3.9 and later.
 python_dir = data_dir / 'warpline/python'
-install_data('jupyter_kernel.py', install_dir: python_dir)
+install_data('export_parquet.py', 'jupyter_kernel.py', install_dir: python_dir)
 install_subdir('warpline', install_dir: python_dir, exclude_directories: ['__pycache__'])
 
 # `warpline jupyter` in the build folder finds the sources through this link.

@@ -38,6 +38,7 @@ semantics_sources = files(
   'operators/operator-table.c',
   'operators/peaks.c',
   'steps/annotations.c',
+  'steps/index.c',
   'steps/loop.c',
   'steps/outliers.c',
   'steps/owners.c',

@@ -2,6 +2,7 @@ table_deps = [report_dep, dependency('yajl')]
 table_lib = static_library(
   'warpline-table',
   files(
+    'batches.c',
     'digits.c',
     'json.c',
     'layout.c',

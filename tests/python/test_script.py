@@ -45,12 +45,12 @@ def test_says_how_to_launch():
 
 def test_summary_of_gpu_work(monkeypatch):
     monkeypatch.syspath_prepend(PYTHON_MODULE)
+    monkeypatch.setenv("PATH", str(WARPLINE.parent), prepend=os.pathsep)
     from warpline._display import as_text
     from warpline._result import Result, read_report
-    from warpline._session import Session
 
     result = Result(trace("lock"))
-    read_report(Session(str(WARPLINE), 0), result)
+    read_report(result)
     assert result.gpu_seconds == 0.00973257
     assert [(kernel.name, kernel.count) for kernel in result.kernels] == [("filter", 60)]
     first = json.loads(warpline("analyze", "-f", "json", result.path).stdout)["findings"][0]

@@ -94,11 +94,11 @@ def test_a_run_without_steps_is_drawn(browser, tmp_path, pytorch_trace):
 
 def test_the_page_works_within_a_notebook(browser, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(PYTHON_MODULE)
+    monkeypatch.setenv("PATH", str(WARPLINE.parent), prepend=":")
     from warpline._display import as_html
     from warpline._result import Result
-    from warpline._session import Session
 
-    output = as_html(Session(str(WARPLINE), 0), Result(trace("lock")))
+    output = as_html(Result(trace("lock")))
     (tmp_path / "cell.html").write_text(f"<meta charset=utf-8>{output}", encoding="utf-8")
     browser.open(tmp_path / "cell.html")
     [frame] = [

@@ -82,7 +82,7 @@ static WplCell read_unit(WplSqlRow *row, const WplSqlColumn *column)
 
 static WplCell read_event_id(WplSqlRow *row, const WplSqlColumn *column)
 {
-  return WPL_INT_CELL(wpl_sql_event_id(row->ref));
+  return WPL_INT_CELL(wpl_event_id(row->ref));
 }
 
 static WplCell read_launch_id(WplSqlRow *row, const WplSqlColumn *column)
@@ -90,7 +90,7 @@ static WplCell read_launch_id(WplSqlRow *row, const WplSqlColumn *column)
   WplFound launch;
   return is_of(row, WPL_KINDS_GPU_WORK | WPL_KIND_BIT(WPL_KIND_SYNC)) &&
                  wpl_links_launch(row->links, row->ref.lane, row->event, &launch)
-             ? WPL_INT_CELL(wpl_sql_event_id(launch.ref))
+             ? WPL_INT_CELL(wpl_event_id(launch.ref))
              : WPL_EMPTY_CELL;
 }
 
@@ -193,8 +193,18 @@ static WplCell read_step(WplSqlRow *row, const WplSqlColumn *column)
 #define STREAM PLACE(stream, WPL_SQL_KEY_STREAM)
 #define CORRELATION {"correlation", "INTEGER", read_correlation, WPL_SQL_KEY_CORRELATION}
 #define BYTES {"bytes", "INTEGER", read_bytes}
-#define ARG(key, type) {key, type, read_arg}
+#define ARG(key, type) {key, type, read_arg, .is_of_args = TRUE}
 #define ORIGIN(name, field) {name, "TEXT", read_origin_text, .offset = offsetof(WplOrigin, field)}
+#define SOURCE(name, type, part) {name, type, read_source, .offset = (part)}
+#define CONTEXT ORIGIN("operator", operator_name), ORIGIN("shapes", shapes), \
+                ORIGIN("types", types), ORIGIN("module", module), \
+                SOURCE("source_file", "TEXT", SOURCE_FILE), \
+                SOURCE("source_line", "INTEGER", SOURCE_LINE), \
+                SOURCE("source_function", "TEXT", SOURCE_FUNCTION), \
+                SOURCE("source_precision", "TEXT", SOURCE_PRECISION), {"step", "INTEGER", read_step}
+#define RATIO(name, field) {name, "REAL", read_occupancy_ratio, \
+                            .offset = offsetof(WplOccupancy, field), .is_of_args = TRUE}
+#define ARGS {"args", "TEXT", read_args, .is_of_args = TRUE}
 #define EVENT_ID {"event_id", "INTEGER", read_event_id, WPL_SQL_KEY_EVENT}
 #define LAUNCH_ID {"launch_id", "INTEGER", read_launch_id}
 #define TRACK_ID {"track_id", "INTEGER", read_track_id, WPL_SQL_KEY_TRACK}
@@ -207,7 +217,7 @@ static const WplSqlColumn event_columns[] = {
     {"value", "NUMERIC", read_value},
     EVENT_ID, LAUNCH_ID, TRACK_ID,
     {"frame_id", "INTEGER", read_frame_id},
-    {"args", "TEXT", read_args},
+    ARGS,
     {"unfinished", "INTEGER", read_unfinished},
 };
 
@@ -217,25 +227,20 @@ static const WplSqlColumn kernel_columns[] = {
     ARG(WPL_ARG_BLOCK_X, "INTEGER"), ARG(WPL_ARG_BLOCK_Y, "INTEGER"),
     ARG(WPL_ARG_BLOCK_Z, "INTEGER"), ARG(WPL_ARG_REGISTERS, "INTEGER"),
     ARG(WPL_ARG_STATIC_SHARED, "INTEGER"), ARG(WPL_ARG_DYNAMIC_SHARED, "INTEGER"),
-    {"blocks_per_sm", "INTEGER", read_blocks_per_sm},
-    {"occupancy", "REAL", read_occupancy_ratio, .offset = offsetof(WplOccupancy, fraction)},
-    {"occupancy_limit", "TEXT", read_occupancy_limit},
-    {"waves", "REAL", read_occupancy_ratio, .offset = offsetof(WplOccupancy, waves)},
+    {"blocks_per_sm", "INTEGER", read_blocks_per_sm, .is_of_args = TRUE},
+    RATIO("occupancy", fraction),
+    {"occupancy_limit", "TEXT", read_occupancy_limit, .is_of_args = TRUE},
+    RATIO("waves", waves),
     EVENT_ID, LAUNCH_ID, TRACK_ID,
-    ORIGIN("operator", operator_name), ORIGIN("shapes", shapes), ORIGIN("types", types),
-    ORIGIN("module", module),
-    {"source_file", "TEXT", read_source, .offset = SOURCE_FILE},
-    {"source_line", "INTEGER", read_source, .offset = SOURCE_LINE},
-    {"source_function", "TEXT", read_source, .offset = SOURCE_FUNCTION},
-    {"source_precision", "TEXT", read_source, .offset = SOURCE_PRECISION},
-    {"step", "INTEGER", read_step},
-    {"args", "TEXT", read_args},
+    CONTEXT,
+    ARGS,
 };
 
 static const WplSqlColumn copy_columns[] = {
     KIND, LABEL_TEXT(name), TIMES, PID, DEVICE, STREAM, CORRELATION, BYTES,
     ARG(WPL_ARG_SOURCE_MEMORY, "TEXT"), ARG(WPL_ARG_DESTINATION_MEMORY, "TEXT"),
     EVENT_ID, LAUNCH_ID, TRACK_ID,
+    CONTEXT,
 };
 
 static const WplSqlColumn counter_columns[] = {

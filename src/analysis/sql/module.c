@@ -27,7 +27,7 @@ typedef struct {
   sqlite3_vtab base;
   WplReport *report;
   const WplSqlView *view;
-  WplSqlSteps *steps;
+  WplStepIndex *steps;
 } Table;
 
 typedef struct {
@@ -66,7 +66,7 @@ static int create_table(sqlite3 *db, void *report, int argc, const char *const *
 
 static int disconnect_table(sqlite3_vtab *vtab)
 {
-  g_clear_pointer(&((Table *)vtab)->steps, wpl_sql_steps_free);
+  g_clear_pointer(&((Table *)vtab)->steps, wpl_step_index_free);
   g_free(vtab);
   return SQLITE_OK;
 }
@@ -232,7 +232,7 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
   const WplSqlRow *row = ((Cursor *)base)->row;
-  *rowid = row->event ? wpl_sql_event_id(row->ref) : (sqlite3_int64)row->number;
+  *rowid = row->event ? wpl_event_id(row->ref) : (sqlite3_int64)row->number;
   return SQLITE_OK;
 }
 

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "table/json.h"
 
-WplSqlRow wpl_sql_row_make(WplReport *report, WplSqlSteps **steps)
+WplSqlRow wpl_sql_row_make(WplReport *report, WplStepIndex **steps)
 {
   return (WplSqlRow){
       .report = report,
@@ -69,13 +69,4 @@ WplCell wpl_sql_row_args_json(WplSqlRow *row, WplArgsId args)
     return WPL_EMPTY_CELL;
   return wpl_sql_row_keep_text(row,
                                wpl_text_capture(write_args, wpl_args_cache_get(row->args, args)));
-}
-
-WplEventRef wpl_sql_event_ref(const WplReport *report, int64_t id)
-{
-  WplEventRef ref = {(WplLaneId)((uint64_t)id >> WPL_SQL_INDEX_BITS),
-                     (uint64_t)id & ((UINT64_C(1) << WPL_SQL_INDEX_BITS) - 1)};
-  gboolean exists = ref.lane > 0 && ref.lane <= wpl_report_n_lanes(report) &&
-                    ref.index < wpl_report_lane(report, ref.lane)->n_events;
-  return exists ? ref : (WplEventRef){0};
 }

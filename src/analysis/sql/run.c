@@ -2,9 +2,10 @@
 #include "analysis/kernel-launch.h"
 #include "analysis/sql.h"
 #include "analysis/sql/module.h"
-#include "analysis/sql/views.h"
+#include "analysis/sql/projection.h"
 #include "base/error.h"
 #include "base/i18n.h"
+#include "table/batches.h"
 
 #define INSTRUCTIONS_PER_CHECK 4096
 
@@ -25,7 +26,7 @@ static char *ask_for_ncu_command(sqlite3_context *context, sqlite3_value *event_
                                  const char **caveat)
 {
   const Query *query = sqlite3_user_data(context);
-  WplEventRef kernel = wpl_sql_event_ref(query->report, sqlite3_value_int64(event_id));
+  WplEventRef kernel = wpl_event_id_ref(query->report, sqlite3_value_int64(event_id));
   return kernel.lane ? wpl_ncu_command(query->report, kernel, caveat, query->progress) : NULL;
 }
 
@@ -154,17 +155,12 @@ static void locate_row(const WplReport *report, Landmarks landmarks, WplRow *row
                                                                                 : start;
   row->span = (WplSpan){start, MAX(start, end)};
   if (landmarks.event_id >= 0 && row->cells[landmarks.event_id].type == WPL_CELL_INTEGER)
-    row->event = wpl_sql_event_ref(report, row->cells[landmarks.event_id].integer);
+    row->event = wpl_event_id_ref(report, row->cells[landmarks.event_id].integer);
 }
 
-/* Returns the last result of stepping. */
-static int send_rows(const WplReport *report, sqlite3_stmt *statement, WplRowSink *sink)
+/* `result` is that of the first step. Returns that of the last. */
+static int send_rows(const WplReport *report, sqlite3_stmt *statement, int result, WplRowSink *sink)
 {
-  int result = sqlite3_step(statement);
-  if (result != SQLITE_ROW && result != SQLITE_DONE)
-    return result;
-  send_columns(statement, sink);
-
   Landmarks landmarks = {find_column(statement, "start"), find_column(statement, "end"),
                          find_column(statement, "duration"), find_column(statement, "event_id")};
   int n_columns = sqlite3_column_count(statement);
@@ -182,26 +178,115 @@ static int send_rows(const WplReport *report, sqlite3_stmt *statement, WplRowSin
   return result;
 }
 
+/* `query` must outlive the connection. */
+static gboolean open_views(Query *query, sqlite3 **opened, GError **error)
+{
+  int result = sqlite3_open_v2(":memory:", opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+  sqlite3 *db = *opened;
+  if (result != SQLITE_OK || wpl_sql_add_views(db, query->report) != SQLITE_OK ||
+      sqlite3_create_function(db, "ncu_command", 1, SQLITE_UTF8, query, make_ncu_command, NULL,
+                              NULL) != SQLITE_OK ||
+      sqlite3_create_function(db, "ncu_caveat", 1, SQLITE_UTF8, query, make_ncu_caveat, NULL,
+                              NULL) != SQLITE_OK)
+    return fail_as_sqlite(db, NULL, error);
+  sqlite3_set_authorizer(db, authorize, NULL);
+  return TRUE;
+}
+
 gboolean wpl_sql_run(WplReport *report, const char *statement, WplRowSink *sink,
                      const WplProgress *progress, GError **error)
 {
   Query query = {report, progress};
   g_autoptr(sqlite3) db = NULL;
-  if (sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
-          SQLITE_OK ||
-      wpl_sql_add_views(db, report) != SQLITE_OK ||
-      sqlite3_create_function(db, "ncu_command", 1, SQLITE_UTF8, &query, make_ncu_command, NULL,
-                              NULL) != SQLITE_OK ||
-      sqlite3_create_function(db, "ncu_caveat", 1, SQLITE_UTF8, &query, make_ncu_caveat, NULL,
-                              NULL) != SQLITE_OK)
-    return fail_as_sqlite(db, NULL, error);
-  sqlite3_set_authorizer(db, authorize, NULL);
-
   g_autoptr(sqlite3_stmt) prepared = NULL;
-  if (!prepare(db, statement, &prepared, error))
+  if (!open_views(&query, &db, error) || !prepare(db, statement, &prepared, error))
     return FALSE;
   sqlite3_progress_handler(db, INSTRUCTIONS_PER_CHECK, check_cancelled, (void *)progress);
-  return send_rows(report, prepared, sink) == SQLITE_DONE || fail_as_sqlite(db, progress, error);
+  int result = sqlite3_step(prepared);
+  if (result == SQLITE_ROW || result == SQLITE_DONE)
+    send_columns(prepared, sink);
+  return send_rows(report, prepared, result, sink) == SQLITE_DONE ||
+         fail_as_sqlite(db, progress, error);
+}
+
+static gboolean bind_parameters(sqlite3_stmt *statement, const WplCell *parameters, size_t n_parameters,
+                     GError **error)
+{
+  int n_places = sqlite3_bind_parameter_count(statement);
+  if ((size_t)n_places != n_parameters) {
+    g_set_error(error, WPL_ERROR, WPL_ERROR_USAGE,
+                _("the number of parameters is %zu, but the query takes %d"), n_parameters, n_places);
+    return FALSE;
+  }
+  for (int i = 0; i < n_places; i++) {
+    const WplCell *cell = &parameters[i];
+    if (cell->type == WPL_CELL_INTEGER)
+      sqlite3_bind_int64(statement, i + 1, cell->integer);
+    else if (cell->type == WPL_CELL_REAL)
+      sqlite3_bind_double(statement, i + 1, cell->real);
+    else if (cell->type == WPL_CELL_TEXT)
+      sqlite3_bind_text(statement, i + 1, cell->text, -1, SQLITE_STATIC);
+  }
+  return TRUE;
+}
+
+/* An expression has no declared type, and a UNION has those of only one of its parts. */
+static void declare_types(sqlite3_stmt *statement, WplBatches *batches)
+{
+  int n_columns = sqlite3_column_count(statement);
+  g_autofree WplCellType *types = g_new(WplCellType, n_columns);
+  gboolean are_certain = !strcasestr(sqlite3_sql(statement), "union");
+  for (int i = 0; i < n_columns; i++) {
+    const char *type = sqlite3_column_decltype(statement, i);
+    types[i] = !type                              ? WPL_CELL_EMPTY
+               : sqlite3_stricmp(type, "TEXT") == 0 ? WPL_CELL_TEXT
+               : sqlite3_strlike("INT%", type, 0) == 0 ? WPL_CELL_INTEGER
+                                                       : WPL_CELL_REAL;
+    are_certain &= type != NULL;
+  }
+  wpl_batches_declare(batches, types, are_certain);
+}
+
+static WplSqlProjection *find_projection(WplReport *report, sqlite3_stmt *statement)
+{
+  int n_columns = sqlite3_column_count(statement);
+  g_autofree const char **names = g_new(const char *, n_columns);
+  for (int i = 0; i < n_columns; i++)
+    names[i] = sqlite3_column_name(statement, i);
+  return wpl_sql_projection_new(report, sqlite3_sql(statement), names, (size_t)n_columns);
+}
+
+static int send_projected(WplSqlProjection *projection, sqlite3_stmt *choice, WplRowSink *sink)
+{
+  int result;
+  while ((result = sqlite3_step(choice)) == SQLITE_ROW) {
+    WplRow row = {wpl_sql_projection_read(projection, sqlite3_column_int64(choice, 0))};
+    if (!row.cells || !sink->add(sink, &row))
+      return SQLITE_DONE;
+  }
+  return result;
+}
+
+gboolean wpl_sql_write_batches(WplReport *report, const char *statement, const WplCell *parameters,
+                               size_t n_parameters, FILE *out, GError **error)
+{
+  Query query = {report};
+  g_autoptr(sqlite3) db = NULL;
+  g_autoptr(sqlite3_stmt) prepared = NULL, choice = NULL;
+  if (!open_views(&query, &db, error) || !prepare(db, statement, &prepared, error))
+    return FALSE;
+  g_autoptr(WplSqlProjection) projection = find_projection(report, prepared);
+  if ((projection && !prepare(db, wpl_sql_projection_choice(projection), &choice, error)) ||
+      !bind_parameters(projection ? choice : prepared, parameters, n_parameters, error))
+    return FALSE;
+  g_autoptr(WplBatches) batches = wpl_batches_new(out);
+  WplRowSink *sink = wpl_batches_sink(batches);
+  send_columns(prepared, sink);
+  declare_types(prepared, batches);
+  int result = projection ? send_projected(projection, choice, sink)
+                          : send_rows(report, prepared, sqlite3_step(prepared), sink);
+  return (result == SQLITE_DONE || fail_as_sqlite(db, NULL, error)) &&
+         wpl_report_check(report, error) && wpl_batches_finish(batches, error);
 }
 
 WplTable *wpl_sql_describe_views(void)

@@ -32,7 +32,7 @@ WplSqlFilter wpl_sql_filter_make(void)
   return filter;
 }
 
-WplSqlScan *wpl_sql_scan_new(WplReport *report, WplSqlSteps **steps, const WplSqlView *view)
+WplSqlScan *wpl_sql_scan_new(WplReport *report, WplStepIndex **steps, const WplSqlView *view)
 {
   WplSqlScan *scan = g_new0(WplSqlScan, 1);
   scan->view = view;
@@ -100,7 +100,7 @@ static WplSpan choose_span(const WplSqlFilter *filter)
 static void find_by_id(WplSqlScan *scan, int64_t id)
 {
   WplReport *report = scan->row.report;
-  WplFound found = {wpl_sql_event_ref(report, id)};
+  WplFound found = {wpl_event_id_ref(report, id)};
   if (found.ref.lane && allows_track(scan, wpl_lane_track(report, found.ref.lane)) &&
       wpl_report_event(report, found.ref, &found.event))
     g_array_append_val(scan->found, found);

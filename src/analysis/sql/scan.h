@@ -18,7 +18,7 @@ WplSqlFilter wpl_sql_filter_make(void);
 
 typedef struct WplSqlScan WplSqlScan;
 
-WplSqlScan *wpl_sql_scan_new(WplReport *report, WplSqlSteps **steps, const WplSqlView *view);
+WplSqlScan *wpl_sql_scan_new(WplReport *report, WplStepIndex **steps, const WplSqlView *view);
 void wpl_sql_scan_free(WplSqlScan *scan);
 
 /* A join starts a scan again for each row of its outer table, so that costs little. */

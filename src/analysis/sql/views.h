@@ -2,17 +2,15 @@
 #pragma once
 
 #include "analysis/args-cache.h"
+#include "report/event-id.h"
 #include "semantics/origins.h"
+#include "semantics/steps/index.h"
 #include "table/table.h"
-
-typedef struct WplSqlSteps WplSqlSteps;
-
-void wpl_sql_steps_free(WplSqlSteps *steps);
 
 /* One row of a view, with what it takes to read its cells. It belongs to one thread. */
 typedef struct {
   WplReport *report;
-  WplSqlSteps **steps; /* the table's, which outlive a scan; NULL until they are needed */
+  WplStepIndex **steps; /* the table's, which outlive a scan; NULL until they are needed */
   uint64_t number;     /* in a view of anything but events: from 1 */
   WplEventRef ref;     /* in a view of events */
   const WplEvent *event;
@@ -28,7 +26,7 @@ typedef struct {
   WplEventRef origin_ref;
 } WplSqlRow;
 
-WplSqlRow wpl_sql_row_make(WplReport *report, WplSqlSteps **steps);
+WplSqlRow wpl_sql_row_make(WplReport *report, WplStepIndex **steps);
 void wpl_sql_row_clear(WplSqlRow *row);
 /* A cell of text that the row takes over, and frees at the next such cell. */
 WplCell wpl_sql_row_keep_text(WplSqlRow *row, char *text);
@@ -62,6 +60,7 @@ struct WplSqlColumn {
   WplCell (*read)(WplSqlRow *row, const WplSqlColumn *column);
   WplSqlKey key;
   size_t offset; /* for a `read` that serves several fields of one struct */
+  gboolean is_of_args; /* it follows from the event's arguments and its GPU alone */
 };
 
 typedef struct {
@@ -78,14 +77,3 @@ extern const WplSqlView *const wpl_sql_views[];
 
 extern const WplSqlView wpl_sql_events, wpl_sql_kernels, wpl_sql_copies, wpl_sql_counters,
     wpl_sql_steps;
-
-/* An event's id packs its lane and its index. */
-#define WPL_SQL_INDEX_BITS 36
-
-static inline int64_t wpl_sql_event_id(WplEventRef ref)
-{
-  return (int64_t)((uint64_t)ref.lane << WPL_SQL_INDEX_BITS | ref.index);
-}
-
-/* Lane 0 if the report has no such event. */
-WplEventRef wpl_sql_event_ref(const WplReport *report, int64_t id);

@@ -38,16 +38,36 @@ static void point_to_views(GError *error)
                                NULL);
 }
 
+/* Each word is a value after a letter for its type: integer, real, text or null. */
+static gboolean write_batches(WplReport *report, const char *statement, GStrv words, GError **error)
+{
+  size_t n_words = words ? g_strv_length(words) : 0;
+  g_autofree WplCell *cells = g_new0(WplCell, n_words);
+  for (size_t i = 0; i < n_words; i++) {
+    if (words[i][0] == 'i')
+      cells[i] = WPL_INT_CELL(g_ascii_strtoll(words[i] + 1, NULL, 10));
+    else if (words[i][0] == 'r')
+      cells[i] = WPL_REAL_CELL(g_ascii_strtod(words[i] + 1, NULL));
+    else if (words[i][0] == 't')
+      cells[i] = WPL_TEXT_CELL(words[i] + 1);
+  }
+  return wpl_sql_write_batches(report, statement, cells, n_words, stdout, error);
+}
+
 static int run_query(const WplCommand *command, int argc, char **argv, GError **error)
 {
   g_autofree char *format = NULL;
-  gboolean views = FALSE, extension_path = FALSE;
+  gboolean views = FALSE, extension_path = FALSE, batches = FALSE;
+  g_auto(GStrv) parameters = NULL;
   const GOptionEntry entries[] = {
       {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, N_("table, csv, tsv or json"),
        N_("FORMAT")},
       {"help-views", 0, 0, G_OPTION_ARG_NONE, &views, N_("List the views and their columns")},
       {"extension-path", 0, 0, G_OPTION_ARG_NONE, &extension_path,
        N_("Print the path of the SQLite extension that has the same views")},
+      /* For the Python module. */
+      {"batches", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &batches},
+      {"bind", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &parameters},
       {NULL},
   };
   WplPrintOptions options = {.width = wpl_terminal_width(stdout)};
@@ -65,7 +85,9 @@ static int run_query(const WplCommand *command, int argc, char **argv, GError **
   if (!report)
     return EXIT_FAILURE;
   g_autoptr(WplPrinter) printer = wpl_printer_new(stdout, &options);
-  if (!wpl_sql_run(report, argv[argc - 1], wpl_printer_sink(printer), NULL, error)) {
+  const char *statement = argv[argc - 1];
+  if (batches ? !write_batches(report, statement, parameters, error)
+              : !wpl_sql_run(report, statement, wpl_printer_sink(printer), NULL, error)) {
     point_to_views(*error);
     return EXIT_FAILURE;
   }

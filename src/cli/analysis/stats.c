@@ -20,7 +20,7 @@ typedef struct {
   WplExportBeside export;
   WplJobInput input;
   GStrv report_folders;
-  gboolean quiet, per_rank, combined, help_reports, help_formats;
+  gboolean quiet, per_rank, combined, help_reports, help_formats, batches;
 } Options;
 
 static void options_clear(Options *options)
@@ -83,6 +83,8 @@ static gboolean parse_options(const WplCommand *command, Options *options, int *
       WPL_EXPORT_BESIDE_ENTRIES(options->export),
       {"report-dir", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY,
        &options->report_folders},
+      /* For the Python module. */
+      {"batches", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options->batches},
       {NULL},
   };
   gboolean overwrites = FALSE;
@@ -191,10 +193,11 @@ static gboolean print_to_console(Job *job, const WplStatsTask *task, GError **er
   output.options.width = wpl_terminal_width(stdout);
   output.document = job->document;
   output.key = task->name;
-  output.even_if_empty = format == WPL_FORMAT_JSON;
+  output.as_batches = options->batches;
+  output.even_if_empty = format == WPL_FORMAT_JSON || options->batches;
   output.set_apart = job->n_printed > 0 && !job->document;
   output.titled =
-      !options->quiet &&
+      !options->quiet && !options->batches &&
       (format == WPL_FORMAT_TABLE ||
        (job->n_on_console > 1 && (format == WPL_FORMAT_CSV || format == WPL_FORMAT_TSV)));
   uint64_t n_rows;

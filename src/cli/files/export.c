@@ -9,12 +9,17 @@
 #include "cli/files/commands.h"
 #include "cli/files/input.h"
 #include "cli/files/progress-line.h"
+#include "cli/files/python.h"
 #include "cli/files/step-filter.h"
 #include "formats/open.h"
 #include "semantics/job/clocks.h"
 #include "share/page.h"
+#include "table/digits.h"
 
 #include <stdio.h>
+#include <unistd.h>
+
+#define PARQUET_SUFFIX ".parquet"
 
 static WplExportType type_by_suffix(const char *output)
 {
@@ -32,6 +37,12 @@ static gboolean asks_for_page(const char *type_name, const char *output)
   g_autofree char *name = g_ascii_strdown(output ? output : "", -1);
   return type_name ? g_str_equal(type_name, "html")
                    : g_str_has_suffix(name, WPL_PAGE_SUFFIX) || g_str_has_suffix(name, ".htm");
+}
+
+static gboolean asks_for_parquet(const char *type_name, const char *output)
+{
+  g_autofree char *name = g_ascii_strdown(output ? output : "", -1);
+  return type_name ? g_str_equal(type_name, "parquet") : g_str_has_suffix(name, PARQUET_SUFFIX);
 }
 
 /* The options that nsys has beyond the type and the output, as they were given. */
@@ -136,6 +147,28 @@ static gboolean write_page(WplReport *report, gboolean has_source, const WplOutp
                        wpl_progress_line_get(line), error);
 }
 
+/* pyarrow writes it, so the process becomes a Python, which reads the inputs again and prints
+ * `closing_words`. It returns only if that fails. */
+static void write_parquet(char *const *paths, int n_paths, WplSpan span,
+                          const WplOutputOptions *output, const char *closing_words, GError **error)
+{
+  g_autoptr(GStrvBuilder) builder = wpl_python_command("export_parquet.py");
+  g_strv_builder_add_many(builder, output->path, output->replace ? "replace" : "keep",
+                          wpl_digits_of_integer(span.start).text,
+                          wpl_digits_of_integer(span.end).text, closing_words, NULL);
+  for (int i = 0; i < n_paths; i++) {
+    if (g_str_equal(paths[i], "-")) {
+      g_set_error(error, WPL_ERROR, WPL_ERROR_USAGE,
+                  _("Parquet can't be written from standard input; `warpline import` it first"));
+      return;
+    }
+    g_strv_builder_add(builder, paths[i]);
+  }
+  g_auto(GStrv) words = g_strv_builder_end(builder);
+  execvp(words[0], words);
+  wpl_error_from_errno(error, errno, words[0]);
+}
+
 #define IGNORED(name, field)                                                                       \
   {                                                                                                \
     name, 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, field, NULL, WPL_OPTIONAL_TRUTH          \
@@ -151,9 +184,9 @@ static int run(const WplCommand *command, int argc, char **argv, GError **error)
   gboolean has_source = FALSE;
   const GOptionEntry options[] = {
       {"type", 't', 0, G_OPTION_ARG_FILENAME, &type_name,
-       N_("The tables of Nsight Systems, JSON for Perfetto, CSV, or a page to send; by default, as "
-          "OUT ends"),
-       "sqlite|chrome|csv|html"},
+       N_("The tables of Nsight Systems, JSON for Perfetto, CSV, the SQL views as Parquet, or a page "
+          "to send; by default, as OUT ends"),
+       "sqlite|chrome|csv|parquet|html"},
       {"range", 0, 0, G_OPTION_ARG_FILENAME, &range,
        N_("Only the events that touch this time, such as 1.2s/1.5s"), N_("START/END")},
       {"filter-time", 0, 0, G_OPTION_ARG_FILENAME, &range, N_("The same as --range"),
@@ -191,20 +224,22 @@ static int run(const WplCommand *command, int argc, char **argv, GError **error)
                 _("a page is about the whole run, so it takes neither --range nor --filter-step"));
     return EXIT_FAILURE;
   }
+  gboolean is_parquet = asks_for_parquet(type_name, output.path);
+  const char *other_suffix = is_page ? WPL_PAGE_SUFFIX : is_parquet ? PARQUET_SUFFIX : NULL;
   WplExportType type = type_by_suffix(output.path);
   WplSpan span = WPL_SPAN_ALL;
   g_auto(GStrv) patterns = split_lists(extras.tables);
   g_autoptr(GArray) windows = g_array_new(FALSE, FALSE, sizeof(WplTimeWindow));
   WplTableChoices choices = {(const char *const *)patterns, wpl_called_as_nsys, extras.shift};
   gboolean quiet = FALSE, normalizes = FALSE;
-  if ((type_name && !is_page && !wpl_export_type_parse(type_name, &type, error)) ||
+  if ((type_name && !other_suffix && !wpl_export_type_parse(type_name, &type, error)) ||
       (range && !wpl_parse_time_range(range, &span.start, &span.end, error)) ||
       !parse_windows(extras.times, windows, error) ||
       !wpl_command_parse_truth("--lazy", extras.lazy, &choices.only_filled, error) ||
       !wpl_command_parse_truth("--quiet", extras.quiet, &quiet, error) ||
       !wpl_command_parse_truth("--ts-normalize", extras.normalize, &normalizes, error) ||
-      !warn_of_ignored(&extras, !is_page && type == WPL_EXPORT_SQLITE, error) ||
-      !wpl_output_settle(&output, argv[1], is_page ? WPL_PAGE_SUFFIX : wpl_export_type_suffix(type),
+      !warn_of_ignored(&extras, !other_suffix && type == WPL_EXPORT_SQLITE, error) ||
+      !wpl_output_settle(&output, argv[1], other_suffix ? other_suffix : wpl_export_type_suffix(type),
                          error))
     return EXIT_FAILURE;
   choices.windows = (const WplTimeWindow *)(void *)windows->data;
@@ -214,22 +249,28 @@ static int run(const WplCommand *command, int argc, char **argv, GError **error)
   if (!report || !settle_shift(report, normalizes, &choices.shift, error) ||
       !wpl_step_filter_apply(steps, range != NULL, report, &span, error))
     return EXIT_FAILURE;
+  g_autofree char *shown = wpl_text_printable(output.path);
+  g_autofree char *closing_words = quiet ? g_strdup("") : g_strdup_printf(_("Wrote %s\n"), shown);
+  if (is_parquet) {
+    write_parquet(argv + 1, argc - 1, wpl_input_place_range(report, span), &output, closing_words,
+                  error);
+    return EXIT_FAILURE;
+  }
   if (is_page ? !write_page(report, has_source, &output, error)
               : !write_export(report, type, wpl_input_place_range(report, span), &choices, &output,
                               error))
     return wpl_output_failure(error);
-  g_autofree char *shown = wpl_text_printable(output.path);
-  if (!quiet)
-    printf(_("Wrote %s\n"), shown);
+  fputs(closing_words, stdout);
   return EXIT_SUCCESS;
 }
 
 const WplCommand wpl_export_command = {
     .name = "export",
     .arguments = "FILE…",
-    .summary = N_("Write a page to send, SQLite for nsys scripts, JSON for Perfetto, or CSV"),
+    .summary = N_("Write a page to send, SQLite for nsys scripts, JSON for Perfetto, CSV or Parquet"),
     .examples = "warpline export -t html run.warpline\n"
                 "warpline export -t sqlite -o run.sqlite run.warpline\n"
+                "warpline export -t parquet -o job.parquet rank-*.warpline\n"
                 "warpline export -t chrome --range 1.2s/1.5s -o step.json.gz run.warpline",
     .run = run,
 };

@@ -6,6 +6,7 @@ cli_sources += files(
   'input.c',
   'output.c',
   'progress-line.c',
+  'python.c',
   'siblings.c',
   'step-filter.c',
 )

@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/i18n.h"
-#include "base/install.h"
 #include "cli/files/input.h"
 #include "cli/files/progress-line.h"
+#include "cli/files/python.h"
 #include "cli/job/bundle.h"
 
 #include <sys/wait.h>
@@ -58,12 +58,8 @@ static WplBundle *read_bundle(const char *path, GError **error)
 /* Dask's protocol is Python's own, so its client runs in a Python that has it. */
 static WplBundle *summarize_on_dask(const WplJobInput *input, GError **error)
 {
-  const char *python = g_getenv("WARPLINE_PYTHON");
-  g_autofree char *self = wpl_install_path(WPL_INSTALL_PROGRAMS, "warpline", "src/cli/warpline");
-  g_autofree char *script = wpl_install_path(WPL_INSTALL_DATA, "python/warpline/_dask.py",
-                                             "src/python/source/warpline/_dask.py");
-  g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-  g_strv_builder_add_many(builder, python ? python : "python3", script, input->dask, self, NULL);
+  g_autoptr(GStrvBuilder) builder = wpl_python_command("warpline/_dask.py");
+  g_strv_builder_add(builder, input->dask);
   for (int i = 0; i < input->n_paths; i++)
     g_strv_builder_add(builder, input->paths[i]);
   g_auto(GStrv) words = g_strv_builder_end(builder);

@@ -1,7 +1,7 @@
 /* Chrome trace JSON. Each process, GPU and group at the top becomes a "process", and each track a
  * "thread". Viewers drop slices that overlap without nesting, so those go to further threads. */
 #include "formats/chrome/own.h"
-#include "formats/export-private.h"
+#include "formats/export-context.h"
 #include "report/links.h"
 #include "semantics/job/clocks.h"
 #include "table/digits.h"
@@ -28,6 +28,7 @@ typedef struct {
   guint turn;
   int64_t next_tid;
   WplLinks *links;
+  WplExportContext *context;
   int64_t n_launches;
 } Chrome;
 
@@ -194,11 +195,24 @@ static void clear_row(void *row)
   g_array_unref(((Row *)row)->ends);
 }
 
+static void put_context(Chrome *chrome, const WplCell *cells)
+{
+  wpl_json_begin_object(chrome->json, WPL_CHROME_CONTEXT_ARG);
+  for (size_t i = 0; i < WPL_N_CONTEXT_COLUMNS; i++) {
+    if (cells[i].type == WPL_CELL_TEXT)
+      wpl_json_text(chrome->json, wpl_export_context_names[i], cells[i].text);
+    else if (cells[i].type == WPL_CELL_INTEGER)
+      wpl_json_int(chrome->json, wpl_export_context_names[i], cells[i].integer);
+  }
+  wpl_json_end_object(chrome->json);
+}
+
 static void put_event_args(Chrome *chrome, const WplExportItem *item)
 {
   const WplEvent *event = item->event;
   WplKind kind = item->label->kind;
-  if (kind != WPL_KIND_COUNTER && !wpl_chrome_shows_bytes(kind) && !event->args)
+  const WplCell *context = wpl_export_context_read(chrome->context, item);
+  if (kind != WPL_KIND_COUNTER && !wpl_chrome_shows_bytes(kind) && !event->args && !context)
     return;
   wpl_json_begin_object(chrome->json, "args");
   if (kind == WPL_KIND_COUNTER) {
@@ -207,6 +221,8 @@ static void put_event_args(Chrome *chrome, const WplExportItem *item)
     if (wpl_chrome_shows_bytes(kind))
       wpl_json_int(chrome->json, WPL_CHROME_BYTES_ARG, event->amount);
     wpl_json_args(chrome->json, chrome->report, event->args);
+    if (context)
+      put_context(chrome, context);
   }
   wpl_json_end_object(chrome->json);
 }
@@ -221,6 +237,7 @@ static void close_event(Chrome *chrome, const WplExportItem *item)
   put_event_args(chrome, item);
   wpl_json_begin_object(chrome->json, "warpline");
   wpl_json_int(chrome->json, "track", item->track->id);
+  wpl_json_int(chrome->json, "event_id", item->id);
   put_text_unless(chrome, "short_name", label->short_name, label->name);
   put_text_unless(chrome, "domain", label->domain, "");
   put_int_unless(chrome, "variant", label->variant, 0);
@@ -354,6 +371,7 @@ void wpl_export_chrome(WplExportJob *job, WplTextOutput *output)
   uint32_t n_tracks = wpl_report_n_tracks(job->report);
   g_autofree int64_t *pids = g_new0(int64_t, n_tracks + 1);
   g_autoptr(WplLinks) links = wpl_links_new(job->report);
+  g_autoptr(WplExportContext) context = wpl_export_context_new(job->report);
   g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
   g_array_set_clear_func(rows, clear_row);
   Chrome chrome = {
@@ -366,6 +384,7 @@ void wpl_export_chrome(WplExportJob *job, WplTextOutput *output)
       .rows = rows,
       .next_tid = first_tid(n_tracks + 1),
       .links = links,
+      .context = context,
   };
   write_document(&chrome);
   wpl_json_free(chrome.json);

@@ -62,6 +62,9 @@ gboolean wpl_chrome_read_own(WplChromeImport *import, WplChromeRecord *record, W
     record->args.n_items = 0;
   } else {
     event->amount = wpl_chrome_args_int(own, "amount", 0);
+    const WplArg *context = wpl_chrome_args_find(&record->args, WPL_CHROME_CONTEXT_ARG);
+    if (context)
+      wpl_chrome_args_remove(&record->args, context);
     if (wpl_chrome_shows_bytes(label.kind))
       wpl_chrome_args_take_int(&record->args, WPL_CHROME_BYTES_ARG, 0);
   }

@@ -1,5 +1,7 @@
 /* Each event goes into nsys's table for its kind. Where there is none, or the event lacks the
- * thread or GPU that its table needs, it goes into WARPLINE_EVENTS. */
+ * thread or GPU that its table needs, it goes into WARPLINE_EVENTS. What nsys has no column for
+ * goes into WARPLINE_CONTEXT, so that its tables stay as scripts know them. */
+#include "formats/export-context.h"
 #include "formats/nsys/export-private.h"
 #include "semantics/job/messages.h"
 
@@ -31,6 +33,7 @@ typedef struct {
   GArray *definitions; /* of Definition */
   WplJson *generator;
   GString *json;
+  WplExportContext *context;
 } Events;
 
 static WplArg global_id(const Events *events, const WplExportItem *item)
@@ -203,8 +206,11 @@ static void write_state(Events *events, const WplExportItem *item)
   WplNsysTrack *track = &events->export->tracks[item->track->id];
   const WplEvent *event = item->event;
   WplThreadState state = item->label->variant;
+  int64_t rowid;
   if (track->last_state.end < event->start)
     end_state(events, track);
+  /* That row is not this event's. */
+  wpl_nsys_take_event_row(events->tables, &rowid);
   int64_t core = state == WPL_THREAD_RUNNING ? event->amount : MAX(track->last_state.amount, 0);
   WPL_NSYS_INSERT(events->tables, WPL_NSYS_SWITCHES, 0, INT(event->start), INT(core),
                   INT(state == WPL_THREAD_RUNNING), global_id(events, item),
@@ -346,9 +352,27 @@ static WriteFunc find_writer(const Events *events, const WplExportItem *item)
   return events->export->tracks[track->id].is_metric ? write_metric : write_other;
 }
 
+static void write_context(Events *events, const WplExportItem *item, const char *table,
+                          int64_t rowid)
+{
+  const WplCell *context = wpl_export_context_read(events->context, item);
+  WplArg cells[3 + WPL_N_CONTEXT_COLUMNS] = {TEXT(table), INT(rowid), INT(item->id)};
+  for (size_t i = 0; i < WPL_N_CONTEXT_COLUMNS; i++) {
+    WplCellType type = context ? context[i].type : WPL_CELL_EMPTY;
+    cells[3 + i] = type == WPL_CELL_INTEGER ? INT(context[i].integer)
+                                            : TEXT(type == WPL_CELL_TEXT ? context[i].text : NULL);
+  }
+  wpl_nsys_insert(events->tables, WPL_NSYS_OWN_CONTEXT, 0, cells, G_N_ELEMENTS(cells));
+}
+
 static void write_event(const WplExportItem *item, void *user_data)
 {
-  find_writer(user_data, item)(user_data, item);
+  Events *events = user_data;
+  int64_t rowid;
+  find_writer(events, item)(events, item);
+  const char *table = wpl_nsys_take_event_row(events->tables, &rowid);
+  if (table)
+    write_context(events, item, table, rowid);
 }
 
 void wpl_nsys_export_events(WplNsysExport *export)
@@ -361,6 +385,7 @@ void wpl_nsys_export_events(WplNsysExport *export)
   g_autoptr(GHashTable) defined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   g_autoptr(GArray) definitions = g_array_new(FALSE, FALSE, sizeof(Definition));
   g_autoptr(GString) json = g_string_new(NULL);
+  g_autoptr(WplExportContext) context = wpl_export_context_new(report);
   /* These two make nsys's reports of a converted export the same as those of the original. */
   gboolean is_from_nsys = wpl_report_n_parts(report) == 1 &&
                           g_strcmp0(wpl_report_info(report, WPL_INFO_SOURCE), "nsys") == 0;
@@ -378,6 +403,7 @@ void wpl_nsys_export_events(WplNsysExport *export)
       .definitions = definitions,
       .generator = wpl_json_new_appending(json),
       .json = json,
+      .context = context,
   };
   wpl_export_walk_all(export->job, write_event, &events);
   write_definitions(&events);

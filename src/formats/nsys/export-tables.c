@@ -123,6 +123,10 @@ static const Layout layouts[WPL_NSYS_N_TABLES] = {
     [WPL_NSYS_OWN_EVENTS] = {"WARPLINE_EVENTS",
                              "*start *end *trackId *kind:TEXT *nameId *domainId *variant *color "
                              "*correlationId *value *args:TEXT"},
+    [WPL_NSYS_OWN_CONTEXT] = {"WARPLINE_CONTEXT",
+                              "*table_name:TEXT *table_rowid *event_id *launch_id *operator:TEXT "
+                              "*shapes:TEXT *types:TEXT *module:TEXT *source_file:TEXT "
+                              "*source_line *source_function:TEXT *source_precision:TEXT *step"},
 };
 
 /* The rows of these are "id name label", with the names after their common prefix. */
@@ -174,6 +178,8 @@ struct WplNsysTables {
   sqlite3 *connection;
   Table tables[WPL_NSYS_N_TABLES];
   GHashTable *strings; /* text → id */
+  const char *event_table;
+  int64_t event_rowid;
 };
 
 static void check(WplNsysTables *tables, int status)
@@ -396,7 +402,18 @@ gboolean wpl_nsys_insert(WplNsysTables *tables, WplNsysTableId id, WplArgsId arg
   table->has_rows = TRUE;
   check(tables, sqlite3_step(table->insert));
   sqlite3_reset(table->insert);
-  return sqlite3_changes(tables->connection) > 0;
+  gboolean is_new = sqlite3_changes(tables->connection) > 0;
+  if (is_new && table->start_cell >= 0) {
+    tables->event_table = layouts[id].name;
+    tables->event_rowid = sqlite3_last_insert_rowid(tables->connection);
+  }
+  return is_new;
+}
+
+const char *wpl_nsys_take_event_row(WplNsysTables *tables, int64_t *rowid)
+{
+  *rowid = tables->event_rowid;
+  return g_steal_pointer(&tables->event_table);
 }
 
 WplArg wpl_nsys_intern(WplNsysTables *tables, const char *text)

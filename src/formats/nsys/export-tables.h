@@ -42,6 +42,7 @@ typedef enum {
   WPL_NSYS_CAPTURE_SETTINGS,
   WPL_NSYS_OWN_TRACKS,
   WPL_NSYS_OWN_EVENTS,
+  WPL_NSYS_OWN_CONTEXT,
   WPL_NSYS_N_TABLES,
 } WplNsysTableId;
 
@@ -56,6 +57,9 @@ void wpl_nsys_tables_close(WplNsysTables *tables);
  * table's argument columns are filled from `args`. FALSE if the row's key is taken. */
 gboolean wpl_nsys_insert(WplNsysTables *tables, WplNsysTableId id, WplArgsId args,
                          const WplArg *cells, size_t n_cells);
+
+/* The table that has got an event since the last call, and its row there; NULL if none has. */
+const char *wpl_nsys_take_event_row(WplNsysTables *tables, int64_t *rowid);
 
 #define WPL_NSYS_INSERT(tables, table, args, ...)                                                  \
   wpl_nsys_insert(tables, table, args, (const WplArg[]){__VA_ARGS__},                              \

@@ -13,7 +13,7 @@ from pathlib import Path
 from warpline._cuda import wait_for_gpus
 from warpline._display import as_html, as_text
 from warpline._result import Result, read_report
-from warpline._session import Session, find_session
+from warpline._session import find_session
 
 SUFFIX = ".warpline"
 
@@ -25,10 +25,10 @@ def _report_path(output: str | os.PathLike[str] | None) -> Path:
     return next(path for path in paths if not path.exists() and not Path(f"{path}.part").exists())
 
 
-def _show(session: Session, result: Result) -> None:
+def _show(result: Result) -> None:
     ipython = sys.modules.get("IPython")
     if ipython and ipython.get_ipython():
-        bundle = {"text/plain": as_text(result), "text/html": as_html(session, result)}
+        bundle = {"text/plain": as_text(result), "text/html": as_html(result)}
         ipython.display.display(bundle, raw=True)
     else:
         print(as_text(result), file=sys.stderr)
@@ -61,6 +61,6 @@ def capture(
             # It is elsewhere if the block has taken its place.
             result.path = session.control("stop") or result.path
         result.wall_seconds, result.wait_seconds = ended - began, ended - returned
-        read_report(session, result)
+        read_report(result)
         if show:
-            _show(session, result)
+            _show(result)

@@ -1,6 +1,6 @@
 """Has Dask's workers summarize a job's files where those lie.
 
-`warpline --dask` runs this file as a script, with the address, its own path and the files, and
+`warpline --dask` runs this file as a script, with its own path, the address and the files, and
 reads the summaries from its output. A task is a call of `subprocess.run`, so the workers need the
 program `warpline`, and nothing of this module.
 """
@@ -138,7 +138,7 @@ def write_summaries(client: Any, program: str, paths: Iterable[str], out: IO[byt
             out.write(frame(b"F", f"{path}: no worker finds a trace there"))
 
 
-def main(address: str, program: str, *paths: str) -> str | None:
+def main(program: str, address: str, *paths: str) -> str | None:
     try:
         distributed = import_module("distributed")
     except ImportError:

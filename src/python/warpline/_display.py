@@ -6,8 +6,9 @@ import tempfile
 from html import escape
 from pathlib import Path
 
+from warpline._errors import WarplineError
+from warpline._program import Command
 from warpline._result import Result
-from warpline._session import Session, WarplineError
 
 TOP_KERNELS = 5
 MAX_NAME_LENGTH = 70
@@ -51,12 +52,12 @@ def as_text(result: Result) -> str:
     return "\n".join("".join(c if c.isprintable() else "\ufffd" for c in line) for line in lines)
 
 
-def _page(session: Session, report: Path) -> str:
+def _page(report: Path) -> str:
     """The sandbox gives the page an origin of its own, so that it can't reach the notebook."""
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder, "page.html")
         try:
-            session.run("export", "--include-source", "-o", page, report)
+            Command(["export", "--include-source", f"--output={page}"], [str(report)]).output()
         except WarplineError as error:
             return f"<p>No page: {escape(str(error))}</p>"
         html = escape(page.read_text(encoding="utf-8"))
@@ -66,13 +67,13 @@ def _page(session: Session, report: Path) -> str:
     )
 
 
-def as_html(session: Session, result: Result) -> str:
+def as_html(result: Result) -> str:
     parts = ['<div style="display:flex;flex-wrap:wrap;gap:.5em 2.5em;margin:.5em 0">']
     parts += [
         f'<div><small style="opacity:.7">{title}</small><br><big><b>{figure}</b></big></div>'
         for title, figure in _figures(result)
     ]
     parts.append("</div>")
-    parts.append(_page(session, result.path))
+    parts.append(_page(result.path))
     parts.append(f"<p>Report: <code>{escape(str(result.path))}</code></p>")
     return "\n".join(parts)

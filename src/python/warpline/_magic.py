@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from IPython.core.error import UsageError
 
 from warpline._capture import capture
-from warpline._session import WarplineError
+from warpline._errors import WarplineError
 
 
 class _Parser(argparse.ArgumentParser):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from warpline._session import Session
+from warpline import answers
+from warpline._errors import WarplineWarning
+from warpline._report import Report
 
 
 @dataclass(frozen=True)
@@ -47,30 +49,37 @@ class Result:
     warnings: list[str] = field(default_factory=list)
     """What the report lacks, and why."""
 
+    @property
+    def report(self) -> Report:
+        """For further questions."""
+        return Report(self.path)
 
-def _finding(found: dict[str, Any]) -> Finding:
-    gain, source = found["predicted_gain_ns"], found["source"] or {}
+
+def _finding(found: answers.Finding) -> Finding:
+    gain, source = found["predicted_gain_ns"], found["source"]
     return Finding(
         found["rule"],
         found["summary"],
         found["cure"],
         found["cost_ns"] / 1e9,
         None if gain is None else gain / 1e9,
-        source.get("file"),
-        source.get("line"),
+        source["file"] if source else None,
+        source["line"] if source else None,
     )
 
 
-def read_report(session: Session, result: Result) -> None:
-    analysis = session.read("analyze", result.path)
+def read_report(result: Result) -> None:
+    report = result.report
+    # The result has them itself.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", WarplineWarning)
+        analysis, info = report.analyze(), report.info()
+        kernels = report.stats("cuda_gpu_kern_sum:base")
+        result.kernels = [
+            Kernel(row["Name"], row["Instances"], row["Total Time (ns)"] / 1e9) for row in kernels
+        ]
     result.gpu_seconds = sum(gpu["busy_ns"] for gpu in analysis["gpus"]) / 1e9
     result.findings = [_finding(found) for found in analysis["findings"]]
-    result.kernels = [
-        Kernel(row["Name"], row["Instances"], row["Total Time (ns)"] / 1e9)
-        for row in session.read("stats", "-q", "-r", "cuda_gpu_kern_sum:base", result.path)
-    ]
     result.warnings = [
-        diagnostic["message"]
-        for diagnostic in session.read("info", result.path)["diagnostics"]
-        if diagnostic["severity"] != "info"
+        each["message"] for each in info["diagnostics"] if each["severity"] != "info"
     ]

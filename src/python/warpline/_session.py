@@ -1,18 +1,17 @@
-"""Finds the `warpline launch` that this process runs under, steers it, and runs commands."""
+"""Finds the `warpline launch` that this process runs under, and steers it."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import socket
 import struct
-import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from warpline._errors import NotLaunchedError, WarplineError
 
 # The second is what Linux calls it after an upgrade.
 PROGRAM_NAMES = ("warpline", "warpline (deleted)")
@@ -28,36 +27,10 @@ Start a script like this:
     warpline launch {sys.executable} SCRIPT"""
 
 
-class WarplineError(RuntimeError):
-    """A recording could not be made or read."""
-
-
-class NotLaunchedError(WarplineError):
-    """The process does not run under `warpline launch`."""
-
-
 @dataclass(frozen=True)
 class Session:
     program: str
     id: int
-
-    def run(self, *args: str | Path) -> str:
-        # Without this variable the collector stays idle, so the command is not itself recorded.
-        environment = {key: text for key, text in os.environ.items() if key != "WARPLINE_ARENA"}
-        done = subprocess.run(
-            [self.program, *args],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            env=environment,
-        )
-        if done.returncode:
-            raise WarplineError(done.stderr.strip())
-        return done.stdout
-
-    def read(self, command: str, *args: str | Path) -> Any:
-        return json.loads(self.run(command, "-f", "json", *args))
 
     def control(self, verb: str, *fields: str) -> Path | None:
         """Does what `warpline VERB` does, and gives the report, if that was written.

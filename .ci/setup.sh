@@ -115,10 +115,11 @@ install_perfetto() {
 }
 
 install_dask() {
-  [[ ! -x $build/dask/bin/dask ]] || return 0
-  echo "dev: installing Dask from PyPI" >&2
+  ! compgen -G "$build/dask/lib/python3*/site-packages/polars" >/dev/null || return 0
+  echo "dev: installing Dask and the readers of Arrow's tables from PyPI" >&2
   python3 -m venv "$build/dask"
-  "$build/dask/bin/pip" install --quiet distributed==2026.8.0 >&2
+  "$build/dask/bin/pip" install --quiet distributed==2026.8.0 duckdb==2.0.1 nanoarrow==0.10.0 \
+    pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 pytest==8.3.4 >&2
 }
 
 # Not Debian's, which would compete with Open MPI for the name mpirun.

@@ -12,6 +12,7 @@
 /* No power of two, or the columns of a row would all compete for one set of the cache. */
 #define MAX_ROWS 20000
 #define MAX_TEXT_BYTES (16 << 20)
+#define ROWS_AHEAD 16
 #define PIPE_BYTES (1 << 20)
 
 typedef union {
@@ -293,6 +294,8 @@ static gboolean add(WplRowSink *sink, const WplRow *row)
     }
     column->types[at] = (uint8_t)type;
     column->values[at] = value;
+    /* There are more columns than the processor follows by itself. */
+    __builtin_prefetch(&column->values[MIN(at + ROWS_AHEAD, MAX_ROWS - 1)], 1);
     column->seen |= 1U << type;
   }
   return TRUE;

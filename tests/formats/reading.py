@@ -33,6 +33,8 @@ def events(*arguments):
             rows = list(csv.DictReader(file))
     for row in rows:
         row.update({key: int(row[key]) if row[key] else None for key in NUMBERS})
+        # Importing numbers the events anew.
+        del row["event_id"], row["launch_id"]
         row["args"] = json.loads(row["args"] or "{}")
     return rows
 

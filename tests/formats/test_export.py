@@ -1,5 +1,6 @@
 """The three exports: round trips, ranges, what other tools need, and failures."""
 
+import csv
 import gzip
 import json
 import lzma
@@ -15,7 +16,7 @@ from decimal import Decimal
 
 import pytest
 from support.nsys_stats import REPORTS, differences
-from support.project import warpline
+from support.project import TESTS, warpline
 from support.traces import expected, trace
 
 from formats.reading import ALL_PHASES, events, info, query, refusal, slice_at, tally, write_json
@@ -55,6 +56,50 @@ def test_csv_agrees_with_the_sql_view(name):
         for key in ("bytes", "value"):
             row[key] = None if row[key] in ("", None) else float(row[key])
     assert tally(written, *keys, "bytes", "value") == tally(selected, *keys, "bytes", "value")
+
+
+CONTEXT = "launch_id operator shapes types module source_file source_line source_function \
+    source_precision step".split()
+
+
+def csv_context(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            yield int(row["event_id"]), int(row["start"]), row
+
+
+def chrome_context(path):
+    for event in chrome_events(path):
+        if "warpline" in event:
+            context = event.get("args", {}).get("warpline_context", {})
+            yield event["warpline"]["event_id"], event["ts"] * 1000, context
+
+
+def sqlite_context(path):
+    for table in select_all(path, "SELECT DISTINCT table_name AS name FROM WARPLINE_CONTEXT"):
+        joined = "SELECT * FROM WARPLINE_CONTEXT JOIN {name} t ON t.rowid = table_rowid"
+        for row in select_all(path, f"{joined} WHERE table_name = '{{name}}'".format(**table)):
+            yield row["event_id"], row["start"], row
+
+
+@pytest.mark.parametrize(
+    "name, read", [("a.csv", csv_context), ("a.json", chrome_context), ("a.sqlite", sqlite_context)]
+)
+def test_each_export_keeps_the_ids_and_the_context(name, read, tmp_path):
+    report = TESTS / "capture/reports/unfused-attention.warpline"
+    rows = list(read(export(tmp_path / name, report)))
+    starts = query(report, "SELECT event_id, start FROM events")
+    assert sorted(row[:2] for row in rows) == sorted(tuple(row.values()) for row in starts)
+
+    written = {event_id: context for event_id, _, context in rows}
+    select = f"SELECT event_id, {', '.join(CONTEXT)} FROM"
+    work = query(report, f"{select} kernels UNION ALL {select} copies")
+    assert all(any(row[key] for row in work) for key in CONTEXT if key != "module")
+    for row in work:
+        kept = written[row["event_id"]]
+        assert [str(kept.get(key) or "") for key in CONTEXT] == [
+            str(row[key] or "") for key in CONTEXT
+        ]
 
 
 @pytest.mark.parametrize("suffix", [".sqlite", ".json"])
@@ -240,4 +285,4 @@ def test_nothing_is_overwritten_unasked(command, tmp_path):
 
 
 def test_an_unknown_type_is_a_mistake_in_usage():
-    assert "sqlite, chrome, csv or html" in refusal("export", "-t", "hdf", ALL_PHASES, status=2)
+    assert "sqlite, chrome, csv, parquet or html" in refusal("export", "-t", "hdf", ALL_PHASES, status=2)

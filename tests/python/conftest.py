@@ -1,7 +1,17 @@
+import os
 import sys
 
 import pytest
-from support.project import warpline
+from support.project import PYTHON_MODULE, WARPLINE, warpline
+
+
+@pytest.fixture
+def api(monkeypatch):
+    """The module, which finds this build's program."""
+    monkeypatch.syspath_prepend(PYTHON_MODULE)
+    monkeypatch.setenv("PYTHONPATH", str(PYTHON_MODULE))
+    monkeypatch.setenv("PATH", str(WARPLINE.parent), prepend=os.pathsep)
+    return __import__("warpline")
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from support.project import PYTHON_MODULE, WARPLINE, warpline
+from support.project import PYTHON_MODULE, warpline
 from support.traces import trace
 
 ENVIRONMENT = {"PYTHONPATH": str(PYTHON_MODULE)}
@@ -43,9 +43,7 @@ def test_says_how_to_launch():
     assert "NotLaunchedError" in done.stderr and "warpline launch" in done.stderr
 
 
-def test_summary_of_gpu_work(monkeypatch):
-    monkeypatch.syspath_prepend(PYTHON_MODULE)
-    monkeypatch.setenv("PATH", str(WARPLINE.parent), prepend=os.pathsep)
+def test_summary_of_gpu_work(api):
     from warpline._display import as_text
     from warpline._result import Result, read_report
 

@@ -87,11 +87,9 @@ static WplCell read_event_id(WplSqlRow *row, const WplSqlColumn *column)
 
 static WplCell read_launch_id(WplSqlRow *row, const WplSqlColumn *column)
 {
-  WplFound launch;
-  return is_of(row, WPL_KINDS_GPU_WORK | WPL_KIND_BIT(WPL_KIND_SYNC)) &&
-                 wpl_links_launch(row->links, row->ref.lane, row->event, &launch)
-             ? WPL_INT_CELL(wpl_event_id(launch.ref))
-             : WPL_EMPTY_CELL;
+  const WplFound *launch =
+      is_of(row, WPL_KINDS_GPU_WORK | WPL_KIND_BIT(WPL_KIND_SYNC)) ? wpl_sql_row_launch(row) : NULL;
+  return launch ? WPL_INT_CELL(wpl_event_id(launch->ref)) : WPL_EMPTY_CELL;
 }
 
 static WplCell read_track_id(WplSqlRow *row, const WplSqlColumn *column)

@@ -55,7 +55,7 @@ WplSqlProjection *wpl_sql_projection_new(WplReport *report, const char *statemen
   WplSqlProjection *projection = g_new0(WplSqlProjection, 1);
   projection->choice = g_strconcat("SELECT rowid FROM ", view->name, parts[2], NULL);
   projection->columns = g_steal_pointer(&columns);
-  projection->cells = g_new(WplCell, n_names);
+  projection->cells = g_new0(WplCell, n_names);
   projection->row = wpl_sql_row_make(report, &projection->steps);
   projection->row.event = &projection->event;
   return projection;
@@ -116,7 +116,15 @@ const WplCell *wpl_sql_projection_read(WplSqlProjection *projection, int64_t eve
   const WplCell *of_args = recall(projection);
   for (guint i = 0; i < projection->columns->len; i++) {
     const WplSqlColumn *column = projection->columns->pdata[i];
-    projection->cells[i] = column->is_of_args ? of_args[i] : column->read(row, column);
+    WplCell *cell = &projection->cells[i];
+    if (column->is_of_args) {
+      *cell = of_args[i];
+      continue;
+    }
+    /* Field by field: one wide load of what was just stored in parts would stall. */
+    WplCell read = column->read(row, column);
+    cell->type = read.type;
+    cell->integer = read.integer;
   }
   return projection->cells;
 }

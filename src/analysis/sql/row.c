@@ -23,6 +23,14 @@ void wpl_sql_row_clear(WplSqlRow *row)
   g_clear_pointer(&row->lines, wpl_code_lines_free);
 }
 
+const WplFound *wpl_sql_row_launch(WplSqlRow *row)
+{
+  if (!wpl_event_ref_equal(row->launch_ref, row->ref))
+    row->has_launch = wpl_links_launch(row->links, row->ref.lane, row->event, &row->launch);
+  row->launch_ref = row->ref;
+  return row->has_launch ? &row->launch : NULL;
+}
+
 const WplOrigin *wpl_sql_row_origin(WplSqlRow *row)
 {
   if (wpl_event_ref_equal(row->origin_ref, row->ref))
@@ -31,10 +39,8 @@ const WplOrigin *wpl_sql_row_origin(WplSqlRow *row)
     row->lines = wpl_code_lines_new(row->report);
     row->origins = wpl_origins_new(row->report, row->lines, WPL_SPAN_ALL);
   }
-  WplFound launch;
-  gboolean has_launch = wpl_links_launch(row->links, row->ref.lane, row->event, &launch);
   row->origin_ref = row->ref;
-  return row->origin = wpl_origin_of_work(row->origins, row->event, has_launch ? &launch : NULL);
+  return row->origin = wpl_origin_of_work(row->origins, row->event, wpl_sql_row_launch(row));
 }
 
 WplCell wpl_sql_row_keep_text(WplSqlRow *row, char *text)

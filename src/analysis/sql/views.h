@@ -23,7 +23,9 @@ typedef struct {
   WplCodeLines *lines; /* these two are made at the first need */
   WplOrigins *origins;
   const WplOrigin *origin;
-  WplEventRef origin_ref;
+  WplEventRef origin_ref, launch_ref; /* of the rows that these are known for */
+  WplFound launch;
+  gboolean has_launch;
 } WplSqlRow;
 
 WplSqlRow wpl_sql_row_make(WplReport *report, WplStepIndex **steps);
@@ -31,6 +33,8 @@ void wpl_sql_row_clear(WplSqlRow *row);
 /* A cell of text that the row takes over, and frees at the next such cell. */
 WplCell wpl_sql_row_keep_text(WplSqlRow *row, char *text);
 WplCell wpl_sql_row_args_json(WplSqlRow *row, WplArgsId args);
+/* NULL if the report has none. */
+const WplFound *wpl_sql_row_launch(WplSqlRow *row);
 /* Of a row of GPU work: where it comes from, and the number of the step that it starts in, or 0. */
 const WplOrigin *wpl_sql_row_origin(WplSqlRow *row);
 uint64_t wpl_sql_row_step(WplSqlRow *row);

@@ -28,7 +28,8 @@ if way == "csv":
 else:
     table = pyarrow.table(warpline.open(path).query(sql))
 seconds, cpu_seconds = time.perf_counter() - began, sum(os.times()[:4]) - sum(before[:4])
-peaks = [resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+both = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+peaks = [resource.getrusage(who).ru_maxrss for who in both]
 size = table.get_total_buffer_size()
 json.dump([table.num_rows, seconds, cpu_seconds, size, sum(peaks) * 1024 - size], sys.stdout)
 """

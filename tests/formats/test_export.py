@@ -58,8 +58,8 @@ def test_csv_agrees_with_the_sql_view(name):
     assert tally(written, *keys, "bytes", "value") == tally(selected, *keys, "bytes", "value")
 
 
-CONTEXT = "launch_id operator shapes types module source_file source_line source_function \
-    source_precision step".split()
+CONTEXT = ["launch_id", "operator", "shapes", "types", "module", "step"]
+CONTEXT += ["source_file", "source_line", "source_function", "source_precision"]
 
 
 def csv_context(path):
@@ -85,8 +85,18 @@ def sqlite_context(path):
 @pytest.mark.parametrize(
     "name, read", [("a.csv", csv_context), ("a.json", chrome_context), ("a.sqlite", sqlite_context)]
 )
-def test_each_export_keeps_the_ids_and_the_context(name, read, tmp_path):
-    report = TESTS / "capture/reports/unfused-attention.warpline"
+def test_each_export_keeps_the_ids_and_the_context(name, read, tmp_path, pytorch_trace):
+    inputs = {"Input Dims": [[8, 8]], "Input type": ["float"]}
+    with_lines = [
+        ("python_function", "/home/me/train.py(7): main", 0, 100),
+        ("python_function", "nn.Module: Linear_0", 1, 90),
+        ("cpu_op", "aten::mm", 2, 20, inputs),
+        ("cuda_runtime", "cudaLaunchKernel", 3, 5, {"correlation": 1}),
+        ("kernel", "gemm", 10, 30, {"correlation": 1}),
+    ]
+    (report := tmp_path / "job").mkdir()
+    pytorch_trace("job/lines.json", with_lines)
+    shutil.copy(TESTS / "capture/reports/short-lock.warpline", report)
     rows = list(read(export(tmp_path / name, report)))
     starts = query(report, "SELECT event_id, start FROM events")
     assert sorted(row[:2] for row in rows) == sorted(tuple(row.values()) for row in starts)
@@ -94,7 +104,7 @@ def test_each_export_keeps_the_ids_and_the_context(name, read, tmp_path):
     written = {event_id: context for event_id, _, context in rows}
     select = f"SELECT event_id, {', '.join(CONTEXT)} FROM"
     work = query(report, f"{select} kernels UNION ALL {select} copies")
-    assert all(any(row[key] for row in work) for key in CONTEXT if key != "module")
+    assert all(any(row[key] for row in work) for key in CONTEXT)
     for row in work:
         kept = written[row["event_id"]]
         assert [str(kept.get(key) or "") for key in CONTEXT] == [
@@ -285,4 +295,6 @@ def test_nothing_is_overwritten_unasked(command, tmp_path):
 
 
 def test_an_unknown_type_is_a_mistake_in_usage():
-    assert "sqlite, chrome, csv, parquet or html" in refusal("export", "-t", "hdf", ALL_PHASES, status=2)
+    assert "sqlite, chrome, csv, parquet or html" in refusal(
+        "export", "-t", "hdf", ALL_PHASES, status=2
+    )

@@ -99,6 +99,8 @@ import json, sys, distributed, warpline
 with distributed.Client(sys.argv[1]) as client:
     there = warpline.analyze(sys.argv[2], client=client)
     rows = warpline.stats("rank_sum", [sys.argv[2]], client=client)
+    table = warpline.open(sys.argv[2], client=client).stats("rank_sum")
+assert list(table) == list(warpline.open(sys.argv[2]).stats("rank_sum"))
 assert rows == warpline.stats("rank_sum", sys.argv[2])
 json.dump(there, sys.stdout)
 """

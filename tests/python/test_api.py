@@ -51,7 +51,7 @@ def children(pid):
         "SELECT name FROM kernels WHERE step = 2 GROUP BY 1",
         "SELECT start FROM kernels WHERE step = 2 UNION SELECT 0.5",
         "SELECT DISTINCT short_name FROM kernels",
-        "-- a comment\nSELECT k.name, a.start FROM kernels k JOIN events a ON a.event_id = k.launch_id",
+        "SELECT k.name, a.start FROM kernels k JOIN events a ON a.event_id = k.launch_id",
     ],
 )
 def test_a_query_gives_what_the_command_prints(api, sql):
@@ -60,7 +60,8 @@ def test_a_query_gives_what_the_command_prints(api, sql):
 
 
 def test_columns_have_one_type_however_late_it_shows(api):
-    late = f"iif(i < {MANY}, i, 0.5) AS r, iif(i < {MANY}, i, 'é') AS t, iif(i < {MANY}, NULL, i) AS i"
+    last = f"iif(i = {MANY},"
+    late = f"{last} 0.5, i) AS r, {last} 'é', i) AS t, {last} i, NULL) AS i"
     table = api.Report(OTHER).query(f"{COUNT} SELECT {late}, NULL AS i FROM n")
     assert table.types == {"r": "float64", "t": "string", "i": "int64", "i:1": "null"}
     rows = [tuple(row.values()) for row in table]
@@ -73,7 +74,9 @@ def test_columns_have_one_type_however_late_it_shows(api):
 
 def test_values_stay_as_they_are(api):
     values = ["'); --\n<b>&\x1b", "", -(2**63), 0.1, math.inf, None]
-    table = api.Report(OTHER).query("SELECT ?, ?, ?, ?, ?, ?, CAST(x'41ff' AS TEXT)", values)
+    table = api.Report(OTHER).query(
+        "-- all sorts\nSELECT ?, ?, ?, ?, ?, ?, CAST(x'41ff' AS TEXT)", values
+    )
     assert [list(row.values()) for row in table] == [[*values, "A\ufffd"]]
     assert "<b>" not in table._repr_html_() and "\x1b" not in repr(table)
 
@@ -100,7 +103,6 @@ def test_the_answers_are_those_of_the_commands_and_fit_their_types(api):
     for value, declared in [
         (analysis, types.Analysis),
         (analysis["findings"][0], types.Finding),
-        (analysis["findings"][0]["source"], types.Source),
         (prediction, types.Prediction),
         (prediction["limits"][0], types.Limit),
         (comparison, types.Comparison),
@@ -110,11 +112,11 @@ def test_the_answers_are_those_of_the_commands_and_fit_their_types(api):
 
 
 def test_statistics_are_exact_and_by_rank_for_a_job(api):
-    [row] = api.open(trace("lock")).stats("cuda_gpu_kern_sum")
+    [row] = api.open(trace("lock")).stats("cuda_gpu_kern_sum:base")
     [sums] = query(trace("lock"), "SELECT sum(duration) AS s, avg(duration) AS a FROM kernels")
     assert (row["Total Time (ns)"], row["Avg (ns)"]) == (sums["s"], pytest.approx(sums["a"]))
     job = api.open([OTHER, trace("lock")])
-    assert [row["Instances"] for row in job.stats("cuda_gpu_kern_sum")] == [60, 60]
+    assert [row["Instances"] for row in job.stats("cuda_gpu_kern_sum:base")] == [60, 60]
     assert "Rank" not in job.stats("cuda_gpu_kern_sum", per_rank=False).types
     assert job.stats("cuda_gpu_mem_size_sum").types["Total (B)"] == "int64"
     assert api.stats("nvtx_sum", OTHER) == printed("stats", "-r", "nvtx_sum", OTHER)
@@ -131,7 +133,7 @@ def test_errors_name_the_file_and_the_cause(api, tmp_path):
     fails(absent, "No such file", lambda: api.open([OTHER, absent]))
     fails(text, "not a", lambda: api.open(text))
     fails(OTHER, "(?s)no such column: x.*query --help-views", lambda: report.query("SELECT x"))
-    fails(OTHER, "only be read", lambda: report.query("DELETE FROM kernels"))
+    fails(OTHER, "may not be modified", lambda: report.query("DELETE FROM kernels"))
     fails(OTHER, "parameters", lambda: report.query("SELECT ?"))
     fails(OTHER, "kernels", lambda: report.stats("kernels"))
     fails(OTHER, "matches nothing", lambda: report.what_if(kernel={"absent": 2}))

@@ -22,7 +22,7 @@ def connect():
 
 
 def by_duckdb(table):
-    found = connect().sql("SELECT * FROM \"table\"")
+    found = connect().sql('SELECT * FROM "table"')
     return [dict(zip(found.columns, row, strict=True)) for row in found.fetchall()]
 
 
@@ -120,4 +120,6 @@ except ImportError as error:
 def test_every_python_needs_only_its_own_library(api, python):
     command = [python, "-S", "-B", "-W", "error::ResourceWarning", "-c", BARE, REPORT]
     done = subprocess.run(command, capture_output=True, text=True, cwd=PYTHON_MODULE)
-    assert "pip install pyarrow" in done.stdout and "ResourceWarning" not in done.stderr, done.stderr
+    assert (
+        "pip install pyarrow" in done.stdout and "ResourceWarning" not in done.stderr
+    ), done.stderr

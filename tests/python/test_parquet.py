@@ -34,7 +34,9 @@ def test_a_job_is_partitioned_by_rank(api, tmp_path, monkeypatch):
     monkeypatch.setattr(api._parquet, "MAX_OPEN_FILES", 2)
     monkeypatch.setattr(api._parquet, "ROW_GROUP_BYTES", 1)
     api.open(job).to_parquet(folder)
-    assert {each.name for each in (folder / "kernels").iterdir()} == {f"rank={i}" for i in range(12)}
+    assert {each.name for each in (folder / "kernels").iterdir()} == {
+        f"rank={i}" for i in range(12)
+    }
     sums = query(
         job,
         """SELECT rank, sum(k.duration) AS ns, sum(k.start - a.start) AS queued

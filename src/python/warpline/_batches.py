@@ -100,4 +100,6 @@ def python_values(column: Column, type_name: str, n_rows: int) -> list[Any]:
         values = list(struct.unpack_from(f"={n_rows}{code}", column.values))
     if not column.n_nulls:
         return values
-    return [each if column.validity[i >> 3] >> (i & 7) & 1 else None for i, each in enumerate(values)]
+    return [
+        each if column.validity[i >> 3] >> (i & 7) & 1 else None for i, each in enumerate(values)
+    ]

@@ -13,8 +13,8 @@
 gboolean wpl_sql_run(WplReport *report, const char *statement, WplRowSink *sink,
                      const WplProgress *progress, GError **error);
 
-/* The same for the Python module, in the form of table/batches.h. The statement has a place for each
- * of the parameters. */
+/* The same for the Python module, in the form of table/batches.h. The statement has a place for
+ * each of the parameters. */
 gboolean wpl_sql_write_batches(WplReport *report, const char *statement, const WplCell *parameters,
                                size_t n_parameters, FILE *out, GError **error);
 

@@ -44,7 +44,10 @@ gboolean wpl_stats_print(const WplStatsReport *stats, const WplStatsRequest *req
       output->document ? wpl_printer_new_in_json(output->document, output->key, &output->options)
                        : wpl_printer_new(output->out, &output->options);
   g_autoptr(WplBatches) batches = output->as_batches ? wpl_batches_new(output->out) : NULL;
-  Section section = {{begin, add}, output, stats, request->report,
+  Section section = {{begin, add},
+                     output,
+                     stats,
+                     request->report,
                      .printer = batches ? wpl_batches_sink(batches) : wpl_printer_sink(printer)};
   gboolean done = output->by_rank
                       ? wpl_stats_run_by_rank(stats, request, output->range, &section.sink, error)

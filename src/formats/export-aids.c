@@ -16,7 +16,8 @@ void wpl_export_walk(WplExportJob *job, const GArray *lanes, WplExportFunc visit
   WplEventRef ref;
   for (const WplEvent *event; !job->error && (event = wpl_merge_next(merge, &ref));) {
     const WplTrack *track = wpl_report_track(report, wpl_report_lane(report, ref.lane)->track);
-    visit(&(WplExportItem){event, wpl_report_label(report, event->label), track, ref.lane, wpl_event_id(ref)},
+    visit(&(WplExportItem){event, wpl_report_label(report, event->label), track, ref.lane,
+                           wpl_event_id(ref)},
           user_data);
     if (++job->n_visited % EVENTS_BETWEEN_CHECKS == 0 && !job->error)
       wpl_progress_step(job->progress, _("Exporting"),

@@ -5,8 +5,8 @@
 #include "semantics/steps/index.h"
 
 const char *const wpl_export_context_names[WPL_N_CONTEXT_COLUMNS] = {
-    "launch_id",   "operator",    "shapes",          "types",            "module",
-    "source_file", "source_line", "source_function", "source_precision", "step",
+    "launch_id",   "operator",        "shapes",           "types", "module", "source_file",
+    "source_line", "source_function", "source_precision", "step",
 };
 
 struct WplExportContext {

@@ -6,7 +6,7 @@
 #include "table/digits.h"
 
 #define HEADER                                                                                     \
-  "kind,name,start,end,duration,pid,tid,device,stream,correlation,rank,domain,bytes,value,args,"  \
+  "kind,name,start,end,duration,pid,tid,device,stream,correlation,rank,domain,bytes,value,args,"   \
   "event_id"
 
 typedef struct {

@@ -1,5 +1,5 @@
-/* The number by which SQL and the exports name an event within its report. It packs the event's lane
- * and its index. */
+/* The number by which SQL and the exports name an event within its report. It packs the event's
+ * lane and its index. */
 #pragma once
 
 #include "report/report.h"

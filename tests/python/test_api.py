@@ -11,11 +11,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from formats.reading import query
 from support.project import TESTS, warpline
 from support.traces import trace
 
 from capture.recording import wait_until
+from formats.reading import query
 
 REPORT = TESTS / "capture/reports/unfused-attention.warpline"
 OTHER = TESTS / "capture/reports/lock.warpline"

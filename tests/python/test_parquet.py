@@ -5,9 +5,10 @@ import sys
 import dask.dataframe
 import pyarrow.parquet
 import pytest
-from formats.reading import query, refusal
 from job.jobs import generate
 from support.project import warpline
+
+from formats.reading import query, refusal
 
 from .test_arrow import REPORT, connect
 

@@ -181,7 +181,8 @@ static int send_rows(const WplReport *report, sqlite3_stmt *statement, int resul
 /* `query` must outlive the connection. */
 static gboolean open_views(Query *query, sqlite3 **opened, GError **error)
 {
-  int result = sqlite3_open_v2(":memory:", opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+  int result =
+      sqlite3_open_v2(":memory:", opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
   sqlite3 *db = *opened;
   if (result != SQLITE_OK || wpl_sql_add_views(db, query->report) != SQLITE_OK ||
       sqlite3_create_function(db, "ncu_command", 1, SQLITE_UTF8, query, make_ncu_command, NULL,
@@ -209,13 +210,14 @@ gboolean wpl_sql_run(WplReport *report, const char *statement, WplRowSink *sink,
          fail_as_sqlite(db, progress, error);
 }
 
-static gboolean bind_parameters(sqlite3_stmt *statement, const WplCell *parameters, size_t n_parameters,
-                     GError **error)
+static gboolean bind_parameters(sqlite3_stmt *statement, const WplCell *parameters,
+                                size_t n_parameters, GError **error)
 {
   int n_places = sqlite3_bind_parameter_count(statement);
   if ((size_t)n_places != n_parameters) {
     g_set_error(error, WPL_ERROR, WPL_ERROR_USAGE,
-                _("the number of parameters is %zu, but the query takes %d"), n_parameters, n_places);
+                _("the number of parameters is %zu, but the query takes %d"), n_parameters,
+                n_places);
     return FALSE;
   }
   for (int i = 0; i < n_places; i++) {
@@ -238,8 +240,8 @@ static void declare_types(sqlite3_stmt *statement, WplBatches *batches)
   gboolean are_certain = !strcasestr(sqlite3_sql(statement), "union");
   for (int i = 0; i < n_columns; i++) {
     const char *type = sqlite3_column_decltype(statement, i);
-    types[i] = !type                              ? WPL_CELL_EMPTY
-               : sqlite3_stricmp(type, "TEXT") == 0 ? WPL_CELL_TEXT
+    types[i] = !type                                   ? WPL_CELL_EMPTY
+               : sqlite3_stricmp(type, "TEXT") == 0    ? WPL_CELL_TEXT
                : sqlite3_strlike("INT%", type, 0) == 0 ? WPL_CELL_INTEGER
                                                        : WPL_CELL_REAL;
     are_certain &= type != NULL;

@@ -11,8 +11,8 @@
 typedef struct {
   WplReport *report;
   WplStepIndex **steps; /* the table's, which outlive a scan; NULL until they are needed */
-  uint64_t number;     /* in a view of anything but events: from 1 */
-  WplEventRef ref;     /* in a view of events */
+  uint64_t number;      /* in a view of anything but events: from 1 */
+  WplEventRef ref;      /* in a view of events */
   const WplEvent *event;
   const WplTrack *track;
 
@@ -63,7 +63,7 @@ struct WplSqlColumn {
   const char *type;
   WplCell (*read)(WplSqlRow *row, const WplSqlColumn *column);
   WplSqlKey key;
-  size_t offset; /* for a `read` that serves several fields of one struct */
+  size_t offset;       /* for a `read` that serves several fields of one struct */
   gboolean is_of_args; /* it follows from the event's arguments and its GPU alone */
 };
 

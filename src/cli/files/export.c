@@ -184,7 +184,8 @@ static int run(const WplCommand *command, int argc, char **argv, GError **error)
   gboolean has_source = FALSE;
   const GOptionEntry options[] = {
       {"type", 't', 0, G_OPTION_ARG_FILENAME, &type_name,
-       N_("The tables of Nsight Systems, JSON for Perfetto, CSV, the SQL views as Parquet, or a page "
+       N_("The tables of Nsight Systems, JSON for Perfetto, CSV, the SQL views as Parquet, or a "
+          "page "
           "to send; by default, as OUT ends"),
        "sqlite|chrome|csv|parquet|html"},
       {"range", 0, 0, G_OPTION_ARG_FILENAME, &range,
@@ -239,8 +240,8 @@ static int run(const WplCommand *command, int argc, char **argv, GError **error)
       !wpl_command_parse_truth("--quiet", extras.quiet, &quiet, error) ||
       !wpl_command_parse_truth("--ts-normalize", extras.normalize, &normalizes, error) ||
       !warn_of_ignored(&extras, !other_suffix && type == WPL_EXPORT_SQLITE, error) ||
-      !wpl_output_settle(&output, argv[1], other_suffix ? other_suffix : wpl_export_type_suffix(type),
-                         error))
+      !wpl_output_settle(&output, argv[1],
+                         other_suffix ? other_suffix : wpl_export_type_suffix(type), error))
     return EXIT_FAILURE;
   choices.windows = (const WplTimeWindow *)(void *)windows->data;
   choices.n_windows = windows->len;
@@ -267,7 +268,8 @@ static int run(const WplCommand *command, int argc, char **argv, GError **error)
 const WplCommand wpl_export_command = {
     .name = "export",
     .arguments = "FILE…",
-    .summary = N_("Write a page to send, SQLite for nsys scripts, JSON for Perfetto, CSV or Parquet"),
+    .summary =
+        N_("Write a page to send, SQLite for nsys scripts, JSON for Perfetto, CSV or Parquet"),
     .examples = "warpline export -t html run.warpline\n"
                 "warpline export -t sqlite -o run.sqlite run.warpline\n"
                 "warpline export -t parquet -o job.parquet rank-*.warpline\n"

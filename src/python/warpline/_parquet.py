@@ -103,6 +103,8 @@ def _write_view(reader: Any, folder: Path, ranks: Any) -> None:
 
 def _check_place(place: Path, views: list[str], overwrite: bool) -> None:
     """Replacing removes a whole folder, so that must hold nothing but an export."""
+    if not place.parent.exists():
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(place))
     if not os.path.lexists(place):
         return
     if not overwrite:

@@ -97,6 +97,15 @@ static int64_t removed_from(const WplEdits *edits, uint32_t id)
   return was->before + was->own - is->before - is->own;
 }
 
+/* The host's speed counts only once a fix has emptied the queue, and then this wait is gone too. */
+static int64_t wait_for_room(const WplReplay *replay, uint32_t call)
+{
+  const WplEvent *event = wpl_node_event(replay, call);
+  return wpl_node(replay, call)->waits == WPL_WAITS_QUEUE
+             ? event->end - event->start - wpl_recorded(replay, call)->own
+             : 0;
+}
+
 /* The call that ends an interruption has no like, so only its own length shows how cold it was. */
 static double share_after_interruption(const WplReplay *replay, uint32_t id, int64_t kept)
 {
@@ -121,7 +130,7 @@ void wpl_edit_warmth(WplEdits *edits)
     for (uint32_t wait = replay->previous[id]; wait != WPL_NO_NODE && wait >= end;
          wait = replay->previous[wait])
       removed += removed_from(edits, wait);
-    away = MIN(away + removed, MAX_INTERRUPTION_NS);
+    away = MIN(away + removed + wait_for_room(replay, id), MAX_INTERRUPTION_NS);
     WplTimes *times = &edits->times[id];
     int64_t kept = times->before + times->own;
     if (away >= MIN_INTERRUPTION_NS) {

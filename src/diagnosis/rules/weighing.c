@@ -107,6 +107,14 @@ static gboolean mends_host(const WplDraft *draft)
   return FALSE;
 }
 
+static gboolean makes_graphs(const WplDraft *draft)
+{
+  for (guint i = 0; i < draft->likely->len; i++)
+    if (g_array_index(draft->likely, WplEdit, i).sort == WPL_EDIT_GRAPHS)
+      return TRUE;
+  return FALSE;
+}
+
 /* Where the profiler dropped work, the GPU may have been busy whatever the host did. */
 static int64_t estimate_gain(const WplEvidence *evidence, const WplDraft *draft)
 {
@@ -268,6 +276,9 @@ static WplFinding make_finding(const Weighing *weighing, const Candidate *candid
   int64_t length = inquiry->length, most = find_bound(weighing, candidate);
   if (is_replayed(weighing, draft) && !unsure)
     length = inquiry->sample->unprofiled - candidate->gain_before;
+  if (!unsure && is_replayed(weighing, draft) && makes_graphs(draft))
+    wpl_say(draft->cure, _("The gain is for the same kernels in a graph. Merging them can gain "
+                           "more."));
   if (draft->changes_results)
     wpl_say(draft->cure, _("This changes numerical results."));
   WplFinding finding = {

@@ -41,23 +41,14 @@ static double find_utilization(WplReport *report)
   return highest;
 }
 
-/* As recorded, of the steps that the findings are about; 0 with none. */
-static double find_mean_step(const WplDiagnosis *diagnosis)
+/* As recorded, of the steps that the findings are about; 0 with none. `count` gets their number. */
+static double find_mean_step(const WplDiagnosis *diagnosis, uint64_t *count)
 {
   for (size_t i = 0; i < diagnosis->n_cases; i++) {
     const WplEvidence *evidence = diagnosis->cases[i].evidence;
-    if (evidence->steps != diagnosis->steps || evidence->processes->len != 1 ||
-        wpl_evidence_count_steps(evidence) == 0)
-      continue;
-    /* Each counts whole, although the judged time begins and ends with GPU work. */
-    double total = 0, count = 0;
-    for (WplStep step = {0}; wpl_steps_next(evidence->steps, &step);) {
-      if (wpl_step_counts_for(&step, evidence->judged)) {
-        total += (double)wpl_span_length(step.span);
-        count++;
-      }
-    }
-    return total / count;
+    if (evidence->steps == diagnosis->steps && evidence->processes->len == 1 &&
+        (*count = wpl_evidence_count_steps(evidence)) > 0)
+      return (double)wpl_span_length(evidence->judged) / wpl_evidence_steps_worth(evidence);
   }
   return 0;
 }
@@ -98,8 +89,13 @@ static void append_busy(GString *text, const WplDiagnosis *diagnosis)
       count = steps->n_steps;
       length = (steps->steady.end - steps->steady.start) / (int64_t)count;
     }
-    double mean = find_mean_step(diagnosis);
-    if (count > 1 && mean > 0 && fabs(mean - (double)length) > MEAN_DIFFERENCE * (double)length)
+    uint64_t n_judged = 0;
+    double mean = find_mean_step(diagnosis, &n_judged);
+    if (count > 1 && n_judged > count)
+      g_string_append_printf(text, _("%s steps of %s and %s more (mean %s), "), WPL_COUNT(count),
+                             WPL_DURATION(length), WPL_COUNT(n_judged - count), WPL_DURATION(round(mean)));
+    else if (count > 1 && mean > 0 &&
+             fabs(mean - (double)length) > MEAN_DIFFERENCE * (double)length)
       g_string_append_printf(text, _("%s steps of %s (mean %s), "), WPL_COUNT(count),
                              WPL_DURATION(length), WPL_DURATION(round(mean)));
     else
@@ -248,6 +244,12 @@ static void note_start_up(const WplDiagnosis *diagnosis, GString *note)
   if (!steps->main || steps->phases[WPL_PHASE_WARM_UP].durations.count > 0)
     say_phase(diagnosis, note, slowest, (WplSpan){started, judged.start},
               _("Warm-up then takes %s."));
+  if (slowest->n_settled)
+    wpl_say(
+        note,
+        _("Until then, one line of the loop compiles or tunes kernels %s times, as it may again "
+          "for new shapes."),
+        WPL_COUNT(slowest->n_settled));
   WplSpan after = {judged.end, slowest->time.active.end};
   if ((double)(after.end - after.start) > NOTABLE_SHARE * (double)(judged.end - judged.start))
     say_phase(diagnosis, note, slowest, after, _("After the last step, GPU work goes on for %s."));

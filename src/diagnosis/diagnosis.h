@@ -39,7 +39,7 @@ typedef struct {
   int64_t gain_ns;     /* what the cure is predicted to save; negative if the trace can't tell */
   int64_t max_gain_ns; /* the most that any cure can save */
   int64_t length_ns;   /* that time itself, without the profiler's cost where that is known */
-  uint64_t n_steps;    /* in it; 0 with none */
+  double n_steps;      /* that it is worth; 0 with none */
   double share;        /* the gain over the length, 0 to 1 */
   const char *place;   /* the range that holds most of the cost; nullable */
   WplTrackId gpu;      /* where it costs most; 0 if it is about no GPU */

@@ -92,6 +92,13 @@ uint64_t wpl_evidence_count_steps(const WplEvidence *evidence)
   return wpl_replay_count_steps(steps, judged);
 }
 
+double wpl_evidence_steps_worth(const WplEvidence *evidence)
+{
+  /* Where processes take turns, it reaches beyond these steps, and all of them count. */
+  return evidence->processes->len > 1 ? (double)MAX(1, wpl_evidence_count_steps(evidence))
+                                      : MAX(1, wpl_steps_within(evidence->steps, evidence->judged));
+}
+
 typedef struct {
   WplEvidence *evidence;
   WplGapJudge gaps;
@@ -241,7 +248,7 @@ static gboolean gather_gpu(Gathering *gathering, WplLinks *links, const WplProgr
   WplSpan steady = evidence->judged = choose_judged_time(evidence, progress);
   if (evidence->lines && !is_narrowed(evidence))
     evidence->judged = wpl_widen_to_recompiles(lexicon->report, process_at(evidence, 0),
-                                               evidence->time.active, steady);
+                                               evidence->time.active, steady, &evidence->n_settled);
   evidence->is_widened = evidence->judged.start < steady.start || evidence->judged.end > steady.end;
   evidence->judged_launch = evidence->judged.start;
 

@@ -16,6 +16,7 @@ typedef struct {
   /* The steady steps; or with none, from the end of the warm-up to that of the last work. */
   WplSpan judged;
   gboolean is_widened;   /* beyond that, to compilations that keep recurring */
+  guint n_settled;       /* how often one line of the loop compiled before that, if often */
   int64_t judged_launch; /* when the first work in it was launched */
   int64_t run_start;     /* the first event of its processes */
 
@@ -60,6 +61,8 @@ WplLedger *wpl_evidence_idle_in(const WplEvidence *evidence, WplSpan span,
 
 /* Those in `judged`; 0 if that reaches so far beyond them that it can't be told by the step. */
 uint64_t wpl_evidence_count_steps(const WplEvidence *evidence);
+/* What to divide its length by for the mean step, if it has steps. */
+double wpl_evidence_steps_worth(const WplEvidence *evidence);
 
 /* The lanes (of WplLaneId) of its processes that hold any of `kinds`. */
 GArray *wpl_evidence_host_lanes(const WplEvidence *evidence, WplKindMask kinds);

@@ -25,9 +25,11 @@ void wpl_finding_write_json(WplJson *json, const WplFinding *finding, const char
   wpl_json_known_int(json, "predicted_gain_ns", finding->gain_ns, finding->gain_ns >= 0);
   wpl_json_int(json, "max_gain_ns", finding->max_gain_ns);
   wpl_json_bool(json, "after_other_fixes", finding->is_further);
-  int64_t n_steps = (int64_t)MAX(1, finding->n_steps);
-  wpl_json_known_int(json, "step_ns", finding->length_ns / n_steps, finding->n_steps > 0);
-  wpl_json_known_int(json, "predicted_step_ns", (finding->length_ns - finding->gain_ns) / n_steps,
+  double n_steps = MAX(1, finding->n_steps);
+  wpl_json_known_int(json, "step_ns", (int64_t)((double)finding->length_ns / n_steps),
+                     finding->n_steps > 0);
+  wpl_json_known_int(json, "predicted_step_ns",
+                     (int64_t)((double)(finding->length_ns - finding->gain_ns) / n_steps),
                      finding->n_steps > 0 && finding->gain_ns >= 0);
   wpl_code_line_write_json(json, finding->source, source_text);
   wpl_json_begin_object(json, "evidence");

@@ -91,6 +91,7 @@ diagnosis_sources = files(
   'rules/weighing.c',
   'step-reports.c',
   'survey/calls.c',
+  'survey/helpers.c',
   'survey/host-time.c',
   'survey/interludes.c',
   'survey/lulls.c',

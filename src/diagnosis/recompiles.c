@@ -6,6 +6,8 @@
 /* A program that is settling on its shapes compiles a call fewer times than this. */
 #define MIN_COMPILATIONS 5
 #define MAX_LAST_CALLS 4096
+/* Compiling has ended if the loop then runs without it for one part in this many of that time. */
+#define SETTLED_FRACTION 2
 
 /* One path through the user's code that compiles. */
 typedef struct {
@@ -116,8 +118,9 @@ static gboolean is_in_loop(const Search *search, WplTrackId thread, const Site *
 }
 
 WplSpan wpl_widen_to_recompiles(WplReport *report, WplTrackId process, WplSpan active,
-                                WplSpan steady)
+                                WplSpan steady, guint *n_settled)
 {
+  *n_settled = 0;
   WplTrackId thread = process ? wpl_main_thread(report, process) : 0;
   if (!thread)
     return steady;
@@ -137,8 +140,13 @@ WplSpan wpl_widen_to_recompiles(WplReport *report, WplTrackId process, WplSpan a
   WplSpan widened = steady;
   GHashTableIter each;
   g_hash_table_iter_init(&each, sites);
-  for (const Site *site; g_hash_table_iter_next(&each, NULL, (void **)&site);)
-    if (site->count >= MIN_COMPILATIONS && is_in_loop(&search, thread, site, steady))
+  for (const Site *site; g_hash_table_iter_next(&each, NULL, (void **)&site);) {
+    if (site->count < MIN_COMPILATIONS || !is_in_loop(&search, thread, site, steady))
+      continue;
+    if (steady.end - site->again.end > wpl_span_length(site->again) / SETTLED_FRACTION)
+      *n_settled = MAX(*n_settled, site->count);
+    else
       widened = (WplSpan){MIN(widened.start, site->again.start), MAX(widened.end, site->again.end)};
+  }
   return (WplSpan){MAX(widened.start, active.start), MIN(widened.end, active.end)};
 }

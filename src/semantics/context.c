@@ -21,6 +21,20 @@ void wpl_context_move(WplContext *context, int64_t time)
   }
 }
 
+gboolean wpl_call_is_within(WplLinks *links, const WplFound *call,
+                            gboolean (*is_range)(const char *name))
+{
+  WplReport *report = wpl_links_report(links);
+  g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(WplFound));
+  wpl_links_ranges(links, wpl_lane_track(report, call->ref.lane)->thread,
+                   (WplSpan){call->event.start, call->event.end}, WPL_KINDS_RANGE, WPL_RANGES_OWN,
+                   ranges);
+  for (guint i = 0; i < ranges->len; i++)
+    if (is_range(wpl_report_label(report, g_array_index(ranges, WplFound, i).event.label)->name))
+      return TRUE;
+  return FALSE;
+}
+
 typedef struct {
   WplLinks *links;
   const WplEvent *range;

@@ -41,6 +41,11 @@ static inline const WplContext *wpl_context_at(WplContext *context, int64_t time
   return context;
 }
 
+/* Whether the call is within a range or an operator of its own thread whose name `is_range` takes.
+ */
+gboolean wpl_call_is_within(WplLinks *links, const WplFound *call,
+                            gboolean (*is_range)(const char *name));
+
 /* Calls `visit` for the GPU work launched within the range `range` on `lane`, borrowed launches
  * included, launch by launch. An unfinished range has none. Stops, returning FALSE, when `visit`
  * does. */

@@ -22,6 +22,9 @@ static const struct {
     {WPL_ERRAND_OUTPUT, "cupy/_io/", "save*"},
     {WPL_ERRAND_OUTPUT, "json/__init__.py", "dump"},
     {WPL_ERRAND_OUTPUT, "csv.py", "write*"},
+    {WPL_ERRAND_OUTPUT, "gzip.py", "write"},
+    {WPL_ERRAND_OUTPUT, "h5py/", "create_dataset __setitem__ flush"},
+    {WPL_ERRAND_OUTPUT, "imageio/", "imwrite imsave mimwrite append_data"},
     {WPL_ERRAND_OUTPUT, "pandas/core/", "to_csv to_json to_parquet to_pickle"},
     {WPL_ERRAND_OUTPUT, "logging/__init__.py", "emit flush"},
     {WPL_ERRAND_OUTPUT, "tqdm/", "display"},
@@ -45,6 +48,7 @@ static const struct {
     {WPL_ERRAND_DECODE, "datasets/", "__getitem__ __getitems__"},
 
     {WPL_ERRAND_EMPTY_CACHE, "torch/", "empty_cache"},
+    {WPL_ERRAND_ANOMALY, "torch/fx/traceback.py", "format_stack"},
     {WPL_ERRAND_AWAIT_GPU, "jax/_src/", "block_until_ready device_get _value"},
 
     {WPL_ERRAND_COMPILE_JAX, "jax/_src/compiler.py"},
@@ -76,7 +80,9 @@ static const Row function_rows[] = {
                         "std::basic_ostream<* std::ostream::*"},
     {WPL_ERRAND_EMPTY_CACHE, "THCPModule_emptyCache*"},
     {WPL_ERRAND_COMPILE_JAX, "xla::gpu::GpuCompiler::* xla::PjRtCApiClient::Compile*"},
-    {WPL_ERRAND_TUNE_CUDNN, "cudnnFindConvolution* cudnnBackendFinalize"},
+    {WPL_ERRAND_AWAIT_GPU, "jax::PyArray::BlockUntilReady* jax::PyArray::ToNumpyArray*"},
+    {WPL_ERRAND_TUNE_CUDNN, "cudnnFindConvolution*"},
+    {WPL_ERRAND_PLAN_CUDNN, "cudnnBackendFinalize"},
     {WPL_ERRAND_COMPILE_CUDA, "nvrtcCompileProgram"},
 };
 
@@ -249,6 +255,24 @@ gboolean wpl_operator_waits_to_tune(const WplLabel *label)
 {
   return matches("aten::cudnn_convolution* aten::convolution_backward* aten::miopen_convolution*",
                  label->name);
+}
+
+gboolean wpl_operator_is_cudnn_attention(const char *name)
+{
+  return matches("aten::_scaled_dot_product_cudnn_attention* aten::_cudnn_attention*", name);
+}
+
+gboolean wpl_operator_checks_for_anomalies(const char *name)
+{
+  return g_str_equal(name, "aten::_is_any_true");
+}
+
+gboolean wpl_operator_waits_for_size(const char *name)
+{
+  return matches("aten::index aten::index_put* aten::nonzero* aten::argwhere aten::where "
+                 "aten::masked_select aten::unique* aten::_unique* aten::repeat_interleave "
+                 "aten::bincount",
+                 name);
 }
 
 /* The innermost first. */

@@ -15,6 +15,7 @@ typedef enum {
   WPL_ERRAND_DATASET, /* a DataLoader that makes its batches on the calling thread */
   WPL_ERRAND_DECODE,  /* images, sound, text or tables, outside a DataLoader */
   WPL_ERRAND_EMPTY_CACHE,
+  WPL_ERRAND_ANOMALY, /* noting an operator's stack, for PyTorch's anomaly detection */
   WPL_ERRAND_AWAIT_GPU,
   /* These make code. GPU work within all but the first is that of tuning. */
   WPL_ERRAND_TRACE_JAX,
@@ -23,6 +24,8 @@ typedef enum {
   WPL_ERRAND_COMPILE_TRITON,
   WPL_ERRAND_TUNE_TRITON,
   WPL_ERRAND_TUNE_CUDNN,
+  WPL_ERRAND_PLAN_CUDNN,
+  WPL_ERRAND_PLAN_ATTENTION, /* the same, for attention */
   WPL_ERRAND_COMPILE_CUDA,
   WPL_N_ERRANDS,
 } WplErrand;
@@ -49,6 +52,11 @@ WplErrand wpl_errand_within(WplErrand outer, WplErrand inner);
 
 /* Whether an operator waits for the GPU only to time cuDNN's algorithms. */
 gboolean wpl_operator_waits_to_tune(const WplLabel *label);
+gboolean wpl_operator_is_cudnn_attention(const char *name);
+/* Anomaly detection runs this on each gradient, and reads the result. */
+gboolean wpl_operator_checks_for_anomalies(const char *name);
+/* If such an operator reads a value from the GPU, that is the size of its result. */
+gboolean wpl_operator_waits_for_size(const char *name);
 
 typedef enum {
   WPL_ORDER_UNKNOWN,

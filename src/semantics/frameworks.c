@@ -44,10 +44,12 @@ WplFramework wpl_framework_of_work(WplReport *report, WplLabelId work, WplStackI
   return found;
 }
 
-char *wpl_jitted_function_of(WplReport *report, const WplEvent *work)
+gboolean wpl_report_has_cupy(WplReport *report)
 {
-  g_autofree WplArgs *args = wpl_report_args(report, work->args);
-  return g_strdup(wpl_args_text(args, "hlo_module", NULL));
+  for (WplStackId id = 1; id <= wpl_report_n_frames(report); id++)
+    if (strstr(wpl_report_frame(report, id)->module, marks[WPL_FRAMEWORK_CUPY].folder))
+      return TRUE;
+  return FALSE;
 }
 
 WplFramework wpl_framework_under(WplReport *report, WplCodeLines *lines, WplStackId stack,

@@ -17,9 +17,9 @@ typedef enum {
 /* From the work's name, and the stack of its launch, which may be 0. */
 WplFramework wpl_framework_of_work(WplReport *report, WplLabelId work, WplStackId launch);
 
-/* The jitted function that the work belongs to, as JAX's traces give it; or NULL. The caller frees
- * it. */
-char *wpl_jitted_function_of(WplReport *report, const WplEvent *work);
+/* Whether any stack passes through CuPy. It launches the user's kernels from native code, so those
+ * launches show Python alone. This may read every frame. */
+gboolean wpl_report_has_cupy(WplReport *report);
 
 /* The framework that the user's `line` had called, on a stack of that line's. */
 WplFramework wpl_framework_under(WplReport *report, WplCodeLines *lines, WplStackId stack,

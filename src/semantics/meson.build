@@ -15,6 +15,7 @@ semantics_sources = files(
   'names.c',
   'origins.c',
   'profiler-code.c',
+  'xla.c',
   'sampled-graphs.c',
   'watched.c',
   'job/clocks.c',

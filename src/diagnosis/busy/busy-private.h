@@ -38,6 +38,7 @@ typedef struct {
   WplPiece *pieces, *end;
   WplCodeLines *lines;
   /* private */
+  WplLinks *links;
   WplOperatorCalls *calls;
   WplOrigins *origins;
   const WplSampled *origins_of;

@@ -8,7 +8,7 @@ static const WplBusyRule rules[] = {
     {"per-parameter-loop", N_("A loop over parameters"), wpl_busy_parameter_loop},
     {"unfused-optimizer", N_("An optimizer that is not fused"), wpl_busy_unfused_optimizer},
     {"unfused-chain", N_("Elementwise work that is not fused"), wpl_busy_chains},
-    {"device-copies", N_("Copies within the GPU"), wpl_busy_copies},
+    {WPL_DEVICE_COPIES, N_("Copies within the GPU"), wpl_busy_copies},
     {"float64", N_("Work in float64"), wpl_busy_float64},
     {"no-tensor-cores", N_("Unused tensor cores"), wpl_busy_no_tensor_cores},
     {"wide-type", N_("Products that could use a narrower type"), wpl_busy_wide_type},

@@ -7,4 +7,6 @@
 
 #include "diagnosis/rules/rules.h"
 
+#define WPL_DEVICE_COPIES "device-copies"
+
 WplRuleFunc wpl_rule_busy_gpu;

@@ -1,6 +1,8 @@
 /* The GPU work of the sampled replays, with what the rules need to know of each piece. */
 #include "diagnosis/busy/busy-private.h"
 #include "report/vocabulary.h"
+#include "semantics/context.h"
+#include "semantics/xla.h"
 
 /* Mixes a pointer or a label with a stack. */
 #define SITE_FACTOR UINT64_C(0x9E3779B97F4A7C15)
@@ -96,6 +98,33 @@ static void add_replay(WplCensus *census, WplTrackId gpu, const WplSampled *samp
   }
 }
 
+static gboolean is_of_call(const WplPiece *piece, const WplJitCall *calls, const WplCensus *census,
+                           WplEventRef range)
+{
+  return piece && wpl_event_ref_equal(calls[piece - census->pieces].range, range);
+}
+
+/* XLA names nearly any kernel a fusion. What it has compiled together is as fused as it gets, and
+ * the copies in its loops are its own affair. */
+static void correct_by_jit_calls(WplCensus *census)
+{
+  g_autofree WplJitCall *calls = g_new0(WplJitCall, census->end - census->pieces);
+  WPL_FOR_PIECES (piece, census)
+    if (wpl_piece_launch(piece))
+      calls[piece - census->pieces] = wpl_jit_call_of(census->links, wpl_piece_launch(piece));
+  WPL_FOR_PIECES (piece, census) {
+    const WplJitCall *call = &calls[piece - census->pieces];
+    if (call->is_one_operation)
+      piece->traits.flags &= ~WPL_KERNEL_FUSED;
+    else if (call->function &&
+             (is_of_call(wpl_piece_neighbour(census, piece, -1), calls, census, call->range) ||
+              is_of_call(wpl_piece_neighbour(census, piece, 1), calls, census, call->range)))
+      piece->traits.flags |= WPL_KERNEL_FUSED;
+    if (call->is_in_loop && piece->traits.role >= WPL_ROLE_COPY)
+      piece->traits.maker = WPL_MAKER_XLA;
+  }
+}
+
 static int compare_pieces(const void *first, const void *second)
 {
   const WplPiece *a = first, *b = second;
@@ -131,6 +160,7 @@ WplCensus *wpl_census_new(const WplInquiry *inquiry)
       inquiry->framework,
       .calls = wpl_report_has_operators(report) ? wpl_operator_calls_new(report) : NULL,
       .lines = wpl_places_lines(inquiry->places),
+      .links = wpl_links_new(report),
   };
   g_autoptr(GHashTable) known = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   GArray *pieces = g_array_sized_new(FALSE, FALSE, sizeof(WplPiece), 1);
@@ -141,6 +171,8 @@ WplCensus *wpl_census_new(const WplInquiry *inquiry)
   census->pieces = (WplPiece *)(void *)g_array_free(pieces, FALSE);
   census->end = census->pieces + n_pieces;
   sum_calls(census);
+  if (census->framework == WPL_FRAMEWORK_JAX)
+    correct_by_jit_calls(census);
   return census;
 }
 
@@ -148,6 +180,7 @@ void wpl_census_free(WplCensus *census)
 {
   g_clear_pointer(&census->origins, wpl_origins_free);
   g_clear_pointer(&census->calls, wpl_operator_calls_free);
+  wpl_links_free(census->links);
   g_free(census->pieces);
   g_free(census->gpu);
   g_free(census);
@@ -253,16 +286,5 @@ gboolean wpl_piece_is_within(WplCensus *census, const WplPiece *piece,
 {
   const WplOrigin *origin = wpl_piece_origin(census, piece);
   const WplFound *call = origin->forward.ref.lane ? &origin->forward : wpl_piece_launch(piece);
-  if (!call)
-    return FALSE;
-  g_autoptr(WplLinks) links = wpl_links_new(census->report);
-  g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(WplFound));
-  wpl_links_ranges(links, wpl_lane_track(census->report, call->ref.lane)->thread,
-                   (WplSpan){call->event.start, call->event.end}, WPL_KINDS_RANGE, WPL_RANGES_OWN,
-                   ranges);
-  for (guint i = 0; i < ranges->len; i++)
-    if (is_range(
-            wpl_report_label(census->report, g_array_index(ranges, WplFound, i).event.label)->name))
-      return TRUE;
-  return FALSE;
+  return call && wpl_call_is_within(census->links, call, is_range);
 }

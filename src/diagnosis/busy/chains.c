@@ -202,7 +202,7 @@ gboolean wpl_busy_chains(WplBusyCase *draft)
 {
   WplCensus *census = draft->census;
   WPL_FOR_PIECES (piece, census)
-    if (census->framework < WPL_FRAMEWORK_CUPY && piece->traits.maker == WPL_MAKER_USER &&
+    if (census->framework <= WPL_FRAMEWORK_CUPY && piece->traits.maker == WPL_MAKER_USER &&
         piece->ns >= MIN_KERNEL_NS && looks_pointwise(census, piece))
       piece->traits.role = WPL_ROLE_POINTWISE;
   double spare_ns = 0;

@@ -265,7 +265,7 @@ void wpl_job_find_straggler(const WplJob *job, GArray *findings)
       .gain_ns = gain,
       .max_gain_ns = MIN(length, MAX(straggler->lateness, cause->doing.ns - cause->of_peers)),
       .length_ns = length,
-      .n_steps = n_steps,
+      .n_steps = (double)n_steps,
       .share = (double)gain / (double)length,
       .source = cause->doing.line.file ? g_memdup2(&cause->doing.line, sizeof(WplCodeLine)) : NULL,
   };

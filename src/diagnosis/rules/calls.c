@@ -3,6 +3,8 @@
 
 #include "analysis/source-text.h"
 #include "base/i18n.h"
+#include "diagnosis/busy/busy.h"
+#include "semantics/context.h"
 
 /* Fewer are single events, and no habit of the program. */
 #define MIN_REPEATED_CALLS 4
@@ -18,13 +20,12 @@
 /* A line whose waits cost less than one part in this many is likely to stay as it is. */
 #define MINOR_FRACTION 10
 
+#define MAX_EXAMINED_WAITS 32
+
 /* Small copies wait as any synchronization does, and so do large ones that block. */
 static gboolean blocks(const WplStretch *stretch, const void *survey)
 {
-  return stretch->call != WPL_NO_NODE &&
-         (stretch->sync != WPL_NO_NODE ||
-          ((const WplSurvey *)survey)->items[stretch->item].nodes[stretch->call].waits ==
-              WPL_WAITS_COPY);
+  return wpl_stretch_blocks(survey, stretch);
 }
 
 /* The host loses its lead by waiting, and the GPU pays for that until the lead would have been used
@@ -122,7 +123,8 @@ static void fix_waits(const WplInquiry *inquiry, WplDraft *draft, const WplHabit
                      wpl_line_tally_get(waits->counts, wait->line) < of_source / MINOR_FRACTION;
     GArray *fix = stays ? draft->best : draft->likely;
     wpl_fix_stop_waiting(fix, wait);
-    if (wait->call == WPL_NO_NODE || wait->detail == WPL_DETAIL_BLOCKING_LAUNCH)
+    if (wait->call == WPL_NO_NODE || wait->is_delegated ||
+        wait->detail == WPL_DETAIL_BLOCKING_LAUNCH)
       wpl_fix_drop_time(fix, wait);
     if (stays || waits->n_tight <= waits->n_waits / 2)
       continue;
@@ -167,6 +169,8 @@ static const struct {
              "cudaMemcpyAsync from pinned memory."),
           [WPL_FRAMEWORK_CUPY] = N_("Make the values on the GPU, or send them once before the "
                                     "loop, or together in one array."),
+          [WPL_FRAMEWORK_JAX] = N_("Make the values within the jitted function, or send them once "
+                                   "before the loop, with jax.device_put."),
           [WPL_FRAMEWORK_PYTORCH] =
               N_("Make the tensor on the GPU, or send it once before the loop, or send the whole "
                  "batch together. Otherwise pin it and pass non_blocking=True.")}},
@@ -177,6 +181,10 @@ static const struct {
           [WPL_FRAMEWORK_CUPY] = N_("Keep the value on the GPU, and read it less often or many at "
                                     "once. float(), .item(), .get() and an `if` on an array all "
                                     "wait."),
+          [WPL_FRAMEWORK_JAX] =
+              N_("Keep the values on the GPU, and read them after the loop or less "
+                 "often. float(), .item(), np.asarray(), printing and an `if` on "
+                 "an array all wait."),
           [WPL_FRAMEWORK_PYTORCH] =
               N_("Keep the values on the GPU, and read them together or less often. .item(), "
                  ".cpu(), printing and an `if` on a tensor all wait; so does indexing with a mask, "
@@ -197,6 +205,66 @@ static void say_exposed_work(const WplInquiry *inquiry, WplDraft *draft)
   wpl_say(draft->summary, _("Meanwhile the host mostly runs %s."), phrase);
 }
 
+/* Whether most of the waits read what anomaly detection has just computed. */
+static gboolean checks_for_anomalies(const WplInquiry *inquiry, const WplHabitSum *sum)
+{
+  g_autoptr(WplLinks) links = wpl_links_new(inquiry->lexicon->report);
+  guint n_looks = MIN(sum->stretches->len, MAX_EXAMINED_WAITS), n_checks = 0;
+  for (guint i = 0; i < n_looks; i++) {
+    const WplStretch *wait = wpl_habit_stretch(sum, (uint64_t)i * sum->stretches->len / n_looks);
+    const WplNode *nodes = inquiry->survey->items[wait->item].nodes;
+    uint32_t before = wait->work == WPL_NO_NODE ? WPL_NO_NODE : nodes[wait->work].previous;
+    n_checks += before != WPL_NO_NODE && nodes[before].launch != WPL_NO_NODE &&
+                wpl_call_is_within(links, &nodes[nodes[before].launch].found,
+                                   wpl_operator_checks_for_anomalies);
+  }
+  return n_checks > n_looks / 2;
+}
+
+/* The checks run in the backward pass, so the line to name is the one that waits for that. */
+static void blame_anomaly_detection(const WplInquiry *inquiry, WplDraft *draft)
+{
+  const WplSurvey *survey = inquiry->survey;
+  WplReport *report = inquiry->lexicon->report;
+  WplTrackId main = wpl_main_thread(report, survey->process);
+  WplStackId stack = main ? wpl_thread_stack_at(report, main, draft->cost.worst.start) : 0;
+  draft->title = _("Anomaly detection");
+  draft->depth = WPL_DEPTH_ROOT;
+  wpl_say(draft->summary, _("PyTorch's anomaly detection checks each gradient for NaN."));
+  wpl_draft_say_source(inquiry, draft,
+                       wpl_code_line_of_stack(wpl_places_lines(inquiry->places), stack));
+  g_string_assign(draft->cure,
+                  _("Turn it off unless you are debugging: remove set_detect_anomaly(True), "
+                    "detect_anomaly() or Lightning's detect_anomaly=True."));
+  for (guint i = 0; i < survey->stretches->len; i++)
+    if (g_array_index(survey->stretches, WplStretch, i).errand == WPL_ERRAND_ANOMALY)
+      wpl_fix_drop_time(draft->likely, &g_array_index(survey->stretches, WplStretch, i));
+}
+
+static void explain_waits(const WplInquiry *inquiry, WplDraft *draft, const Waits *waits,
+                          WplDetail sort)
+{
+  wpl_habit_say_where(
+      inquiry, draft,
+      &(WplHabitSum){.time = waits->cost.ns, .names = waits->names, .lines = waits->lines});
+  WplEntry range = wpl_ledger_top(waits->names, WPL_BY_RANGE, NULL);
+  if (sort == WPL_DETAIL_DOWNLOAD && range.cost.ns > waits->cost.ns / 2 &&
+      wpl_operator_waits_for_size(range.key.range->text)) {
+    wpl_say(draft->summary,
+            _("%s needs that value, because the size of its result depends on the "
+              "data."),
+            range.key.range->brief);
+    g_string_assign(draft->cure,
+                    _("Keep the sizes fixed: use torch.where or masked_fill, or multiply by the "
+                      "mask, in place of indexing with it or calling nonzero()."));
+  } else {
+    g_string_assign(draft->cure, wpl_advice(inquiry, sorts_of_wait[sort].cures));
+  }
+  say_exposed_work(inquiry, draft);
+  if (draft->depth == WPL_DEPTH_ROOT)
+    wpl_say(draft->summary, _("The loop's small copies and kernels take time as well."));
+}
+
 void wpl_rule_excess_sync(WplInquiry *inquiry)
 {
   g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, WPL_HABIT_SYNCHRONIZING, NULL, NULL);
@@ -212,25 +280,43 @@ void wpl_rule_excess_sync(WplInquiry *inquiry)
   WplDraft *draft =
       wpl_draft_new(inquiry, "excess-sync", _("Too much synchronization"), WPL_DEPTH_MEANS);
   draft->cost = waits.cost;
-  if (sort == WPL_DETAIL_DOWNLOAD && waits.n_tight > waits.n_waits / 2)
+  if (sort == WPL_DETAIL_DOWNLOAD && waits.n_tight > waits.n_waits / 2) {
     draft->depth = WPL_DEPTH_ROOT;
-  else if (sort == WPL_DETAIL_UPLOAD || sort == WPL_DETAIL_DOWNLOAD)
+  } else if (sort == WPL_DETAIL_UPLOAD || sort == WPL_DETAIL_DOWNLOAD) {
     draft->min_share = WPL_MIN_SHARE_OF_USUAL;
+    /* No graph can span a wait, so where a step has many, they have to go first. */
+    if (inquiry->n_steps && waits.n_waits >= MIN_REPEATED_CALLS * (double)inquiry->n_steps)
+      draft->depth = WPL_DEPTH_LOOP;
+  }
   wpl_say(draft->summary, _(sorts_of_wait[sort].lead),
           wpl_inquiry_times(inquiry, waits.n_waits).text,
           wpl_inquiry_time(inquiry, waits.cost.ns).text);
-  wpl_habit_say_where(inquiry, draft,
-                      &(WplHabitSum){.time = waits.cost.ns, .names = names, .lines = lines});
-  say_exposed_work(inquiry, draft);
-  if (draft->depth == WPL_DEPTH_ROOT)
-    wpl_say(draft->summary, _("The loop's small copies and kernels take time as well."));
-  g_string_assign(draft->cure, wpl_advice(inquiry, sorts_of_wait[sort].cures));
+  if (sort == WPL_DETAIL_DOWNLOAD && checks_for_anomalies(inquiry, &sum))
+    blame_anomaly_detection(inquiry, draft);
+  else
+    explain_waits(inquiry, draft, &waits, sort);
   fix_waits(inquiry, draft, &sum, &waits);
 }
 
 static gboolean releases(const WplStretch *stretch, const void *unused)
 {
   return stretch->detail == WPL_DETAIL_FREE || stretch->errand == WPL_ERRAND_EMPTY_CACHE;
+}
+
+/* A result that grows needs a larger block each time, so the finding about its copies has the
+ * cause.
+ */
+static void yield_to_growth(const WplInquiry *inquiry, WplDraft *churn)
+{
+  for (guint i = 0; churn->source && i < inquiry->drafts->len; i++) {
+    WplDraft *other = inquiry->drafts->pdata[i];
+    if (other->source != churn->source || !g_str_equal(other->rule, WPL_DEVICE_COPIES))
+      continue;
+    g_array_append_vals(other->likely, churn->likely->data, churn->likely->len);
+    wpl_say(other->summary, _("That line also has to allocate memory again and again."));
+    g_string_truncate(churn->summary, 0);
+    return;
+  }
 }
 
 void wpl_rule_alloc_churn(WplInquiry *inquiry)
@@ -268,4 +354,5 @@ void wpl_rule_alloc_churn(WplInquiry *inquiry)
                   empties ? _("Don't call empty_cache() in the loop. It waits for the GPU, and the "
                               "next step has to allocate all that memory again.")
                           : wpl_advice(inquiry, cures));
+  yield_to_growth(inquiry, draft);
 }

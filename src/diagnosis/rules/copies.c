@@ -279,7 +279,9 @@ static void judge_overlap(WplInquiry *inquiry)
   wpl_habit_say_where(inquiry, draft, &sum);
   g_string_assign(
       draft->cure,
-      traffic.in_line > traffic.exposed / 2
+      inquiry->framework == WPL_FRAMEWORK_JAX
+          ? _("Send the next batch ahead of its step, with jax.device_put.")
+      : traffic.in_line > traffic.exposed / 2
           ? _("Copy the next piece on a second stream, without blocking, while the "
               "kernels work on this one.")
           : _("The copies have a stream of their own already. Start each one piece "

@@ -34,7 +34,7 @@ WplPhrase wpl_inquiry_time(const WplInquiry *inquiry, int64_t ns)
   WplPhrase phrase;
   if (inquiry->n_steps > 1)
     g_snprintf(phrase.text, sizeof phrase.text, _("%s a step"),
-               WPL_DURATION(round((double)ns / (double)inquiry->n_steps)));
+               WPL_DURATION(round((double)ns / inquiry->steps_worth)));
   else
     g_strlcpy(phrase.text, WPL_DURATION(ns), sizeof phrase.text);
   return phrase;

@@ -11,7 +11,7 @@
 
 static WplQuantity per_step(const WplFinding *finding, int64_t ns)
 {
-  return wpl_format_duration(round((double)ns / (double)MAX(1, finding->n_steps)));
+  return wpl_format_duration(round((double)ns / MAX(1, finding->n_steps)));
 }
 
 static void say_unsure(GString *text, const WplFinding *finding, WplUnsure unsure)
@@ -25,7 +25,7 @@ static void say_unsure(GString *text, const WplFinding *finding, WplUnsure unsur
           N_("The trace doesn't say whether other threads or processes would keep up."),
   };
   wpl_say(text,
-          finding->n_steps
+          finding->n_steps > 0
               ? _("Warpline can't tell what the fix saves: at most %s of each %s step.")
               : _("Warpline can't tell what the fix saves: at most %s of %s."),
           per_step(finding, finding->max_gain_ns).text, per_step(finding, finding->length_ns).text);
@@ -39,7 +39,7 @@ static void say_further(GString *text, const WplFinding *finding)
     wpl_say(text, _("This fix saves next to nothing while the host is the limit."));
   else
     wpl_say(text,
-            finding->n_steps
+            finding->n_steps > 0
                 ? _("The fixes above leave a step of about %s. This one saves about %s of that.")
                 : _("The fixes above leave about %s. This one saves about %s of that."),
             whole.text, per_step(finding, finding->gain_ns).text);
@@ -51,12 +51,12 @@ static void say_gain(GString *text, const WplFinding *finding, int64_t recorded)
               whole = per_step(finding, finding->length_ns);
   if (recorded - finding->length_ns < recorded / NEGLIGIBLE_FRACTION)
     wpl_say(text,
-            finding->n_steps ? _("The fix saves about %s of each %s step (the mean).")
-                             : _("The fix saves about %s of %s."),
+            finding->n_steps > 0 ? _("The fix saves about %s of each %s step (the mean).")
+                                 : _("The fix saves about %s of %s."),
             gain.text, whole.text);
   else
     wpl_say(text,
-            finding->n_steps
+            finding->n_steps > 0
                 ? _("The fix saves about %s of each %s step (the mean, without the profiler).")
                 : _("The fix saves about %s of %s (without the profiler)."),
             gain.text, whole.text);

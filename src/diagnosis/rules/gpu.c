@@ -6,6 +6,10 @@
 #include "report/lane-follower.h"
 #include "report/vocabulary.h"
 
+/* A busy GPU is meant to run at its power limit. Only below this share of its top clock is that
+ * limit likely to have been lowered. */
+#define MIN_USUAL_CLOCK_SHARE 0.5
+
 typedef struct {
   WplLedger *names; /* the exposed time */
   WplLineTally *lines;
@@ -148,7 +152,9 @@ static void charge_throttled(const WplEvidence *evidence, Throttling *throttling
 {
   const double *readings = throttling->readings;
   span.start = MAX(span.start, evidence->judged.start);
-  if (!(readings[BY_POWER] > 0 || readings[BY_HEAT] > 0 || readings[BY_HARDWARE] > 0) ||
+  gboolean is_capped =
+      readings[BY_POWER] > 0 && readings[CLOCK] < MIN_USUAL_CLOCK_SHARE * throttling->top_clock;
+  if (!(is_capped || readings[BY_HEAT] > 0 || readings[BY_HARDWARE] > 0) ||
       !(readings[CLOCK] > 0 && readings[CLOCK] < throttling->top_clock) || span.start >= span.end)
     return;
   WplReport *report = evidence->lexicon->report;

@@ -2,6 +2,7 @@
 
 #include "analysis/source-text.h"
 #include "base/i18n.h"
+#include "semantics/xla.h"
 
 /* With under one part in this many missing, a name stands for all of a cost. */
 #define WHOLE_FRACTION 20
@@ -38,12 +39,12 @@ static void count_occasions(WplHabitSum *sum, const GArray *occasions)
 
 static void add_stretch(const WplSurvey *survey, WplHabitSum *sum, const WplStretch *stretch)
 {
-  int64_t ns = wpl_weighted(stretch, wpl_stretch_length(stretch));
+  double weight = stretch->weight * (1 - stretch->overlap);
+  int64_t ns = wpl_scaled(wpl_stretch_length(stretch), weight);
   sum->time = wpl_add_saturating(sum->time, ns);
   if (survey->n_items) {
     int64_t idle = wpl_lulls_within(survey->items[stretch->item].idle, stretch->span);
-    sum->idle = wpl_add_saturating(sum->idle,
-                                   wpl_weighted(stretch, (int64_t)((double)idle * stretch->share)));
+    sum->idle = wpl_add_saturating(sum->idle, wpl_scaled(idle, weight * stretch->share));
   }
   sum->n_calls += stretch->call == WPL_NO_NODE ? 0 : stretch->weight;
   sum->by_detail[stretch->detail] = wpl_add_saturating(sum->by_detail[stretch->detail], ns);
@@ -129,7 +130,8 @@ static gboolean needs_work(const WplStretch *stretch)
 static gboolean is_usual(WplHabit habit)
 {
   return habit == WPL_HABIT_COMPUTING || habit == WPL_HABIT_PREPARING ||
-         habit == WPL_HABIT_AWAITING_INPUT || habit == WPL_HABIT_PREEMPTED;
+         habit == WPL_HABIT_AWAITING_INPUT || habit == WPL_HABIT_AWAITING_GIL ||
+         habit == WPL_HABIT_PREEMPTED;
 }
 
 /* A program often waits for the GPU only because of what it does next, and what the GPU makes
@@ -254,7 +256,8 @@ void wpl_habit_say_where(const WplInquiry *inquiry, WplDraft *draft, const WplHa
 {
   const WplCodeLine *line = wpl_line_tally_top(sum->lines, (double)sum->time);
   WplEntry range = wpl_ledger_top(sum->names, WPL_BY_RANGE, NULL);
-  if (!line || (range.cost.ns > sum->time / 2 && range.key.range->kind == WPL_KIND_NVTX))
+  if (!line || (range.cost.ns > sum->time / 2 && range.key.range->kind == WPL_KIND_NVTX &&
+                !wpl_range_is_xlas(range.key.range->text)))
     wpl_habit_say_names(draft, sum->names, WPL_BY_NAME | WPL_BY_RANGE);
   if (!line)
     return;

@@ -10,6 +10,10 @@
 #define PAUSE_FRACTION 10
 /* Host work in a function with less than one part in this many is not what the fix is about. */
 #define RELATED_FRACTION 10
+/* Host work that comes fewer times, in a run with fewer steps, may be what any first call costs,
+ * unless it takes this long. */
+#define MIN_REPEATS 3
+#define MIN_ONE_OFF_NS 100000000
 
 static const char *advise_collection(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
@@ -91,7 +95,8 @@ static const struct {
   const char *lead, *cure;
 } compilers[WPL_N_ERRANDS] = {
     [WPL_ERRAND_NONE] = {N_("Loading kernels takes %s; it happens %s."),
-                         N_("Load or compile each kernel once, before the loop, and keep it. If "
+                         N_("Load or compile each kernel, or make each library's plan, once before "
+                            "the loop, and keep it. If "
                             "each input shape needs its own, pad the inputs to fewer shapes.")},
     [WPL_ERRAND_TRACE_JAX] = {N_("JAX traces the function anew, which takes %s; it happens %s."),
                               N_("Wrap the whole step in jax.jit once, outside the loop, and keep "
@@ -118,6 +123,13 @@ static const struct {
         {N_("cuDNN chooses its algorithms again and again, which takes %s; it happens %s."),
          N_("Pad or resize the inputs to a few fixed shapes. If the shapes must vary, turn cuDNN's "
             "benchmark mode off (torch.backends.cudnn.benchmark in PyTorch).")},
+    [WPL_ERRAND_PLAN_CUDNN] =
+        {N_("cuDNN makes a plan for each new shape, which takes %s; it happens %s."),
+         N_("Pad or resize the inputs to a few fixed shapes.")},
+    [WPL_ERRAND_PLAN_ATTENTION] =
+        {N_("cuDNN makes a plan for attention at each new length, which takes %s; it happens %s."),
+         N_("Pad the sequences to a few fixed lengths, or let another backend run attention: call "
+            "torch.backends.cuda.enable_cudnn_sdp(False).")},
     [WPL_ERRAND_COMPILE_CUDA] =
         {N_("Kernels are compiled again and again, which takes %s; it happens %s."),
          N_("Build the kernel once, before the loop, and pass the values that change as its "
@@ -138,18 +150,16 @@ static double count_compilations(const WplInquiry *inquiry, const WplHabitSum *s
     return sum->n_interludes;
   double count = 0;
   WplStep step = {0};
-  uint64_t counted = 0;
+  g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
   for (guint i = 0; i < sum->stretches->len; i++) {
     const WplStretch *stretch = wpl_habit_stretch(sum, i);
     if (stretch->span.start < step.span.start)
       step = (WplStep){0};
     while ((!step.number || step.span.end <= stretch->span.start) && wpl_steps_next(steps, &step))
       continue;
-    if (stretch->weight > 0 && step.number != counted &&
-        stretch->span.end > start_of_loop(inquiry->evidence)) {
-      counted = step.number;
+    if (stretch->weight > 0 && stretch->span.end > start_of_loop(inquiry->evidence) &&
+        g_hash_table_add(counted, GSIZE_TO_POINTER(step.number)))
       count += inquiry->survey->items[stretch->item].weight;
-    }
   }
   return MIN(count, sum->n_interludes);
 }
@@ -296,6 +306,8 @@ void wpl_rule_host_bound(WplInquiry *inquiry)
     return;
   g_autoptr(GHashTable) related = find_related_lines(&all);
   g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, WPL_HABIT_COMPUTING, is_related, related);
+  if (inquiry->n_steps < MIN_REPEATS && sum.n_interludes < MIN_REPEATS && sum.time < MIN_ONE_OFF_NS)
+    return;
   WplDraft *draft = wpl_habit_draft(inquiry, &sum, "host-bound", _("Host work between launches"),
                                     WPL_DEPTH_MEANS);
   for (guint i = 0; i < all.stretches->len; i++)

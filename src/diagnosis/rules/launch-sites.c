@@ -1,6 +1,7 @@
 #include "diagnosis/rules/launch-sites.h"
 
 #include "diagnosis/rules/habits.h"
+#include "semantics/xla.h"
 
 /* A model that is written without modules may repeat its layers fewer times than this. */
 #define MIN_TURNS 16
@@ -9,6 +10,8 @@
 /* So many launches are looked at for their packages, and one in the second must have one. */
 #define N_LOOKS 32
 #define PACKAGE_FRACTION 4
+/* And so many in a row for their jitted functions. */
+#define N_JIT_LOOKS 2000
 
 static const WplNode *work_of(const WplInquiry *inquiry, const WplLaunch *launch)
 {
@@ -130,15 +133,26 @@ WplPackages wpl_launches_packages(const WplInquiry *inquiry, const GArray *launc
   return found;
 }
 
-gboolean wpl_launches_are_of_one_jit(const WplInquiry *inquiry, const GArray *launches)
+WplJitting wpl_launches_jitting(const WplInquiry *inquiry, const GArray *launches)
 {
+  WplReport *report = inquiry->lexicon->report;
+  g_autoptr(WplLinks) links = wpl_links_new(report);
   g_autofree char *first = NULL;
-  for (guint i = 0; i < launches->len; i++) {
-    const WplNode *work = work_of(inquiry, &g_array_index(launches, WplLaunch, i));
-    g_autofree char *own = wpl_jitted_function_of(inquiry->lexicon->report, &work->found.event);
-    if (own && first && !g_str_equal(own, first))
-      return FALSE;
+  gboolean are_several = FALSE;
+  guint n_looks = inquiry->framework == WPL_FRAMEWORK_JAX ? MIN(launches->len, N_JIT_LOOKS) : 0;
+  guint n_in_loops = 0;
+  for (guint i = (launches->len - n_looks) / 2, end = i + n_looks; i < end; i++) {
+    const WplLaunch *launch = &g_array_index(launches, WplLaunch, i);
+    WplJitCall call = wpl_jit_call_of(links, &call_of(inquiry, launch)->found);
+    g_autofree char *own =
+        call.function ? g_strdup(wpl_report_label(report, call.function)->name)
+                      : wpl_jitted_function_of(report, &work_of(inquiry, launch)->found.event);
+    n_in_loops += call.is_in_loop;
+    are_several |= own && first && !g_str_equal(own, first);
     first = first ? first : g_steal_pointer(&own);
   }
-  return first != NULL;
+  return n_in_loops > n_looks / 2 ? WPL_JITTING_LOOP
+         : are_several            ? WPL_JITTING_SEVERAL
+         : first                  ? WPL_JITTING_ONE
+                                  : WPL_JITTING_UNKNOWN;
 }

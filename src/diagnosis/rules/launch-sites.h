@@ -33,5 +33,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WplLaunchLoop, wpl_launch_loop_clear)
 /* Those that a good part of the launches come through. */
 WplPackages wpl_launches_packages(const WplInquiry *inquiry, const GArray *launches);
 
-/* Whether the trace shows that one jitted function of JAX's makes all launches. */
-gboolean wpl_launches_are_of_one_jit(const WplInquiry *inquiry, const GArray *launches);
+/* Which of JAX's jitted functions make the launches. */
+typedef enum {
+  WPL_JITTING_UNKNOWN,
+  WPL_JITTING_ONE,
+  WPL_JITTING_SEVERAL,
+  WPL_JITTING_LOOP, /* mostly a loop within one */
+} WplJitting;
+
+WplJitting wpl_launches_jitting(const WplInquiry *inquiry, const GArray *launches);

@@ -1,6 +1,7 @@
 /* The rule for a host that can't launch as fast as the GPU finishes. */
 #include "diagnosis/rules/habits.h"
 
+#include "analysis/source-text.h"
 #include "base/bisect.h"
 #include "base/i18n.h"
 #include "diagnosis/rules/launch-sites.h"
@@ -123,8 +124,9 @@ static int64_t duration_of(const WplNode *work)
 
 /* Of the launches that the GPU waited for. A backward pass has no stacks, and repeats the launches
  * of its forward pass. */
-static const WplCodeLine *find_late_line(const WplSurvey *survey, const GArray *launches)
+static void say_late_line(const WplInquiry *inquiry, WplDraft *draft, const GArray *launches)
 {
+  const WplSurvey *survey = inquiry->survey;
   g_autoptr(GHashTable) lines = wpl_line_tally_new();
   double n_placed = 0;
   for (guint i = 0, n_looks = 0; i < launches->len && n_looks < MAX_PLACED_LAUNCHES; i++) {
@@ -140,7 +142,14 @@ static const WplCodeLine *find_late_line(const WplSurvey *survey, const GArray *
     wpl_line_tally_add(lines, line, launch->weight);
     n_placed += line ? launch->weight : 0;
   }
-  return wpl_line_tally_top(lines, n_placed);
+  const WplCodeLine *top = wpl_line_tally_top(lines, n_placed);
+  if (!top || 2 * wpl_line_tally_get(lines, top) > n_placed) {
+    wpl_draft_say_source(inquiry, draft, top);
+    return;
+  }
+  g_autofree char *phrase = wpl_source_phrase(inquiry->lexicon, top);
+  wpl_say(draft->summary, _("They come from many lines, such as %s."), phrase);
+  draft->source = top;
 }
 
 /* `format` takes how often the launches come, and their mean work. It gives their number. */
@@ -178,7 +187,7 @@ static void say_loop(const WplInquiry *inquiry, WplDraft *draft, const WplLaunch
              "run it as a CUDA graph: torch.compile with mode=\"reduce-overhead\"."),
   };
   wpl_draft_say_source(inquiry, draft, loop->line);
-  wpl_say(draft->summary, _("A loop there launches the same kernel again and again."));
+  wpl_say(draft->summary, _("A loop there launches the same work again and again."));
   g_string_assign(draft->cure, wpl_advice(inquiry, cures));
 }
 
@@ -209,7 +218,7 @@ static void draft_loop(WplInquiry *inquiry, const WplLaunchLoop *loop)
   say_loop(inquiry, draft, loop);
 }
 
-static const char *advise(const WplInquiry *inquiry, const GArray *launches, WplPackages packages)
+static const char *advise(const WplInquiry *inquiry, WplJitting jitting, WplPackages packages)
 {
   static const char *const cures[WPL_N_FRAMEWORKS] = {
       LAUNCH_LESS,
@@ -231,7 +240,21 @@ static const char *advise(const WplInquiry *inquiry, const GArray *launches, Wpl
     return _("Decode as a CUDA graph: call generate() with cache_implementation=\"static\", and "
              "wrap the model's forward in torch.compile with mode=\"reduce-overhead\". Or generate "
              "for more prompts at once.");
-  if (inquiry->framework == WPL_FRAMEWORK_JAX && wpl_launches_are_of_one_jit(inquiry, launches))
+  if (packages & WPL_PACKAGE_GRAPH_BREAK)
+    return _("torch.compile has broken the step into pieces, and runs Python between them. "
+             "TORCH_LOGS=graph_breaks says where. Remove those breaks, and pass "
+             "mode=\"reduce-overhead\" to run the step as a CUDA graph.");
+  if (packages & WPL_PACKAGE_COMPILED)
+    return _("The step is compiled already, but is no CUDA graph: give torch.compile "
+             "mode=\"reduce-overhead\". Or give each launch more work, with a larger batch.");
+  if (jitting == WPL_JITTING_LOOP)
+    return _("XLA launches each turn of a loop in this jitted function by itself. If the turns are "
+             "independent, use jax.vmap or whole arrays. Otherwise pass unroll to the scan or "
+             "fori_loop.");
+  if (jitting == WPL_JITTING_SEVERAL)
+    return _("The step runs as separate operations or jitted functions. Put all of it under one "
+             "jax.jit, with jax.vmap or jax.lax.scan in place of any Python loop.");
+  if (jitting == WPL_JITTING_ONE)
     return _("The step is one jitted function already. Give each call more work: use a larger "
              "batch, or run many steps in one call with jax.lax.scan.");
   return wpl_advice(inquiry, cures);
@@ -294,7 +317,8 @@ void wpl_rule_launch_bound(WplInquiry *inquiry)
   /* Such a package's own loop is no mistake. */
   WplPackages packages = wpl_launches_packages(inquiry, launches);
   gboolean decodes = (packages & (WPL_PACKAGE_GENERATION | WPL_PACKAGE_SERVER)) != 0;
-  gboolean has_loop = loop.line && !decodes;
+  WplJitting jitting = wpl_launches_jitting(inquiry, launches);
+  gboolean has_loop = loop.line && !decodes && jitting != WPL_JITTING_LOOP;
   int64_t busy = inquiry->length - wpl_ledger_total(inquiry->evidence->judged_idle).ns;
   gboolean is_bound = (double)cost.ns >= MIN_SHARE * ((double)busy + (double)cost.ns);
   gboolean is_all_loop = has_loop && is_bound && loop.share >= WHOLE_LOOP_SHARE;
@@ -318,9 +342,9 @@ void wpl_rule_launch_bound(WplInquiry *inquiry)
     say_loop(inquiry, draft, &loop);
     return;
   }
-  wpl_draft_say_source(inquiry, draft, find_late_line(survey, launches));
+  say_late_line(inquiry, draft, launches);
   if (count < WPL_FEW_LAUNCHES * (double)inquiry->n_steps && !decodes &&
       (inquiry->framework == WPL_FRAMEWORK_CUPY || inquiry->framework == WPL_FRAMEWORK_PYTORCH))
     wpl_say(draft->cure, _("If each step handles one row or sample, handle many at once."));
-  wpl_say(draft->cure, "%s", advise(inquiry, launches, packages));
+  wpl_say(draft->cure, "%s", advise(inquiry, jitting, packages));
 }

@@ -25,6 +25,7 @@ typedef struct {
   WplFramework framework;        /* that launches the work, to fit advice to */
   int64_t length;                /* of the time that is judged, as recorded */
   uint64_t n_steps;              /* in that time; 0 with none */
+  double steps_worth;            /* to divide a time by; see wpl_steps_within() */
   GPtrArray *drafts;             /* so far; the inquiry owns them */
 } WplInquiry;
 

@@ -3,6 +3,7 @@
 
 #include "base/bisect.h"
 #include "base/i18n.h"
+#include "report/cursor.h"
 #include "report/vocabulary.h"
 #include "semantics/name-totals.h"
 #include "table/digits.h"
@@ -13,6 +14,8 @@
 #define MAX_WORK_RATIO 30
 #define N_EXAMINED 12
 #define NEGLIGIBLE_FRACTION 50
+/* To add up the sizes of copies and of kernels. */
+#define BYTES_PER_BLOCK 4096
 
 #define KINDS_COMPARED                                                                             \
   (WPL_KINDS_RANGE | WPL_KIND_BIT(WPL_KIND_API) | WPL_KIND_BIT(WPL_KIND_OSRT) |                    \
@@ -26,6 +29,7 @@ typedef struct {
   WplLexicon *lexicon;
   WplLedger *time; /* by name; tag 1 for samples, which are counted */
   int64_t duration, work;
+  double size;  /* of that work: the kernels' blocks, and the copies' bytes */
   int64_t idle; /* but for what tracing caused, or can't explain */
 } Group;
 
@@ -99,6 +103,24 @@ static void add_totals(Group *group, const GArray *lanes, WplSpan span)
   }
 }
 
+static void add_sizes(Group *group, const GArray *lanes, WplSpan span)
+{
+  WplReport *report = group->lexicon->report;
+  for (guint i = 0; i < lanes->len; i++) {
+    WplLaneId lane = g_array_index(lanes, WplLaneId, i);
+    if (wpl_lane_track(report, lane)->type != WPL_TRACK_STREAM)
+      continue;
+    g_auto(WplCursor) cursor = wpl_cursor_open(report, lane, span);
+    for (const WplEvent *work; (work = wpl_cursor_next(&cursor));) {
+      g_autofree WplArgs *args = wpl_report_args(report, work->args);
+      group->size += (double)work->amount / BYTES_PER_BLOCK +
+                     (double)wpl_args_int(args, WPL_ARG_GRID_X, 1) *
+                         (double)wpl_args_int(args, WPL_ARG_GRID_Y, 1) *
+                         (double)wpl_args_int(args, WPL_ARG_GRID_Z, 1);
+    }
+  }
+}
+
 static void discount_tracing(const WplGap *gap, const WplIdlePart *part, void *group)
 {
   /* Tracing a graph's nodes is what slows its launch down. */
@@ -120,6 +142,7 @@ static void examine(const Study *study, Group *group, const GArray *lanes, WplLi
     group->duration += wpl_span_length(span);
     group->idle += wpl_span_length(span);
     add_totals(group, lanes, span);
+    add_sizes(group, lanes, span);
     if (!evidence->gpu)
       continue;
     group->idle -=
@@ -257,13 +280,19 @@ static void judge(WplInquiry *inquiry, Study *study)
   double idle = MAX(0, per_step(slow, slow->idle) - per_step(usual, usual->idle));
   double work = MAX(0, per_step(slow, slow->work) - per_step(usual, usual->work));
   int64_t cost = (int64_t)((double)study->excess.ns * MIN(1, (idle + work) / extra));
-  if (!wpl_inquiry_matters(inquiry, cost) || work > MAX_WORK_RATIO * (double)study->median ||
-      (idle > work && is_explained(inquiry->survey, study)))
+  /* The same launches take longer while another program has the GPU, and one stall is an accident.
+   */
+  gboolean is_programs = work > idle
+                             ? per_step(slow, slow->size) >
+                                   per_step(usual, usual->size) * (1 + 1.0 / NEGLIGIBLE_FRACTION)
+                             : study->excess.count > 1 && !is_explained(inquiry->survey, study) &&
+                                   (double)cost >= WPL_MIN_SHARE_OF_USUAL * (double)inquiry->length;
+  if (!is_programs || !wpl_inquiry_matters(inquiry, cost) ||
+      work > MAX_WORK_RATIO * (double)study->median)
     return;
   WplDraft *draft = wpl_draft_new(inquiry, "slow-steps", _("Slow steps"), WPL_DEPTH_SYMPTOM);
   draft->cost = study->excess;
   draft->cost.ns = cost;
-  draft->min_share = work > idle ? draft->min_share : WPL_MIN_SHARE_OF_USUAL;
   wpl_say(draft->summary,
           _("Of the %s steps, %s took unusually long. The median is %s. The slowest is step %s, "
             "which takes %s."),

@@ -8,6 +8,9 @@
 #define MIN_SHARE_OF_SYMPTOM 0.3
 /* A general finding ranks below a specific one that gains one part in this many of what it does. */
 #define SPECIFIC_FRACTION 4
+/* It must then gain this share of what is left. The profiler's cost falls on the launches, and so
+ * does any error in taking that out. */
+#define MIN_SHARE_AFTER_CAUSE 0.5
 
 /* What a fix leaves may itself be quicker than it was: the host by up to this share, and the GPU,
  * whose clock depends on its load, by the second. Both apply as far as the fix changes the run. */
@@ -169,6 +172,23 @@ static int64_t stack_fix(Weighing *weighing, const Candidate *candidate)
                                                    weighing->accepted_gain);
 }
 
+static gboolean yields(const Candidate *candidate, const Candidate *earlier)
+{
+  const WplDraft *other = earlier->draft;
+  gboolean is_specific = other->depth < WPL_DEPTH_MEANS ||
+                         (other->source && other->source != candidate->draft->source);
+  return candidate->draft->is_general && earlier->rank && is_specific &&
+         earlier->gain >= candidate->gain / SPECIFIC_FRACTION;
+}
+
+static gboolean follows_cause(const Weighing *weighing, const Candidate *candidate)
+{
+  for (guint i = 0; weighing->accepted_gain > 0 && i < weighing->candidates->len; i++)
+    if (yields(candidate, &g_array_index(weighing->candidates, Candidate, i)))
+      return TRUE;
+  return FALSE;
+}
+
 /* One that keeps most of its gain is a cause of its own. One that keeps less is told with what it
  * keeps, below the fixes that took the rest. */
 static gboolean accept(Weighing *weighing, Candidate *candidate)
@@ -179,13 +199,19 @@ static gboolean accept(Weighing *weighing, Candidate *candidate)
   if (!is_replayed(weighing, draft))
     return TRUE;
   int64_t further = stack_fix(weighing, candidate);
-  if (further < candidate->gain / 2) {
-    if (draft->min_share > 0 &&
-        !is_enough(weighing, further,
-                   draft->depth < WPL_DEPTH_MEANS ? draft->min_share : MIN_SHARE_OF_SYMPTOM)) {
-      g_ptr_array_remove_index(weighing->accepted, weighing->accepted->len - 1);
-      return FALSE;
-    }
+  gboolean follows = follows_cause(weighing, candidate);
+  gboolean is_symptom = follows || further < candidate->gain / 2;
+  double share = follows                          ? MIN_SHARE_AFTER_CAUSE
+                 : draft->depth < WPL_DEPTH_MEANS ? draft->min_share
+                                                  : MIN_SHARE_OF_SYMPTOM;
+  if (is_symptom ? draft->min_share > 0 && !is_enough(weighing, further, share)
+                 : !draft->is_general &&
+                       (double)candidate->gain <
+                           draft->min_share * (double)weighing->inquiry->sample->unprofiled) {
+    g_ptr_array_remove_index(weighing->accepted, weighing->accepted->len - 1);
+    return FALSE;
+  }
+  if (is_symptom) {
     candidate->gain = further;
     candidate->gain_before = weighing->accepted_gain;
   }
@@ -205,21 +231,12 @@ static gboolean accept_as_hidden(Weighing *weighing, Candidate *candidate)
   return TRUE;
 }
 
-static gboolean yields(const Candidate *candidate, const Candidate *earlier)
-{
-  const WplDraft *other = earlier->draft;
-  gboolean is_specific = other->depth < WPL_DEPTH_MEANS ||
-                         (other->source && other->source != candidate->draft->source);
-  return candidate->gain_before > 0 || (candidate->draft->is_general && is_specific &&
-                                        earlier->gain >= candidate->gain / SPECIFIC_FRACTION);
-}
-
 static int64_t find_rank(const Weighing *weighing, const Candidate *candidate)
 {
   int64_t rank = candidate->gain;
   for (guint i = 0; i < weighing->candidates->len; i++) {
     const Candidate *earlier = &g_array_index(weighing->candidates, Candidate, i);
-    if (earlier->rank && yields(candidate, earlier))
+    if (earlier->rank && (candidate->gain_before > 0 || yields(candidate, earlier)))
       rank = MIN(rank, earlier->rank - 1);
   }
   return MAX(1, rank);
@@ -291,7 +308,7 @@ static WplFinding make_finding(const Weighing *weighing, const Candidate *candid
       .gain_ns = unsure ? -1 : MIN(candidate->gain, MIN(most, MAX(0, length))),
       .max_gain_ns = most,
       .length_ns = MAX(1, length),
-      .n_steps = inquiry->n_steps > 1 ? inquiry->n_steps : 0,
+      .n_steps = inquiry->n_steps > 1 ? inquiry->steps_worth : 0,
       .gpu = inquiry->evidence->gpu,
       .worst = draft->cost.worst,
       .event = draft->cost.event,

@@ -26,8 +26,8 @@ static WplSpan span_of(const WplNode *node)
   return (WplSpan){node->found.event.start, node->found.event.end};
 }
 
-/* Gives the stretch its copy's direction and size. FALSE for other work. */
-static gboolean describe_copy(const WplSurvey *survey, const WplNode *work, WplStretch *stretch)
+gboolean wpl_stretch_describe_copy(const WplSurvey *survey, const WplNode *work,
+                                   WplStretch *stretch)
 {
   WplReport *report = survey->lexicon->report;
   const WplEvent *copy = &work->found.event;
@@ -128,7 +128,7 @@ static gboolean is_tuning(Walk *walk, const WplNode *call)
 /* These return whether the call is a stretch. */
 static gboolean judge_launch(Walk *walk, const WplNode *call, WplStretch *stretch)
 {
-  if (describe_copy(walk->surveyor.survey, &walk->nodes[call->work], stretch)) {
+  if (wpl_stretch_describe_copy(walk->surveyor.survey, &walk->nodes[call->work], stretch)) {
     take_completion(walk, stretch);
     if (stretch->habit != WPL_HABIT_COPYING && call->waits != WPL_WAITS_COPY &&
         stretch->sync == WPL_NO_NODE)
@@ -178,6 +178,7 @@ static void end_interlude(Walk *walk)
   WplSurvey *survey = walk->surveyor.survey;
   if (walk->first_stretch == survey->stretches->len)
     return;
+  wpl_survey_adopt_copies(&walk->surveyor, walk->first_stretch);
   wpl_survey_interlude(survey, walk->first_stretch);
   walk->first_stretch = survey->stretches->len;
   survey->n_interludes++;
@@ -221,7 +222,8 @@ static void walk_thread(Walk *walk)
     WplStretch stretch = wpl_stretch_begin(&walk->surveyor, span_of(node), WPL_HABIT_SYNCHRONIZING);
     stretch.call = id;
     stretch.work = node->work;
-    if (node->waits == WPL_WAITS_THREAD) {
+    if (node->waits == WPL_WAITS_THREAD &&
+        !wpl_survey_awaits_copy(&walk->surveyor, span_of(node))) {
       reach(walk, node->found.event.start, id, NULL);
       walk->since = node->found.event.end;
       end_interlude(walk);
@@ -289,7 +291,7 @@ void wpl_survey_unlaunched_copies(WplSurvey *survey, uint32_t index)
     if (work->launch != WPL_NO_NODE || !work->is_in_span)
       continue;
     WplStretch copy = wpl_stretch_begin(&surveyor, span_of(work), WPL_HABIT_LAUNCHING);
-    if (!describe_copy(survey, work, &copy) || copy.habit != WPL_HABIT_COPYING)
+    if (!wpl_stretch_describe_copy(survey, work, &copy) || copy.habit != WPL_HABIT_COPYING)
       continue;
     copy.work = id;
     copy.event = work->found.ref;

@@ -58,6 +58,15 @@ static WplErrand errand_of_calls(WplSurveyor *surveyor, int64_t time)
   return errand;
 }
 
+static gboolean is_in_cudnn_attention(const WplSurveyor *surveyor, const WplOpenRanges *open)
+{
+  for (size_t i = 0; i < open->n_items; i++)
+    if (wpl_operator_is_cudnn_attention(
+            wpl_report_label(surveyor->survey->lexicon->report, open->items[i].event->label)->name))
+      return TRUE;
+  return FALSE;
+}
+
 /* A compiler runs the user's code to trace it, but the line to name is the one that called it. */
 void wpl_stretch_place(WplSurveyor *surveyor, WplStretch *stretch, int64_t time, WplStackId stack)
 {
@@ -68,12 +77,18 @@ void wpl_stretch_place(WplSurveyor *surveyor, WplStretch *stretch, int64_t time,
   WplErrand own = wpl_errand_of_stack(surveyor->survey->errands, stack, &caller);
   if (!stack)
     own = errand_of_calls(surveyor, time);
-  if (tuning < surveyor->tunings->len && tunings[tuning].start <= time && !wpl_errand_compiles(own))
+  if (tuning < surveyor->tunings->len && tunings[tuning].start <= time &&
+      (!wpl_errand_compiles(own) || own == WPL_ERRAND_PLAN_CUDNN))
     own = WPL_ERRAND_TUNE_CUDNN;
+  if (own >= WPL_ERRAND_PLAN_CUDNN && is_in_cudnn_attention(surveyor, context->open))
+    own = WPL_ERRAND_PLAN_ATTENTION;
   stretch->errand = wpl_errand_within(errand_of_ranges(surveyor, context->open), own);
   stretch->range = context->name;
   stretch->stack = wpl_errand_compiles(stretch->errand) ? caller : stack;
   stretch->line = wpl_origin_line_at(surveyor->origins, surveyor->id, time, stretch->stack);
+  if (!stretch->line && wpl_errand_compiles(stretch->errand) && surveyor->main &&
+      surveyor->id != surveyor->main)
+    wpl_stretch_place_with_main(surveyor, stretch, time);
 }
 
 WplHabit wpl_habit_of_errand(WplErrand errand)
@@ -109,19 +124,24 @@ static gboolean continues(const WplStretch *last, const WplStretch *next)
          next->call == WPL_NO_NODE;
 }
 
-void wpl_stretch_add(WplSurveyor *surveyor, WplStretch *stretch)
+void wpl_stretch_weigh(const WplSurveyor *surveyor, WplStretch *stretch)
 {
-  WplSurvey *survey = surveyor->survey;
   WplSpan span = stretch->span, counted = surveyor->counted;
   int64_t within = MIN(span.end, counted.end) - MAX(span.start, counted.start);
   double share = span.end > span.start ? (double)MAX(0, within) / (double)(span.end - span.start)
                                        : within >= 0;
   stretch->weight = (float)(share * (surveyor->item ? surveyor->item->weight : 1));
+}
+
+void wpl_stretch_add(WplSurveyor *surveyor, WplStretch *stretch)
+{
+  WplSurvey *survey = surveyor->survey;
+  wpl_stretch_weigh(surveyor, stretch);
   stretch->interlude = survey->n_interludes;
   WplStretch *last =
       survey->stretches->len ? wpl_stretch_at(survey, survey->stretches->len - 1) : NULL;
   if (last && continues(last, stretch))
-    last->span.end = span.end;
+    last->span.end = stretch->span.end;
   else
     g_array_append_vals(survey->stretches, stretch, 1);
 }

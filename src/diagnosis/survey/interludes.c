@@ -285,9 +285,7 @@ void wpl_survey_downloads(WplSurvey *survey)
   }
   for (guint i = 0; up < down / PIPELINE_FRACTION && i < survey->stretches->len; i++) {
     WplStretch *each = wpl_stretch_at(survey, i);
-    if (is_bulk_download(each) && each->call != WPL_NO_NODE &&
-        (each->sync != WPL_NO_NODE ||
-         survey->items[each->item].nodes[each->call].waits == WPL_WAITS_COPY))
+    if (is_bulk_download(each) && wpl_stretch_blocks(survey, each))
       each->habit = WPL_HABIT_ROUND_TRIP;
   }
 }

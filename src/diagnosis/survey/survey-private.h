@@ -2,6 +2,14 @@
 
 #include "diagnosis/survey/survey.h"
 
+/* A copy that a thread without Python launches. */
+typedef struct {
+  int64_t launched;
+  uint32_t work;
+  WplTrackId thread;
+  gboolean is_adopted; /* by the thread that waited for it */
+} WplDelegated;
+
 /* One thread in one replay. */
 typedef struct {
   WplSurvey *survey;
@@ -15,8 +23,9 @@ typedef struct {
   WplSpan counted; /* the time that is within the replay's span */
   WplActivity *activity;
   WplOrigins *origins;
-  GArray *tunings; /* of WplSpan */
-  GArray *calls;   /* of WplLabelId; scratch */
+  GArray *delegated; /* of WplDelegated, by time; the replay's threads share it */
+  GArray *tunings;   /* of WplSpan */
+  GArray *calls;     /* of WplLabelId; scratch */
   const WplName *gil_call;
 } WplSurveyor;
 
@@ -32,6 +41,20 @@ void wpl_survey_lulls(const WplSurvey *survey, WplSurveyed *item);
 void wpl_survey_calls(WplSurveyor *surveyor, const GArray *ids, gboolean launches_block);
 gboolean wpl_survey_launches_block(const WplSurvey *survey, const WplSurveyed *item);
 void wpl_survey_unlaunched_copies(WplSurvey *survey, uint32_t index);
+/* Gives the stretch its copy's direction and size. FALSE for other work. */
+gboolean wpl_stretch_describe_copy(const WplSurvey *survey, const WplNode *work,
+                                   WplStretch *stretch);
+
+/* helpers.c */
+
+/* Gives it the line that the main thread is at. */
+void wpl_stretch_place_with_main(WplSurveyor *surveyor, WplStretch *stretch, int64_t time);
+GArray *wpl_survey_delegated_copies(const WplSurvey *survey, const WplSurveyed *item);
+gboolean wpl_survey_awaits_copy(const WplSurveyor *surveyor, WplSpan wait);
+/* Of the stretches from `first` on, those that wait for such a copy become that copy. */
+void wpl_survey_adopt_copies(WplSurveyor *surveyor, size_t first);
+/* For the stretches of all threads in one replay, which begin at `first`. */
+void wpl_survey_count_once(WplSurvey *survey, size_t first, const GArray *delegated);
 
 /* host-time.c */
 
@@ -41,6 +64,7 @@ WplStretch wpl_stretch_begin(const WplSurveyor *surveyor, WplSpan span, WplHabit
 void wpl_stretch_place(WplSurveyor *surveyor, WplStretch *stretch, int64_t time, WplStackId stack);
 /* The habit that the errand makes of all that is in it; WPL_N_HABITS for none. */
 WplHabit wpl_habit_of_errand(WplErrand errand);
+void wpl_stretch_weigh(const WplSurveyor *surveyor, WplStretch *stretch);
 void wpl_stretch_add(WplSurveyor *surveyor, WplStretch *stretch);
 /* Adds the stretches of the time between two nodes that matter. `last` is the node that ends it,
  * and may be WPL_NO_NODE. */

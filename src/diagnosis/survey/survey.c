@@ -122,6 +122,8 @@ static void survey_item(WplSurvey *survey, uint32_t index, WplLinks *links)
   g_autoptr(GHashTable) crews = find_crews(survey->lexicon->report, launchers);
   WplSpan counted = find_counted_time(survey, item);
   gboolean block = wpl_survey_launches_block(survey, item);
+  g_autoptr(GArray) delegated = wpl_survey_delegated_copies(survey, item);
+  size_t first = survey->stretches->len;
   for (const Launcher *thread = all; thread < all + launchers->len; thread++) {
     const Crew *crew = g_hash_table_lookup(crews, GUINT_TO_POINTER(thread->process));
     WplSurveyor surveyor = {survey,
@@ -134,11 +136,14 @@ static void survey_item(WplSurvey *survey, uint32_t index, WplLinks *links)
                             .main_launches = crew->main_launches,
                             .counted =
                                 thread->process == survey->process ? counted : (WplSpan){0, -1},
-                            .origins = item->origins};
+                            .origins = item->origins,
+                            .delegated = delegated};
     open_surveyor(&surveyor);
     wpl_survey_calls(&surveyor, thread->ids, block);
     close_surveyor(&surveyor);
   }
+  if (launchers->len > 1)
+    wpl_survey_count_once(survey, first, delegated);
   wpl_survey_unlaunched_copies(survey, index);
 }
 
@@ -192,7 +197,7 @@ static WplFramework find_framework(WplReport *report, const WplReplaySample *sam
                               launch == WPL_NO_NODE ? 0 : nodes[launch].found.event.stack);
     found = MAX(found, own);
   }
-  return found;
+  return found == WPL_FRAMEWORK_PYTHON && wpl_report_has_cupy(report) ? WPL_FRAMEWORK_CUPY : found;
 }
 
 WplSurvey *wpl_survey_new(WplLexicon *lexicon, const WplSteps *steps, WplSpan span,

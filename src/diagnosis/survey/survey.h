@@ -59,6 +59,8 @@ typedef struct {
   WplDetail detail : 8;
   gboolean is_pageable : 1;
   gboolean is_elsewhere : 1; /* `line` ran on a thread that this one waited for */
+  gboolean is_delegated : 1; /* a copy that another thread launched, and this one waited for */
+  float overlap;             /* the share of its time that another thread's stretch counts */
   float share;               /* of the span that is the habit's */
   /* How often it counts in the whole run; 0 if it is only replayed along. */
   float weight;
@@ -113,6 +115,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplSurvey, wpl_survey_free)
 /* The thread that began the process; or if the trace lacks it, the first to call CUDA; or 0. */
 WplTrackId wpl_main_thread(const WplReport *report, WplTrackId process);
 
+/* That of the OS call that the thread is in, or else of a recent sample; 0 with neither. */
+WplStackId wpl_thread_stack_at(WplReport *report, WplTrackId thread, int64_t time);
+
 /* How much of `span` the lulls cover. */
 int64_t wpl_lulls_within(const GArray *lulls, WplSpan span);
 /* The first to end after `time`; NULL if none does. */
@@ -122,6 +127,14 @@ static inline int64_t wpl_stretch_length(const WplStretch *stretch)
 {
   int64_t length = stretch->span.end - stretch->span.start;
   return stretch->share < 1 ? (int64_t)((double)length * stretch->share) : length;
+}
+
+/* Whether the thread waits for the end of the copy that the stretch is. */
+static inline gboolean wpl_stretch_blocks(const WplSurvey *survey, const WplStretch *copy)
+{
+  return copy->is_delegated || copy->sync != WPL_NO_NODE ||
+         (copy->call != WPL_NO_NODE &&
+          survey->items[copy->item].nodes[copy->call].waits == WPL_WAITS_COPY);
 }
 
 /* The user's line of a call, or NULL. */

@@ -182,6 +182,7 @@ WplPackages wpl_file_packages(const char *file)
       {WPL_PACKAGE_LIGHTNING, "/lightning/pytorch/ /lightning/fabric/ /pytorch_lightning/"},
       {WPL_PACKAGE_TRITON, "/triton/runtime/"},
       {WPL_PACKAGE_SERVER, "vllm/model_executor/ sglang/srt/"},
+      {WPL_PACKAGE_COMPILED, "/torchinductor_ torch/_inductor/output_code.py"},
   };
   return FIND(file, packages);
 }
@@ -189,8 +190,11 @@ WplPackages wpl_file_packages(const char *file)
 WplPackages wpl_stack_packages(WplReport *report, WplStackId stack)
 {
   WplPackages found = 0;
-  for (; stack; stack = wpl_report_frame(report, stack)->caller)
-    found |= wpl_file_packages(wpl_report_frame(report, stack)->module);
+  for (; stack; stack = wpl_report_frame(report, stack)->caller) {
+    const WplFrame *frame = wpl_report_frame(report, stack);
+    found |= wpl_file_packages(frame->module);
+    found |= strstr(frame->function, "torch_dynamo_resume_in_") ? WPL_PACKAGE_GRAPH_BREAK : 0;
+  }
   return found;
 }
 

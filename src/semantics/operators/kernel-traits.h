@@ -67,8 +67,10 @@ typedef enum {
   WPL_PACKAGE_TRANSFORMERS = 1 << 0,
   WPL_PACKAGE_LIGHTNING = 1 << 1,
   WPL_PACKAGE_TRITON = 1 << 2,
-  WPL_PACKAGE_GENERATION = 1 << 3, /* the decoding loop of Hugging Face's generate() */
-  WPL_PACKAGE_SERVER = 1 << 4,     /* one for language models, which can run them as graphs */
+  WPL_PACKAGE_GENERATION = 1 << 3,  /* the decoding loop of Hugging Face's generate() */
+  WPL_PACKAGE_SERVER = 1 << 4,      /* one for language models, which can run them as graphs */
+  WPL_PACKAGE_COMPILED = 1 << 5,    /* code from torch.compile */
+  WPL_PACKAGE_GRAPH_BREAK = 1 << 6, /* the same, where it resumes after a part that it left out */
 } WplPackages;
 
 /* Of a Python file, whose path may begin with its package. */

@@ -9,6 +9,7 @@
 #define LONG_MARK (UINT32_MAX >> KIND_BITS)
 #define N_REMEMBERED 256
 #define N_BINS 1024
+#define N_TAILS 15
 
 /* Steps that share this much of their kernels, by name, are of one kind. Kinds that share this much
  * by role are one phase, unless one is a heavier variant of a kind that has most of the steps. */
@@ -39,6 +40,7 @@ struct WplStepLog {
   } remembered[N_REMEMBERED];
   WplSpan open; /* the last step, whose duration is not yet known */
   guint open_kind;
+  int64_t tails[N_TAILS]; /* of the latest steps: from the end of the work to the next step */
 };
 
 WplStepLog *wpl_step_log_new(WplSteps *steps)
@@ -98,6 +100,7 @@ void wpl_step_log_add(WplStepLog *log, WplSpan span, WplItems work)
   } else {
     span.start = MAX(span.start, log->open.start);
     close_step(log, span.start);
+    log->tails[(log->steps->n_steps - 2) % N_TAILS] = MAX(0, span.start - log->open.end);
   }
   uint64_t hash = wpl_items_hash(work);
   __auto_type known = &log->remembered[(hash >> 24) % N_REMEMBERED];
@@ -321,6 +324,34 @@ static void name_phases(WplSteps *steps, WplSpan run, int64_t end)
   steps->steady = (WplSpan){steps->start + phases[WPL_PHASE_WARM_UP].durations.total, end};
 }
 
+/* Of the steps after the warm-up. */
+static int64_t find_usual_tail(const WplStepLog *log)
+{
+  const WplSteps *steps = log->steps;
+  int64_t sorted[N_TAILS] = {0};
+  size_t count = MIN(N_TAILS, steps->n_steps - MIN(steps->n_steps, steps->n_warm_up + 1));
+  for (size_t i = 0; i < count; i++) {
+    int64_t tail = log->tails[(steps->n_steps - 2 - i) % N_TAILS];
+    size_t at = i;
+    for (; at > 0 && sorted[at - 1] > tail; at--)
+      sorted[at] = sorted[at - 1];
+    sorted[at] = tail;
+  }
+  return sorted[count ? (count - 1) / 2 : 0];
+}
+
+double wpl_steps_within(const WplSteps *steps, WplSpan span)
+{
+  double count = 0;
+  for (WplStep step = {0}; steps->main && wpl_steps_next(steps, &step);) {
+    int64_t inside = MIN(span.end, step.span.end) - MAX(span.start, step.span.start);
+    double whole = (double)wpl_span_length(step.span) +
+                   (double)(step.index == steps->n_steps ? steps->missing_tail : 0);
+    count += whole > 0 ? (double)MAX(0, inside) / whole : inside == 0;
+  }
+  return count;
+}
+
 void wpl_step_log_finish(WplStepLog *log, WplSpan run, gboolean is_cold)
 {
   WplSteps *steps = log->steps;
@@ -332,6 +363,7 @@ void wpl_step_log_finish(WplStepLog *log, WplSpan run, gboolean is_cold)
     if (steps->n_warm_up > 0)
       measure_phases(steps);
     name_phases(steps, run, log->open.end);
+    steps->missing_tail = find_usual_tail(log);
   }
   g_array_unref(log->kinds);
   g_free(log);
@@ -345,6 +377,7 @@ void wpl_steps_narrow(WplSteps *steps, WplSpan span)
     before = middle < span.start ? step : before;
     last = middle < span.end ? step : last;
   }
+  steps->missing_tail = last.index == steps->n_steps ? steps->missing_tail : 0;
   g_array_remove_range(steps->packed, 0, (guint)before.index);
   g_array_remove_range(steps->long_durations, 0, (guint)before.n_long);
   steps->n_skipped += before.index;

@@ -5,6 +5,7 @@
 #include "semantics/steps/phases-private.h"
 #include "semantics/steps/warm-up.h"
 #include "semantics/watched.h"
+#include "semantics/xla.h"
 
 /* A step has this much of its loop's typical one. */
 #define MIN_STEP_LIKENESS 0.6
@@ -19,6 +20,10 @@
 #define MAX_PASS_FACTOR 4
 /* A range with this many self-contained steps in it is an epoch or a request. */
 #define MIN_STEPS_IN_EPOCH 8
+/* A jitted function that is called less often than this runs epochs. */
+#define MIN_JIT_CALLS 4
+/* At most one part in this many of the last step is taken for what follows the loop. */
+#define MAX_TRIMMED_FRACTION 4
 
 typedef struct {
   WplLexicon *lexicon;
@@ -114,6 +119,20 @@ static size_t find_start(WplItems items, const WplLoop *loop, size_t marker, siz
   return start;
 }
 
+/* What follows the loop may wait or copy as a step does, and so pass for the end of the last one.
+ * Its kernels are no step's. */
+static WplItems trim_last_step(WplItems step, const WplLoop *loop)
+{
+  size_t end = step.n;
+  for (size_t at = step.n; at-- > step.n - step.n / MAX_TRIMMED_FRACTION;) {
+    const WplItem *item = &step.at[at];
+    if (item->n_kernels && loop->profile.by_name[item->symbol % WPL_PROFILE_BUCKETS])
+      break;
+    end = item->n_kernels ? at : end;
+  }
+  return wpl_items_slice(step, 0, end);
+}
+
 /* Returns how many items are done with: all, unless the window ends within a step. */
 static size_t cut_loop(Cutter *cutter, WplItems items, const WplLoop *loop, unsigned depth)
 {
@@ -138,8 +157,10 @@ static size_t cut_loop(Cutter *cutter, WplItems items, const WplLoop *loop, unsi
     if (before.n > 0 && (!is_first || MIN_OUTER_TIME_FRACTION * time_of(before) >= time_of(items) ||
                          before.n <= 2 * step.n))
       cut_other_work(cutter, before, &loop->profile, TRUE, depth);
+    if (end == items.n && !is_open_ended)
+      step = trim_last_step(step, loop);
     add_step(cutter, step);
-    done = end;
+    done = start + step.n;
   }
   WplItems after = wpl_items_slice(items, done, items.n);
   if (done > 0)
@@ -336,6 +357,33 @@ static const WplStepRange *match_range(const GArray *ranges, const WplLoop *loop
   return coarser;
 }
 
+static gboolean count_work(const WplFound *work, void *count)
+{
+  ++*(uint64_t *)count;
+  return TRUE;
+}
+
+/* The loops within a jitted function are parts of the program's step, which calls that. `n_work` is
+ * of the whole run. */
+static const WplStepRange *find_jit_around(Cutter *cutter, const GArray *ranges,
+                                           const WplLoop *loop, double n_work)
+{
+  for (guint i = 0; i < ranges->len; i++) {
+    const WplStepRange *range = &g_array_index(ranges, WplStepRange, i);
+    if (!wpl_range_is_jit_call(range->name->text) || range->durations.count < MIN_JIT_CALLS)
+      continue;
+    g_auto(WplCursor) cursor = wpl_cursor_open(cutter->lexicon->report, range->lane, WPL_SPAN_ALL);
+    const WplEvent *call = wpl_step_range_next(cutter->lexicon, range, &cursor);
+    uint64_t count = 0;
+    if (call)
+      wpl_range_work(cutter->links, range->lane, call, count_work, &count);
+    if (count >= 2 * (loop->head + loop->tail) &&
+        2 * (double)count * (double)range->durations.count > n_work)
+      return range;
+  }
+  return NULL;
+}
+
 static void cut_gpu_work(Cutter *cutter, GArray *ranges, const WplProgress *progress)
 {
   WplSteps *steps = cutter->steps;
@@ -352,6 +400,9 @@ static void cut_gpu_work(Cutter *cutter, GArray *ranges, const WplProgress *prog
   if (!cutter->range) {
     result = wpl_loop_find(items, 1, &loop);
     if (result == WPL_LOOP_STEPS)
+      cutter->range = find_jit_around(cutter, ranges, &loop,
+                                      (double)items.n / wpl_sequence_share_read(sequence));
+    if (result == WPL_LOOP_STEPS && !cutter->range)
       cutter->range = match_range(ranges, &loop,
                                   (double)count_markers(loop.marker, items) /
                                       wpl_sequence_share_read(sequence));

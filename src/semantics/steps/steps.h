@@ -36,7 +36,7 @@ typedef struct {
   const WplName *range;
   WplLaneId lane;
   /* private */
-  int64_t start;
+  int64_t start, missing_tail;
   GArray *packed, *long_durations;
   uint64_t n_warm_up, n_skipped;
   uint8_t phase_of_kind[64];
@@ -84,6 +84,10 @@ static inline gboolean wpl_step_counts_for(const WplStep *step, WplSpan span)
   int64_t middle = step->span.start + wpl_span_length(step->span) / 2;
   return span.start <= middle && middle < span.end;
 }
+
+/* How many steps `span` is worth: the number to divide its length by. A step that it cuts counts in
+ * part. So does the last, which ends with its work and lacks the host's usual time after that. */
+double wpl_steps_within(const WplSteps *steps, WplSpan span);
 
 /* A step of the main phase that takes longer than this is unusually slow. With too few steps to
  * tell, none does. */

@@ -101,10 +101,10 @@ def test_a_planted_line_comes_first(capture, tmp_path, statement, rule):
     assert (first["rule"], first["source"]["line"]) == (rule, len(program.splitlines()))
 
 
-def test_throttled(capture):
+def test_the_usual_power_limit_is_no_finding(capture):
     """Dense products draw more power than most GPUs are allowed."""
     need_module("torch")
     report = capture("throttled", sys.executable, "-c", MATRIX_PRODUCTS)
     if not report.count("name = 'Throttled: Power'"):
         pytest.skip("this GPU stayed within its power limit")
-    assert "throttled" in rules(analyze(report.path))
+    assert "throttled" not in rules(analyze(report.path))

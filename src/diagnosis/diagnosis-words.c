@@ -46,9 +46,15 @@ static double find_mean_step(const WplDiagnosis *diagnosis, uint64_t *count)
 {
   for (size_t i = 0; i < diagnosis->n_cases; i++) {
     const WplEvidence *evidence = diagnosis->cases[i].evidence;
-    if (evidence->steps == diagnosis->steps && evidence->processes->len == 1 &&
-        (*count = wpl_evidence_count_steps(evidence)) > 0)
-      return (double)wpl_span_length(evidence->judged) / wpl_evidence_steps_worth(evidence);
+    if (evidence->steps != diagnosis->steps || evidence->processes->len != 1 ||
+        (*count = wpl_evidence_count_steps(evidence)) == 0)
+      continue;
+    /* Each counts whole, although the judged time begins and ends with GPU work. */
+    double total = 0;
+    for (WplStep step = {0}; wpl_steps_next(evidence->steps, &step);)
+      if (wpl_step_counts_for(&step, evidence->judged))
+        total += wpl_step_whole_length(evidence->steps, &step);
+    return total / (double)*count;
   }
   return 0;
 }
@@ -300,7 +306,7 @@ static void note_profiler_cost(const WplDiagnosis *diagnosis, GString *note)
     uint64_t n_steps = wpl_evidence_count_steps(evidence);
     if (evidence->steps != diagnosis->steps || profiler <= NOTABLE_SHARE * judged)
       continue;
-    double n_parts = (double)MAX(1, n_steps);
+    double n_parts = n_steps ? wpl_evidence_steps_worth(evidence) : 1;
     wpl_say(note,
             n_steps ? _("Recording slows the host down: without it, the mean step would take about "
                         "%s instead of %s. Gains leave that cost out, but other times are as "

@@ -319,6 +319,145 @@ static void awaiting_gpu_step(Program *program, int number)
   program->now += 100 * US;
 }
 
+static void add_power_limit(Program *program, int number, double clock)
+{
+  add_reading(program, program->gpu, WPL_COUNTER_SM_CLOCK, number == 0 ? 2e9 : clock);
+  add_reading(program, program->gpu, WPL_COUNTER_THROTTLED_POWER, 100);
+  launch(program, "solve", MS);
+}
+
+static void usual_power_step(Program *program, int number)
+{
+  add_power_limit(program, number, 1.5e9);
+}
+
+static void low_power_step(Program *program, int number)
+{
+  add_power_limit(program, number, 0.8e9);
+}
+
+static void add_work(Program *program, WplLabel label, int64_t duration, WplEvent work)
+{
+  work.start = MAX(program->now + 2 * US, program->gpu_free_at);
+  work.end = program->gpu_free_at = work.start + duration;
+  work.correlation = program->correlation;
+  work.label = wpl_writer_label(program->writer, &label);
+  wpl_writer_add(program->writer, program->stream, &work);
+}
+
+/* Every tenth kernel takes ten times as long, with `factor` times the blocks. */
+static void launch_unevenly(Program *program, int number, int factor)
+{
+  gboolean is_slow = number % 10 == 5;
+  WplArg grid = WPL_INT_ARG(WPL_ARG_GRID_X, is_slow ? 1000 * factor : 1000);
+  cuda_call(program, "cudaLaunchKernel", 4 * US);
+  add_work(program, (WplLabel){"solve", .kind = WPL_KIND_KERNEL}, is_slow ? 10 * MS : MS,
+           (WplEvent){.args = wpl_writer_args(program->writer, &grid, 1)});
+}
+
+static void uneven_step(Program *program, int number)
+{
+  launch_unevenly(program, number, 10);
+}
+
+static void shared_gpu_step(Program *program, int number)
+{
+  launch_unevenly(program, number, 1);
+}
+
+static void copy(Program *program, WplCopyKind kind, int64_t bytes, int64_t duration)
+{
+  cuda_call(program, "cudaMemcpyAsync", 4 * US);
+  add_work(program, (WplLabel){"copy", .kind = WPL_KIND_MEMCPY, .variant = kind}, duration,
+           (WplEvent){.amount = bytes});
+}
+
+static void end_operator(Program *program, const char *name, int64_t start)
+{
+  add_event(program, WPL_TRACK_OPERATORS, (WplLabel){name, .kind = WPL_KIND_OPERATOR},
+            (WplEvent){start - program->now, 0});
+  program->now += 20 * US;
+}
+
+static void masking_step(Program *program, int number)
+{
+  int64_t start = program->now;
+  launch(program, "at::native::count", 50 * US);
+  copy(program, WPL_COPY_DEVICE_TO_HOST, 4, 2 * US);
+  synchronize(program);
+  end_operator(program, "aten::index", start);
+}
+
+static void anomaly_step(Program *program, int number)
+{
+  launch(program, "at::native::gradient", 50 * US);
+  int64_t start = program->now;
+  launch(program, "at::native::any", 2 * US);
+  end_operator(program, "aten::_is_any_true", start);
+  copy(program, WPL_COPY_DEVICE_TO_HOST, 1, 2 * US);
+  synchronize(program);
+  program->now += 20 * US;
+}
+
+/* The main thread waits from `start` until now, in a function of JAX's that main.py:7 has called. */
+static void end_wait_in_jax(Program *program, const char *file, const char *function, int64_t start)
+{
+  g_autofree char *path = g_strconcat("/site-packages/jax/_src/", file, NULL);
+  WplStackId caller =
+      wpl_writer_frame(program->writer, &(WplFrame){0, "main", "/main.py", 7, WPL_FRAME_PYTHON});
+  WplStackId stack =
+      wpl_writer_frame(program->writer, &(WplFrame){caller, function, path, 1, WPL_FRAME_PYTHON});
+  use_thread(program, 100);
+  add_event(program, WPL_TRACK_OSRT, (WplLabel){"futex", .kind = WPL_KIND_OSRT},
+            (WplEvent){start - program->now, 0, .stack = stack});
+}
+
+/* The copy is launched after `staging`, by a thread that otherwise sleeps. */
+static void copy_as_jax(Program *program, WplCopyKind kind, int64_t bytes, int64_t staging)
+{
+  int64_t woken = program->now + 50 * US, start = program->now, period = 600 * US + staging;
+  use_thread(program, 101);
+  program->now = woken + staging;
+  copy(program, kind, bytes, 2 * US + bytes / 50);
+  add_event(program, WPL_TRACK_OSRT, (WplLabel){"futex", .kind = WPL_KIND_OSRT},
+            (WplEvent){US, period - staging - 10 * US});
+  program->now = start + period - 100 * US;
+  if (kind == WPL_COPY_DEVICE_TO_HOST)
+    end_wait_in_jax(program, "array.py", "_value", start);
+  else
+    end_wait_in_jax(program, "pjit.py", "call", start);
+  program->now += 96 * US;
+  launch(program, "loop_add_fusion", 300 * US);
+}
+
+static void jax_reading_step(Program *program, int number)
+{
+  copy_as_jax(program, WPL_COPY_DEVICE_TO_HOST, 4, 0);
+}
+
+static void jax_uploading_step(Program *program, int number)
+{
+  copy_as_jax(program, WPL_COPY_HOST_TO_DEVICE, 10000000, 3 * MS);
+}
+
+/* Four threads compile side by side for 30 ms, and each tries a kernel before and after. */
+static void jax_compiling_step(Program *program, int number)
+{
+  int64_t start = program->now;
+  for (int pass = 0; pass < 2; pass++) {
+    for (int64_t tid = 101; tid <= 104; tid++) {
+      use_thread(program, tid);
+      launch(program, "gemm_fusion", 2 * US);
+      if (pass == 1)
+        end_range(program, "XlaCompileGpuAsm:#module=gemm#", start);
+    }
+    program->now += pass == 0 ? 30 * MS : 10 * US;
+  }
+  end_wait_in_jax(program, "compiler.py", "backend_compile", start);
+  launch(program, "loop_add_fusion", 100 * US);
+  synchronize(program);
+}
+
 /* In 3 ms between launches, the kernel before runs for 1 ms. */
 #define STALLS ((N_STEPS - 1) * (2 * MS))
 
@@ -357,6 +496,15 @@ static const Case cases[] = {
     {"catching-up", catching_up_step, ""},
     {"hot", hot_step, "throttled", N_STEPS / 2 * MS / 4, "Heat|25%"},
     {"clocked-down", clocked_down_step, ""},
+    {"usual-power", usual_power_step, ""},
+    {"low-power", low_power_step, "throttled", 0, "power limit|60%"},
+    {"uneven", uneven_step, "slow-steps", 36 * MS, "uneven size"},
+    {"shared-gpu", shared_gpu_step, ""},
+    {"masking", masking_step, "excess-sync", 0, "aten::index needs|torch.where"},
+    {"anomaly", anomaly_step, "excess-sync", 0, "set_detect_anomaly"},
+    {"jax-reading", jax_reading_step, "excess-sync", 0, "small value|main.py:7|float()"},
+    {"jax-uploading", jax_uploading_step, "pageable-copy", 0, "main.py:7|device_put|10.0 MB"},
+    {"jax-compiling", jax_compiling_step, "recompilation", 0, "takes 30.|once a step|main.py:7"},
     {"exchanging", exchanging_step, "exposed-communication", STALLS, "MPI_Allreduce"},
     {"unknown-library", unknown_library_step, "host-bound", 0, "fftPlan"},
     {"held", held_step, "", 0, "did not begin"},

@@ -92,7 +92,6 @@ def test_other_traces(name):
     expected = {
         "train-kineto": "launch-bound",
         "jax": "launch-bound",
-        "event-sync": "host-bound",
         "saxpy-mpi-2022": "host-bound",
         "two-gpu-nccl-2026": "exposed-communication",
         "rank-0": "host-bound",

@@ -160,7 +160,7 @@ def test_phases_add_up_the_steps(cold_run):
 
 def test_the_headline_and_the_idle_table_are_of_the_steady_state(cold_run):
     result = analyze(cold_run)
-    assert result["headline"].startswith("38 steps of 3.11 ms (mean 3.30 ms), GPU busy 33% · ")
+    assert result["headline"].startswith("38 steps of 3.11 ms (mean 3.35 ms), GPU busy 33% · ")
     steady_idle = sum(int(row["GPU Idle (ns)"]) for row in rows("step_trace", cold_run)[2:])
     assert sum(part["steady_ns"] for part in result["gpus"][0]["idle"]) == steady_idle
     assert result["findings"][0]["cost_ns"] <= steady_idle

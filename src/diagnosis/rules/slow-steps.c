@@ -28,6 +28,7 @@ typedef struct {
   int64_t reach; /* how far the farthest is from the duration that they should be near */
   WplLexicon *lexicon;
   WplLedger *time; /* by name; tag 1 for samples, which are counted */
+  gboolean has_grids;
   int64_t duration, work;
   double size;  /* of that work: the kernels' blocks, and the copies' bytes */
   int64_t idle; /* but for what tracing caused, or can't explain */
@@ -113,6 +114,7 @@ static void add_sizes(Group *group, const GArray *lanes, WplSpan span)
     g_auto(WplCursor) cursor = wpl_cursor_open(report, lane, span);
     for (const WplEvent *work; (work = wpl_cursor_next(&cursor));) {
       g_autofree WplArgs *args = wpl_report_args(report, work->args);
+      group->has_grids |= wpl_args_find(args, WPL_ARG_GRID_X) != NULL;
       group->size += (double)work->amount / BYTES_PER_BLOCK +
                      (double)wpl_args_int(args, WPL_ARG_GRID_X, 1) *
                          (double)wpl_args_int(args, WPL_ARG_GRID_Y, 1) *

@@ -340,13 +340,18 @@ static int64_t find_usual_tail(const WplStepLog *log)
   return sorted[count ? (count - 1) / 2 : 0];
 }
 
+double wpl_step_whole_length(const WplSteps *steps, const WplStep *step)
+{
+  return (double)wpl_span_length(step->span) +
+         (double)(step->index == steps->n_steps ? steps->missing_tail : 0);
+}
+
 double wpl_steps_within(const WplSteps *steps, WplSpan span)
 {
   double count = 0;
   for (WplStep step = {0}; steps->main && wpl_steps_next(steps, &step);) {
     int64_t inside = MIN(span.end, step.span.end) - MAX(span.start, step.span.start);
-    double whole = (double)wpl_span_length(step.span) +
-                   (double)(step.index == steps->n_steps ? steps->missing_tail : 0);
+    double whole = wpl_step_whole_length(steps, &step);
     count += whole > 0 ? (double)MAX(0, inside) / whole : inside == 0;
   }
   return count;

@@ -85,8 +85,9 @@ static inline gboolean wpl_step_counts_for(const WplStep *step, WplSpan span)
   return span.start <= middle && middle < span.end;
 }
 
-/* How many steps `span` is worth: the number to divide its length by. A step that it cuts counts in
- * part. So does the last, which ends with its work and lacks the host's usual time after that. */
+/* For a mean. The last step ends with its work, so it gets the host's usual time after that too. */
+double wpl_step_whole_length(const WplSteps *steps, const WplStep *step);
+/* The number to divide the length of `span` by: a step that it cuts counts in part. */
 double wpl_steps_within(const WplSteps *steps, WplSpan span);
 
 /* A step of the main phase that takes longer than this is unusually slow. With too few steps to

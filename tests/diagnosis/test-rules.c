@@ -448,7 +448,10 @@ static void jax_compiling_step(Program *program, int number)
     for (int64_t tid = 101; tid <= 104; tid++) {
       use_thread(program, tid);
       launch(program, "gemm_fusion", 2 * US);
-      if (pass == 1)
+      if (pass == 0)
+        add_event(program, WPL_TRACK_OSRT, (WplLabel){"poll", .kind = WPL_KIND_OSRT},
+                  (WplEvent){US, 30 * MS - US});
+      else
         end_range(program, "XlaCompileGpuAsm:#module=gemm#", start);
     }
     program->now += pass == 0 ? 30 * MS : 10 * US;

@@ -112,6 +112,9 @@ void wpl_fix_drop_time(GArray *fix, const WplStretch *stretch)
 {
   wpl_fix_add(fix, (WplEdit){WPL_EDIT_HOST_TIME, stretch->item, .thread = stretch->thread,
                              .span = stretch->span, .fraction = 1 - stretch->share});
+  if (stretch->is_delegated)
+    wpl_fix_add(fix, (WplEdit){WPL_EDIT_HOST_TIME, stretch->item, .thread = stretch->peer,
+                               .span = stretch->span});
 }
 
 void wpl_fix_drop_work(GArray *fix, const WplSurvey *survey, uint32_t item, uint32_t call)

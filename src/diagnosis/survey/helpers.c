@@ -146,6 +146,7 @@ static gboolean merge(WplSurveyor *surveyor, guint first, guint end, WplStretch 
     return FALSE;
   wpl_stretch_describe_copy(survey, &nodes[copy->work], copy);
   copy->bytes = bytes;
+  copy->peer = nodes[copy->work].thread;
   /* The GPU sees a pinned buffer, which JAX copies from or to NumPy's. */
   copy->is_pageable = copy->is_delegated = TRUE;
   wpl_stretch_weigh(surveyor, copy);
@@ -171,16 +172,24 @@ void wpl_survey_adopt_copies(WplSurveyor *surveyor, size_t first)
   g_array_set_size(survey->stretches, kept);
 }
 
+/* What a thread does to launch a copy is part of the copy, which counts where it was waited for. */
 static void drop_adopted_copies(const GArray *delegated, GPtrArray *stretches)
 {
   g_autoptr(GHashTable) adopted = g_hash_table_new(NULL, NULL);
   for (guint i = 0; i < delegated->len; i++)
     if (g_array_index(delegated, WplDelegated, i).is_adopted)
       g_hash_table_add(adopted, GUINT_TO_POINTER(g_array_index(delegated, WplDelegated, i).work));
-  for (guint i = 0; i < stretches->len; i++) {
+  WplTrackId copier = 0;
+  for (guint i = stretches->len; i-- > 0;) {
     WplStretch *each = stretches->pdata[i];
-    if (!each->is_delegated && g_hash_table_contains(adopted, GUINT_TO_POINTER(each->work)))
+    if (each->work != WPL_NO_NODE || each->thread != copier || each->line)
+      copier = !each->is_delegated && g_hash_table_contains(adopted, GUINT_TO_POINTER(each->work))
+                   ? each->thread
+                   : 0;
+    if (copier) {
       each->habit = WPL_HABIT_LAUNCHING;
+      each->weight = 0;
+    }
   }
 }
 

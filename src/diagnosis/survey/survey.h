@@ -59,7 +59,7 @@ typedef struct {
   WplDetail detail : 8;
   gboolean is_pageable : 1;
   gboolean is_elsewhere : 1; /* `line` ran on a thread that this one waited for */
-  gboolean is_delegated : 1; /* a copy that another thread launched, and this one waited for */
+  gboolean is_delegated : 1; /* a copy that `peer` launched, and this thread waited for */
   float overlap;             /* the share of its time that another thread's stretch counts */
   float share;               /* of the span that is the habit's */
   /* How often it counts in the whole run; 0 if it is only replayed along. */

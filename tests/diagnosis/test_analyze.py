@@ -550,4 +550,6 @@ def test_the_idle_report_of_stats_agrees():
 def test_the_mean_step_is_of_whole_steps():
     """This run's first step waits for half of its length before any GPU work."""
     result = analyze(TESTS / "capture/reports/train-slow-loader.warpline")
-    assert f"(mean {result['steps']['total_ns'] / 8e6:.1f} ms)" in result["headline"]
+    # The last one ends with its range, and lacks the time that the others have after theirs.
+    assert round(result["steps"]["total_ns"] / 8e6, 1) == 50.8
+    assert "(mean 50.9 ms)" in result["headline"]

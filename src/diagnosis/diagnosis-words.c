@@ -99,7 +99,8 @@ static void append_busy(GString *text, const WplDiagnosis *diagnosis)
     double mean = find_mean_step(diagnosis, &n_judged);
     if (count > 1 && n_judged > count)
       g_string_append_printf(text, _("%s steps of %s and %s more (mean %s), "), WPL_COUNT(count),
-                             WPL_DURATION(length), WPL_COUNT(n_judged - count), WPL_DURATION(round(mean)));
+                             WPL_DURATION(length), WPL_COUNT(n_judged - count),
+                             WPL_DURATION(round(mean)));
     else if (count > 1 && mean > 0 &&
              fabs(mean - (double)length) > MEAN_DIFFERENCE * (double)length)
       g_string_append_printf(text, _("%s steps of %s (mean %s), "), WPL_COUNT(count),

@@ -399,7 +399,8 @@ static void anomaly_step(Program *program, int number)
   program->now += 20 * US;
 }
 
-/* The main thread waits from `start` until now, in a function of JAX's that main.py:7 has called. */
+/* The main thread waits from `start` until now, in a function of JAX's that main.py:7 has called.
+ */
 static void end_wait_in_jax(Program *program, const char *file, const char *function, int64_t start)
 {
   g_autofree char *path = g_strconcat("/site-packages/jax/_src/", file, NULL);

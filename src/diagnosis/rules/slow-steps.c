@@ -284,12 +284,13 @@ static void judge(WplInquiry *inquiry, Study *study)
   int64_t cost = (int64_t)((double)study->excess.ns * MIN(1, (idle + work) / extra));
   /* The same launches take longer while another program has the GPU, and one stall is an accident.
    */
-  gboolean is_larger = !slow->has_grids || per_step(slow, slow->size) >
-                           per_step(usual, usual->size) * (1 + 1.0 / NEGLIGIBLE_FRACTION);
-  gboolean is_programs =
-      work > idle ? is_larger
-                  : study->excess.count > 1 && !is_explained(inquiry->survey, study) &&
-                        (double)cost >= WPL_MIN_SHARE_OF_USUAL * (double)inquiry->length;
+  gboolean is_larger =
+      !slow->has_grids ||
+      per_step(slow, slow->size) > per_step(usual, usual->size) * (1 + 1.0 / NEGLIGIBLE_FRACTION);
+  gboolean is_programs = work > idle
+                             ? is_larger
+                             : study->excess.count > 1 && !is_explained(inquiry->survey, study) &&
+                                   (double)cost >= WPL_MIN_SHARE_OF_USUAL * (double)inquiry->length;
   if (!is_programs || !wpl_inquiry_matters(inquiry, cost) ||
       work > MAX_WORK_RATIO * (double)study->median)
     return;

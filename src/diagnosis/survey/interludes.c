@@ -242,13 +242,17 @@ static gboolean can_go(const WplStretch *stretch)
          stretch->habit == WPL_HABIT_ROUND_TRIP;
 }
 
-/* Time without a core goes with the work that it interrupted. */
+/* Time without a core goes with the work that it interrupted, unless that is next to nothing. */
 static void absorb_preemption(const Interlude *interlude)
 {
+  double by_habit[WPL_N_HABITS] = {0};
+  for (const WplStretch *each = interlude->first; each < interlude->end; each++)
+    by_habit[each->habit] += (double)wpl_stretch_length(each);
   for (WplStretch *each = interlude->first + 1; each < interlude->end; each++) {
     const WplStretch *before = each - 1;
     if (each->habit != WPL_HABIT_PREEMPTED || !can_go(before) ||
-        before->span.end < each->span.start)
+        before->span.end < each->span.start ||
+        TELLING_FRACTION * by_habit[before->habit] < (double)wpl_stretch_length(each))
       continue;
     each->habit = before->habit;
     each->errand = before->errand;

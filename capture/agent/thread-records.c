@@ -121,19 +121,19 @@ typedef struct {
 
 static void take_description(WplThread *thread, const WplEventRecord *event)
 {
-  if (event->correlation == 0 || event->correlation > WPL_MAX_DESCRIPTIONS)
+  if (event->stack == 0 || event->stack > WPL_MAX_DESCRIPTIONS)
     return;
   Description *description = wpl_allocate(sizeof *description + event->record.size);
   description->parts = wpl_event_parts(memcpy(description->record, event, event->record.size));
-  free(wpl_map_get(&thread->descriptions, event->correlation));
-  wpl_map_put(&thread->descriptions, event->correlation, description);
+  free(wpl_map_get(&thread->descriptions, event->stack));
+  wpl_map_put(&thread->descriptions, event->stack, description);
 }
 
 static void open_described(WplThreads *threads, WplThread *thread, const WplRangeThread *opener,
                            const WplEventRecord *opening)
 {
   const Description *description =
-      opening->correlation ? wpl_map_get(&thread->descriptions, opening->correlation) : NULL;
+      opening->stack ? wpl_map_get(&thread->descriptions, opening->stack) : NULL;
   WplEventParts own = wpl_event_parts(opening);
   char arguments[2 * WPL_MAX_ARGUMENTS_SIZE];
   /* Neither happens unless the program overwrote its queue. */
@@ -147,7 +147,7 @@ static void open_described(WplThreads *threads, WplThread *thread, const WplRang
   WplRecordSpace space;
   space.event = *opening;
   space.event.record.type = WPL_RECORD_EVENT_OPEN;
-  space.event.correlation = 0;
+  space.event.stack = 0;
   wpl_event_fill(&space.event, wpl_event_measure(&parts), &parts);
   wpl_ranges_open(&threads->ranges, opener, &space.event);
 }

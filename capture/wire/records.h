@@ -178,7 +178,7 @@ typedef enum {
 typedef struct {
   WplRecord record;
   uint64_t key;         /* pairs an opening with its close; 0 in the stream */
-  uint64_t correlation; /* the source's own number, or 0 */
+  uint64_t correlation; /* the source's own number, or 0; an operator's sequence number plus 1 */
   uint32_t stack;       /* set by the agent */
   uint32_t color;       /* 0xAARRGGBB, or 0 */
   uint32_t end_tid;     /* of a free span; set by the agent */
@@ -329,9 +329,9 @@ typedef struct {
   uint64_t key;
 } WplCloseRecord;
 
-/* A description has a name and arguments, and its correlation is a number from 1 to this. It holds
- * until its thread reuses the number. A described opening has that number as its correlation, and
- * stands for an opening with the name, and with those arguments after its own. */
+/* A description has a name and arguments, and in `stack` a number from 1 to this. It holds until its
+ * thread reuses the number. A described opening has that number there too, and stands for an opening
+ * with the name, and with those arguments after its own. */
 #define WPL_MAX_DESCRIPTIONS 4096
 
 /* A node of a CUDA graph that the thread has just captured or cloned. The ids are CUPTI's.

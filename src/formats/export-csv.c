@@ -37,8 +37,9 @@ static void append_amount(GString *line, const WplExportItem *item)
   WplAmount what = wpl_label_kind(item->label)->amount;
   int64_t amount = item->event->amount;
   append_number(line, amount, what == WPL_AMOUNT_BYTES);
-  append_number(line, amount,
-                what == WPL_AMOUNT_RETURN_VALUE || (what == WPL_AMOUNT_CORE && amount != -1));
+  gboolean is_sequence = what == WPL_AMOUNT_SEQUENCE && amount > 0;
+  append_number(line, amount - is_sequence,
+                is_sequence || what == WPL_AMOUNT_RETURN_VALUE || (what == WPL_AMOUNT_CORE && amount != -1));
   if (item->label->kind == WPL_KIND_COUNTER) {
     g_autofree char *digits = wpl_arg_to_text(&WPL_DOUBLE_ARG("", item->event->value));
     g_string_append(line, digits);

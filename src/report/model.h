@@ -36,7 +36,7 @@ typedef enum {
   WPL_KIND_SYNC,       /* a synchronization as the driver saw it */
   WPL_KIND_API,        /* variant: WplApiKind; amount: the return value */
   WPL_KIND_NVTX,       /* variant: WplRangeStyle; domain and color as given */
-  WPL_KIND_OPERATOR,   /* a PyTorch operator or another framework's */
+  WPL_KIND_OPERATOR,   /* a PyTorch operator or another framework's; amount: see WplAmount */
   WPL_KIND_OSRT,       /* amount: the return value, where known */
   WPL_KIND_LIBRARY,    /* a call to the library that `domain` names; to MPI, if that is empty */
   WPL_KIND_SAMPLE,     /* an instant with a stack, named for its innermost function; amount: core */
@@ -312,6 +312,9 @@ typedef enum {
   WPL_AMOUNT_BYTES,
   WPL_AMOUNT_RETURN_VALUE,
   WPL_AMOUNT_CORE,
+  /* Autograd's sequence number plus 1, or 0. Among the arguments, where imports have it, it makes
+   * each call's set differ from all others. */
+  WPL_AMOUNT_SEQUENCE,
 } WplAmount;
 
 typedef struct {

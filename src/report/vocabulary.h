@@ -63,6 +63,7 @@
 #define WPL_ARG_AWAITED_RECORD "wait_on_cuda_event_record_corr_id"
 
 /* Of an NVTX range or mark. */
+#define WPL_ARG_SEQUENCE "Sequence number" /* of an operator that has none as its amount */
 #define WPL_ARG_PAYLOAD "payload"
 #define WPL_ARG_CATEGORY "category"
 #define WPL_ARG_START_THREAD "start_tid" /* of a start/end range */

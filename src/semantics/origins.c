@@ -3,12 +3,12 @@
 #include "base/bisect.h"
 #include "report/lane-follower.h"
 #include "semantics/names.h"
+#include "report/vocabulary.h"
 
 /* Arguments of an operator, as PyTorch's traces name them. */
 #define ARG_SHAPES "Input Dims"
 #define ARG_OLD_SHAPES "Input dims"
 #define ARG_TYPES "Input type"
-#define ARG_SEQUENCE "Sequence number"
 #define ARG_FORWARD_THREAD "Fwd thread id"
 #define ARG_OWN_THREAD "Own thread id"
 #define ARG_MODULE "module"
@@ -210,7 +210,7 @@ static Numbers read_numbers(WplOrigins *origins, const WplEvent *range)
   const WplLabel *label = label_of(origins, range);
   if (label->kind == WPL_KIND_OPERATOR) {
     g_autofree WplArgs *args = wpl_report_args(origins->report, range->args);
-    return (Numbers){label->kind, wpl_args_int(args, ARG_SEQUENCE, -1),
+    return (Numbers){label->kind, range->amount > 0 ? range->amount - 1 : wpl_args_int(args, WPL_ARG_SEQUENCE, -1),
                      wpl_args_int(args, ARG_FORWARD_THREAD, 0),
                      wpl_args_int(args, ARG_OWN_THREAD, -1)};
   }

@@ -31,6 +31,9 @@ class Run:
         self.found = json.loads(self.report.result.stdout)
         assert "are not recorded" not in self.report.result.stderr
         self.operators = self.report.events("kind = 'operator'")
+        for event in self.operators:
+            if event["value"] is not None:
+                event["args"]["Sequence number"] = event["value"]
 
     def named(self, name):
         return [event for event in self.operators if event["name"] == name]
@@ -178,6 +181,13 @@ def test_a_backward_operator_has_one_forward_operator(run, case, count):
     assert len(set(forward)) == count
     assert keys("AddmmBackward0", "Fwd thread id") == forward
     assert keys(ENGINE + "AddmmBackward0", "Fwd thread id") == forward
+
+
+def test_an_export_has_the_sequence_numbers_where_pytorch_does(run, tmp_path):
+    warpline("export", "-o", tmp_path / "out.json", run.report.path)
+    events = json.loads((tmp_path / "out.json").read_text())["traceEvents"]
+    numbers = [each["args"]["Sequence number"] for each in events if each.get("name") == "TBackward0"]
+    assert sorted(numbers) == sorted(each["value"] for each in run.named("TBackward0")) != []
 
 
 def test_paths_lead_through_lists_and_sequences(run):

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #define MAX_DEPTH 32
-/* Room for a module and a sequence number. */
+/* Room for a module and the numbers of threads. */
 #define MAX_OWN_ARGUMENTS_SIZE (2 * WPL_MAX_MODULE_PATH + 128)
 #define FORWARD_THREAD_SHIFT 44
 
@@ -55,14 +55,6 @@ static const WplTorchDestructors of_operator = {keep_context, keep_context},
 /* It tells the end that the start was recorded. */
 static WplTorchContext operator_context = {&of_operator};
 
-static void write_event(WplRecordType type, uint64_t key, const char *name,
-                        const WplArguments *arguments)
-{
-  int64_t now = wpl_now();
-  wpl_event_write(&(WplEventRecord){{0, type, 0, now, now}, key, .kind = WPL_WIRE_KIND_OPERATOR},
-                  &(WplEventParts){name, "", arguments->data, arguments->size});
-}
-
 static uint64_t key_of_image(void)
 {
   return (uint64_t)wpl_process->image << KEY_IMAGE_SHIFT & KEY_IMAGE_MASK;
@@ -73,7 +65,9 @@ uint64_t wpl_torch_open_range(const char *name)
   static _Atomic uint32_t serial;
   wpl_slot();
   uint64_t key = KEY_OF_RANGE | key_of_image() | ++serial;
-  write_event(WPL_RECORD_EVENT_OPEN, key, name, &(WplArguments){0});
+  int64_t now = wpl_now();
+  wpl_event_write(&(WplEventRecord){{0, WPL_RECORD_EVENT_OPEN, 0, now, now}, key, .kind = WPL_WIRE_KIND_OPERATOR},
+                  &(WplEventParts){name, ""});
   return key;
 }
 
@@ -94,9 +88,8 @@ static uint64_t key_of(const WplTorchCall *call)
   return WPL_KEY_OF_KIND(WPL_WIRE_KIND_OPERATOR) | (uintptr_t)call % WPL_KEY_OF_KIND(1);
 }
 
-static void add_sequence(WplArguments *arguments, int64_t sequence, uint64_t forward_thread)
+static void add_forward_thread(WplArguments *arguments, uint64_t forward_thread)
 {
-  wpl_arguments_add_number(arguments, WPL_ARGUMENT_SIGNED, "Sequence number", sequence);
   wpl_arguments_add_number(arguments, WPL_ARGUMENT_UNSIGNED, "Fwd thread id", forward_thread);
 }
 
@@ -105,7 +98,7 @@ static void describe_autograd(WplArguments *arguments, const WplTorchCall *call)
   int64_t sequence = wpl_torch_sequence(call);
   if (sequence < 0)
     return;
-  add_sequence(arguments, sequence, wpl_torch_forward_thread(call));
+  add_forward_thread(arguments, wpl_torch_forward_thread(call));
   if (wpl_torch_scope(call) != WPL_TORCH_BACKWARD_FUNCTION) {
     /* Each thread counts its own sequence. */
     wpl_arguments_add_number(arguments, WPL_ARGUMENT_UNSIGNED, "Own thread id",
@@ -154,7 +147,7 @@ __attribute__((cold, noinline)) static bool describe(uint32_t number, const char
   char room[WPL_MAX_ARGUMENTS_SIZE];
   WplArguments arguments = WPL_ARGUMENTS_IN(room);
   wpl_torch_add_inputs(&arguments, inputs, with_settings);
-  return wpl_event_write(&(WplEventRecord){{.type = WPL_RECORD_DESCRIPTION}, .correlation = number},
+  return wpl_event_write(&(WplEventRecord){{.type = WPL_RECORD_DESCRIPTION}, .stack = number},
                          &(WplEventParts){name, "", room, arguments.size});
 }
 
@@ -222,9 +215,7 @@ static WplTorchContext *start_operator(const WplTorchCall *call)
   expect_innermost_place();
   if (description)
     wpl_event_write(&(WplEventRecord){{0, WPL_RECORD_DESCRIBED_OPEN, 0, now, now},
-                                      key_of(call),
-                                      description,
-                                      .kind = WPL_WIRE_KIND_OPERATOR},
+                                      key_of(call), wpl_torch_sequence(call) + 1, description, .kind = WPL_WIRE_KIND_OPERATOR},
                     &(WplEventParts){"", "", room, arguments.size});
   if (wpl_process->open_stream_captures > 0)
     announce_forward(call);
@@ -248,8 +239,10 @@ static void end_operator(const WplTorchCall *call)
   if (depth > 0 && innermost()->sequence >= 0) {
     char room[64];
     WplArguments arguments = WPL_ARGUMENTS_IN(room);
-    add_sequence(&arguments, innermost()->sequence, innermost()->forward_thread);
-    write_event(WPL_RECORD_EVENT_AMEND, key_of(call), "", &arguments);
+    add_forward_thread(&arguments, innermost()->forward_thread);
+    int64_t now = wpl_now();
+    wpl_event_write(&(WplEventRecord){{0, WPL_RECORD_EVENT_AMEND, 0, now, now}, key_of(call), innermost()->sequence + 1},
+                    &(WplEventParts){"", "", room, arguments.size});
   } else {
     close_operator(call);
   }

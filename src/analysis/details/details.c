@@ -63,6 +63,9 @@ static void add_amount(WplDetailsDraft *draft)
     amount = _("Return value");
   else if (wpl_kinds[kind].amount == WPL_AMOUNT_CORE && event->amount >= 0)
     amount = _("CPU core");
+  else if (wpl_kinds[kind].amount == WPL_AMOUNT_SEQUENCE && event->amount > 0)
+    wpl_draft_add(draft, WPL_DETAILS_GENERAL, _("Sequence number"), "%" G_GINT64_FORMAT,
+                  event->amount - 1);
   if (amount)
     wpl_draft_add(draft, WPL_DETAILS_GENERAL, amount, "%" G_GINT64_FORMAT, event->amount);
 }

@@ -5,6 +5,7 @@
 #include "report/links.h"
 #include "semantics/job/clocks.h"
 #include "table/digits.h"
+#include "report/vocabulary.h"
 
 /* Above every Linux tid, and so above every pid that is kept. */
 #define FIRST_TID 10000000
@@ -220,6 +221,8 @@ static void put_event_args(Chrome *chrome, const WplExportItem *item)
   } else {
     if (wpl_chrome_shows_bytes(kind))
       wpl_json_int(chrome->json, WPL_CHROME_BYTES_ARG, event->amount);
+    if (kind == WPL_KIND_OPERATOR && event->amount > 0)
+      wpl_json_int(chrome->json, WPL_ARG_SEQUENCE, event->amount - 1);
     wpl_json_args(chrome->json, chrome->report, event->args);
     if (context)
       put_context(chrome, context);

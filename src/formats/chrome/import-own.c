@@ -2,6 +2,7 @@
  * each event a member "warpline" with what the format has no place for. */
 #include "formats/chrome/mapping.h"
 #include "formats/chrome/own.h"
+#include "report/vocabulary.h"
 
 void wpl_chrome_read_own_track(WplChromeImport *import, WplChromeRecord *record)
 {
@@ -67,6 +68,8 @@ gboolean wpl_chrome_read_own(WplChromeImport *import, WplChromeRecord *record, W
       wpl_chrome_args_remove(&record->args, context);
     if (wpl_chrome_shows_bytes(label.kind))
       wpl_chrome_args_take_int(&record->args, WPL_CHROME_BYTES_ARG, 0);
+    if (label.kind == WPL_KIND_OPERATOR && event->amount > 0)
+      wpl_chrome_args_take_int(&record->args, WPL_ARG_SEQUENCE, 0);
   }
   wpl_chrome_add(import, record, track, &label, event);
   return TRUE;

@@ -172,7 +172,10 @@ void wpl_wire_add_generic_event(WplWireReader *reader, const WplEventRecord *rec
     describe(reader, record, memo);
   event->label = memo->label;
   event->args = memo->args;
-  event->correlation = record->correlation;
+  if (record->kind == WPL_WIRE_KIND_OPERATOR)
+    event->amount = (int64_t)record->correlation;
+  else
+    event->correlation = record->correlation;
   wpl_writer_add(reader->writer, memo->track, event);
 }
 

@@ -329,9 +329,9 @@ typedef struct {
   uint64_t key;
 } WplCloseRecord;
 
-/* A description has a name and arguments, and in `stack` a number from 1 to this. It holds until its
- * thread reuses the number. A described opening has that number there too, and stands for an opening
- * with the name, and with those arguments after its own. */
+/* A description has a name and arguments, and in `stack` a number from 1 to this. It holds until
+ * its thread reuses the number. A described opening has that number there too, and stands for an
+ * opening with the name, and with those arguments after its own. */
 #define WPL_MAX_DESCRIPTIONS 4096
 
 /* A node of a CUDA graph that the thread has just captured or cloned. The ids are CUPTI's.

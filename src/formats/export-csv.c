@@ -39,7 +39,8 @@ static void append_amount(GString *line, const WplExportItem *item)
   append_number(line, amount, what == WPL_AMOUNT_BYTES);
   gboolean is_sequence = what == WPL_AMOUNT_SEQUENCE && amount > 0;
   append_number(line, amount - is_sequence,
-                is_sequence || what == WPL_AMOUNT_RETURN_VALUE || (what == WPL_AMOUNT_CORE && amount != -1));
+                is_sequence || what == WPL_AMOUNT_RETURN_VALUE ||
+                    (what == WPL_AMOUNT_CORE && amount != -1));
   if (item->label->kind == WPL_KIND_COUNTER) {
     g_autofree char *digits = wpl_arg_to_text(&WPL_DOUBLE_ARG("", item->event->value));
     g_string_append(line, digits);

@@ -2,8 +2,8 @@
 
 #include "base/bisect.h"
 #include "report/lane-follower.h"
-#include "semantics/names.h"
 #include "report/vocabulary.h"
+#include "semantics/names.h"
 
 /* Arguments of an operator, as PyTorch's traces name them. */
 #define ARG_SHAPES "Input Dims"
@@ -210,9 +210,10 @@ static Numbers read_numbers(WplOrigins *origins, const WplEvent *range)
   const WplLabel *label = label_of(origins, range);
   if (label->kind == WPL_KIND_OPERATOR) {
     g_autofree WplArgs *args = wpl_report_args(origins->report, range->args);
-    return (Numbers){label->kind, range->amount > 0 ? range->amount - 1 : wpl_args_int(args, WPL_ARG_SEQUENCE, -1),
-                     wpl_args_int(args, ARG_FORWARD_THREAD, 0),
-                     wpl_args_int(args, ARG_OWN_THREAD, -1)};
+    return (Numbers){
+        label->kind,
+        range->amount > 0 ? range->amount - 1 : wpl_args_int(args, WPL_ARG_SEQUENCE, -1),
+        wpl_args_int(args, ARG_FORWARD_THREAD, 0), wpl_args_int(args, ARG_OWN_THREAD, -1)};
   }
   const char *mark = label->name + wpl_operator_length(label);
   return (Numbers){label->kind,

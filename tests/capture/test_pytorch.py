@@ -186,7 +186,8 @@ def test_a_backward_operator_has_one_forward_operator(run, case, count):
 def test_an_export_has_the_sequence_numbers_where_pytorch_does(run, tmp_path):
     warpline("export", "-o", tmp_path / "out.json", run.report.path)
     events = json.loads((tmp_path / "out.json").read_text())["traceEvents"]
-    numbers = [each["args"]["Sequence number"] for each in events if each.get("name") == "TBackward0"]
+    calls = [each for each in events if each.get("name") == "TBackward0"]
+    numbers = [each["args"]["Sequence number"] for each in calls]
     assert sorted(numbers) == sorted(each["value"] for each in run.named("TBackward0")) != []
 
 

@@ -66,7 +66,9 @@ uint64_t wpl_torch_open_range(const char *name)
   wpl_slot();
   uint64_t key = KEY_OF_RANGE | key_of_image() | ++serial;
   int64_t now = wpl_now();
-  wpl_event_write(&(WplEventRecord){{0, WPL_RECORD_EVENT_OPEN, 0, now, now}, key, .kind = WPL_WIRE_KIND_OPERATOR},
+  wpl_event_write(&(WplEventRecord){{0, WPL_RECORD_EVENT_OPEN, 0, now, now},
+                                    key,
+                                    .kind = WPL_WIRE_KIND_OPERATOR},
                   &(WplEventParts){name, ""});
   return key;
 }
@@ -215,7 +217,10 @@ static WplTorchContext *start_operator(const WplTorchCall *call)
   expect_innermost_place();
   if (description)
     wpl_event_write(&(WplEventRecord){{0, WPL_RECORD_DESCRIBED_OPEN, 0, now, now},
-                                      key_of(call), wpl_torch_sequence(call) + 1, description, .kind = WPL_WIRE_KIND_OPERATOR},
+                                      key_of(call),
+                                      wpl_torch_sequence(call) + 1,
+                                      description,
+                                      .kind = WPL_WIRE_KIND_OPERATOR},
                     &(WplEventParts){"", "", room, arguments.size});
   if (wpl_process->open_stream_captures > 0)
     announce_forward(call);
@@ -241,7 +246,9 @@ static void end_operator(const WplTorchCall *call)
     WplArguments arguments = WPL_ARGUMENTS_IN(room);
     add_forward_thread(&arguments, innermost()->forward_thread);
     int64_t now = wpl_now();
-    wpl_event_write(&(WplEventRecord){{0, WPL_RECORD_EVENT_AMEND, 0, now, now}, key_of(call), innermost()->sequence + 1},
+    wpl_event_write(&(WplEventRecord){{0, WPL_RECORD_EVENT_AMEND, 0, now, now},
+                                      key_of(call),
+                                      innermost()->sequence + 1},
                     &(WplEventParts){"", "", room, arguments.size});
   } else {
     close_operator(call);

@@ -72,8 +72,9 @@ static WplCell read_value(WplSqlRow *row, const WplSqlColumn *column)
   return label_of(row)->kind == WPL_KIND_COUNTER ? WPL_REAL_CELL(row->event->value)
          : amount == WPL_AMOUNT_RETURN_VALUE     ? WPL_INT_CELL(row->event->amount)
          : amount == WPL_AMOUNT_CORE             ? wpl_id_cell(row->event->amount)
-         : amount == WPL_AMOUNT_SEQUENCE && row->event->amount > 0 ? WPL_INT_CELL(row->event->amount - 1)
-                                                 : WPL_EMPTY_CELL;
+         : amount == WPL_AMOUNT_SEQUENCE && row->event->amount > 0
+             ? WPL_INT_CELL(row->event->amount - 1)
+             : WPL_EMPTY_CELL;
 }
 
 static WplCell read_unit(WplSqlRow *row, const WplSqlColumn *column)

@@ -3,9 +3,9 @@
 #include "formats/chrome/own.h"
 #include "formats/export-context.h"
 #include "report/links.h"
+#include "report/vocabulary.h"
 #include "semantics/job/clocks.h"
 #include "table/digits.h"
-#include "report/vocabulary.h"
 
 /* Above every Linux tid, and so above every pid that is kept. */
 #define FIRST_TID 10000000

@@ -59,7 +59,8 @@ def test_a_folder_of_ranks_among_other_protobuf(tmp_path):
     (tmp_path / "graph.pb").write_bytes(with_length(1, node))
     (tmp_path / "tokenizer.model").write_bytes(with_length(1, with_length(1, b"<s>") + b"\x18\3"))
     (tmp_path / "notes.txt").write_text("\n\n@ Plain text, after empty lines.\n")
-    (tmp_path / "log.txt").write_text("\n[P] @ step 1\n")
+    (tmp_path / "log.txt").write_text("\n\n2026-12-31 step 1\n")
+    (tmp_path / "weights.bin").write_bytes(b"\n\3@\1\xff\xff\7")
     write_json(tmp_path / "config.json", {"layers": 2})
     assert [file["path"] for file in info(tmp_path)["files"]] == [
         str(tmp_path / f"rank{rank}.pftrace") for rank in range(2)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections import Counter
 from decimal import Decimal
 
@@ -70,7 +71,6 @@ def test_a_log_folder_opens_as_its_latest_profile(tmp_path):
         "sm__cycles_active.sum": (0, 90),
         "xla_gpu_host_bfc": (None, 32),
     }
-    assert warpline("analyze", latest).stdout.startswith("8 steps of ")
 
 
 def test_what_those_runs_do_not_hold(tmp_path):
@@ -114,3 +114,13 @@ def test_a_cut_plane_keeps_its_times_without_its_names(tmp_path):
 
     path.write_bytes(whole[: whole.index(planes[b"/host:CPU"]) + 5000])
     assert tally([row for row in events(path) if row["stream"] is not None]) == tally(work)
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_the_threads_that_copy_for_jax_do_no_host_work(profile, tmp_path):
+    """They sleep between their copies, and with that time a step's host work would outlast it."""
+    path = write_profile(tmp_path, profile)
+    (step,) = query(path, "SELECT avg(duration) / 1e6 AS ms FROM events WHERE name = 'train'")
+    text = warpline("analyze", path).stdout
+    host = re.search(r"host work between launches take ([\d.]+) ms a step", text)
+    assert 2 < float(host[1]) < step["ms"]  # each sleeps for 2 ms

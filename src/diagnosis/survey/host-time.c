@@ -131,6 +131,8 @@ void wpl_stretch_weigh(const WplSurveyor *surveyor, WplStretch *stretch)
   double share = span.end > span.start ? (double)MAX(0, within) / (double)(span.end - span.start)
                                        : within >= 0;
   stretch->weight = (float)(share * (surveyor->item ? surveyor->item->weight : 1));
+  if (surveyor->is_of_pool && stretch->call == WPL_NO_NODE)
+    stretch->weight = 0;
 }
 
 void wpl_stretch_add(WplSurveyor *surveyor, WplStretch *stretch)

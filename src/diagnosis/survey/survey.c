@@ -64,13 +64,22 @@ static GArray *list_launchers(const WplSurvey *survey, const WplSurveyed *item)
   return launchers;
 }
 
-WplTrackId wpl_main_thread(const WplReport *report, WplTrackId process)
+/* XLA's thread ids are hashes, so the lowest need not be the oldest. */
+static gboolean leads(WplReport *report, const WplTrack *thread, const WplTrack *other)
+{
+  gboolean runs_python = wpl_python_call_track(report, thread->id) != NULL;
+  if (runs_python != (wpl_python_call_track(report, other->id) != NULL))
+    return runs_python;
+  return thread->tid < other->tid;
+}
+
+WplTrackId wpl_main_thread(WplReport *report, WplTrackId process)
 {
   const WplTrack *first = NULL;
   WPL_FOR_CHILDREN_OF_TYPE (thread, report, process, WPL_TRACK_THREAD) {
     if (thread->tid == thread->pid)
       return thread->id;
-    if (wpl_report_child(report, thread->id, WPL_TRACK_API) && (!first || thread->tid < first->tid))
+    if (wpl_report_child(report, thread->id, WPL_TRACK_API) && (!first || leads(report, thread, first)))
       first = thread;
   }
   return first ? first->id : 0;
@@ -98,7 +107,7 @@ typedef struct {
 } Crew;
 
 /* Of Crew, by process. */
-static GHashTable *find_crews(const WplReport *report, const GArray *launchers)
+static GHashTable *find_crews(WplReport *report, const GArray *launchers)
 {
   GHashTable *crews = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   for (guint i = 0; i < launchers->len; i++) {
@@ -112,6 +121,15 @@ static GHashTable *find_crews(const WplReport *report, const GArray *launchers)
     crew->main_launches |= thread->id == crew->main;
   }
   return crews;
+}
+
+/* Such as the threads that copy for JAX. They mostly sleep, which a trace of calls does not show. */
+static gboolean is_of_pool(WplReport *report, const Crew *crew, WplTrackId thread)
+{
+  return crew->main_launches && wpl_python_call_track(report, crew->main) &&
+         !wpl_python_call_track(report, thread) &&
+         !wpl_report_child(report, thread, WPL_TRACK_OPERATORS) &&
+         !wpl_report_child(report, thread, WPL_TRACK_SAMPLES);
 }
 
 static void survey_item(WplSurvey *survey, uint32_t index, WplLinks *links)
@@ -134,6 +152,7 @@ static void survey_item(WplSurvey *survey, uint32_t index, WplLinks *links)
                             wpl_links_main_thread(links, thread->process),
                             .is_alone = crew->count == 1,
                             .main_launches = crew->main_launches,
+ .is_of_pool = is_of_pool(survey->lexicon->report, crew, thread->id),
                             .counted =
                                 thread->process == survey->process ? counted : (WplSpan){0, -1},
                             .origins = item->origins,

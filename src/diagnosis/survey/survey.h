@@ -113,7 +113,7 @@ void wpl_survey_free(WplSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplSurvey, wpl_survey_free)
 
 /* The thread that began the process; or if the trace lacks it, the first to call CUDA; or 0. */
-WplTrackId wpl_main_thread(const WplReport *report, WplTrackId process);
+WplTrackId wpl_main_thread(WplReport *report, WplTrackId process);
 
 /* That of the OS call that the thread is in, or else of a recent sample; 0 with neither. */
 WplStackId wpl_thread_stack_at(WplReport *report, WplTrackId thread, int64_t time);

@@ -28,7 +28,7 @@ static const WplDiagnostic notes[WPL_CHROME_N_NOTES] = {
                              N_("Call stacks that could not be found were left out"),
                              WPL_SEVERITY_WARNING},
     [WPL_CHROME_ARGS_LOST] = {"arguments_dropped",
-                              N_("Events with very many arguments lost some of them"),
+                              N_("Events lost arguments that were too many or could not be read"),
                               WPL_SEVERITY_WARNING},
     [WPL_CHROME_LAUNCH_FLOW] = {"launch_flow_replaced",
                                 N_("Flows from launches to GPU work became launch links"),

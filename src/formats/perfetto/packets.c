@@ -29,11 +29,22 @@ enum {
   PACKET_ZSTD = WPL_BYTES(133),
 };
 
+/* One that begins with an empty line may spell any fields. `head` is padded with zeros. */
+static gboolean is_text(const char *head, size_t size)
+{
+  while (size > 0 && !head[size - 1])
+    size--;
+  for (size_t i = 0; i < size; i++)
+    if (g_ascii_iscntrl(head[i]) && !g_ascii_isspace(head[i]) && head[i] != '\033')
+      return FALSE;
+  return TRUE;
+}
+
 /* A model's graph or a tokenizer begins with a field 1 too, but has none of these within it. */
 gboolean wpl_perfetto_may_begin_with(const char *head, size_t size)
 {
   WplField field = {.rest = {(const uint8_t *)head, (const uint8_t *)head + size}};
-  if (wpl_field_read_head(&field) || field.key != TRACE_PACKET)
+  if (wpl_field_read_head(&field) || field.key != TRACE_PACKET || is_text(head, size))
     return FALSE;
   field.rest.end = field.rest.at + MIN(field.value, (uint64_t)(field.rest.end - field.rest.at));
   const uint8_t *first = field.rest.at;
@@ -50,9 +61,7 @@ gboolean wpl_perfetto_may_begin_with(const char *head, size_t size)
     case PACKET_ZSTD:
     case WPL_PERFETTO_TRACK_EVENT:
     case WPL_PERFETTO_TRACK:
-      /* Text that begins with an empty line may spell any of them. */
-      return !g_utf8_validate(head, -1, NULL) || strpbrk(head, "\1\2\3\4\5\6\10\20\22\30") ||
-             strlen(head) <= (size_t)(field.rest.at - (const uint8_t *)head);
+      return TRUE;
     default:
       if (wpl_field_has_bytes(&field))
         field.rest.at += MIN(field.value, (uint64_t)(field.rest.end - field.rest.at));

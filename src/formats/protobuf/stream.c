@@ -4,6 +4,7 @@
 #include "base/i18n.h"
 #include "formats/files/packed.h"
 #include "formats/import-aids.h"
+#include "formats/sources.h"
 
 #define BLOCK_BYTES (256 << 10)
 #define MAX_HEAD_BYTES 21 /* a key and a number, and a byte that shows that they are too long */
@@ -259,15 +260,17 @@ gboolean wpl_proto_stream_finish(WplProtoStream *stream, gboolean has_events, GE
   }
   WplPackedState packing = wpl_packed_state(stream->file);
   Damage first = stream->n_skipped ? stream->first_skipped : stream->end;
+  /* With no signature to go by, a file of another name may only have begun like a trace. */
+  WplError code = wpl_source_is_named_as_trace(stream->path) ? WPL_ERROR_DAMAGED : WPL_ERROR_FOREIGN;
   if (!has_events && packing != WPL_PACKED_SOUND)
-    return wpl_error_in_file(error, WPL_ERROR_DAMAGED, stream->path,
+    return wpl_error_in_file(error, code, stream->path,
                              _("the compressed data is damaged or cut short, before any event"));
   if (!has_events && first.cause)
-    return wpl_error_in_file(error, WPL_ERROR_DAMAGED, stream->path,
+    return wpl_error_in_file(error, code, stream->path,
                              _("it is damaged at byte %lld, before any event: %s"),
                              (long long)first.offset, _(causes[first.cause]));
   if (!has_events && stream->is_cut)
-    return wpl_error_in_file(error, WPL_ERROR_DAMAGED, stream->path,
+    return wpl_error_in_file(error, code, stream->path,
                              _("it is cut short, before any event"));
   if (stream->n_skipped)
     tell_damage(stream->writer, "message_damaged", stream->n_skipped,

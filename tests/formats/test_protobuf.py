@@ -141,3 +141,13 @@ def test_limits(tmp_path):
     path.write_bytes(bytes(out))
     assert diagnostics(path) == {"arguments_dropped": 2}
     assert len(events(path)[1]["args"]) == 4096
+
+
+def test_damage_far_into_a_file(tmp_path):
+    """There, packets are decoded ahead on another thread."""
+    packets = instants(12_000)
+    before = b"".join(packets[:6000])
+    damaged = with_length(1, with_length(11, with_length(4, b"\x0f")))
+    (path := tmp_path / "trace").write_bytes(before + damaged + b"".join(packets[6000:]))
+    assert info(path)["events"] == len(packets)
+    assert f": byte {len(before)}, " in message_of(path, "message_damaged")

@@ -20,7 +20,8 @@ typedef struct {
   WplTrackId lender; /* as in wpl_context_open() */
   gboolean is_alone; /* no other thread of its process launches */
   gboolean main_launches;
-  gboolean is_of_pool; /* its time between calls follows the main thread's, and is not counted again */
+  gboolean
+      is_of_pool;  /* its time between calls follows the main thread's, and is not counted again */
   WplSpan counted; /* the time that is within the replay's span */
   WplActivity *activity;
   WplOrigins *origins;

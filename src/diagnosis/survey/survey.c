@@ -79,7 +79,8 @@ WplTrackId wpl_main_thread(WplReport *report, WplTrackId process)
   WPL_FOR_CHILDREN_OF_TYPE (thread, report, process, WPL_TRACK_THREAD) {
     if (thread->tid == thread->pid)
       return thread->id;
-    if (wpl_report_child(report, thread->id, WPL_TRACK_API) && (!first || leads(report, thread, first)))
+    if (wpl_report_child(report, thread->id, WPL_TRACK_API) &&
+        (!first || leads(report, thread, first)))
       first = thread;
   }
   return first ? first->id : 0;
@@ -123,7 +124,8 @@ static GHashTable *find_crews(WplReport *report, const GArray *launchers)
   return crews;
 }
 
-/* Such as the threads that copy for JAX. They mostly sleep, which a trace of calls does not show. */
+/* Such as the threads that copy for JAX. They mostly sleep, which a trace of calls does not show.
+ */
 static gboolean is_of_pool(WplReport *report, const Crew *crew, WplTrackId thread)
 {
   return crew->main_launches && wpl_python_call_track(report, crew->main) &&
@@ -152,7 +154,7 @@ static void survey_item(WplSurvey *survey, uint32_t index, WplLinks *links)
                             wpl_links_main_thread(links, thread->process),
                             .is_alone = crew->count == 1,
                             .main_launches = crew->main_launches,
- .is_of_pool = is_of_pool(survey->lexicon->report, crew, thread->id),
+                            .is_of_pool = is_of_pool(survey->lexicon->report, crew, thread->id),
                             .counted =
                                 thread->process == survey->process ? counted : (WplSpan){0, -1},
                             .origins = item->origins,

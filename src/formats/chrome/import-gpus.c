@@ -31,6 +31,13 @@ typedef struct {
   WplTrackType type;
 } Work;
 
+typedef struct {
+  const WplChromeProcess *owner;
+  int64_t device, context, stream;
+  WplTrackType type;
+  WplTrackId track;
+} Place;
+
 struct WplChromeGpus {
   Device devices[WPL_CHROME_MAX_DEVICES];
   GHashTable *tracks; /* a set of Gpu */
@@ -39,6 +46,7 @@ struct WplChromeGpus {
   GArray *waiting;           /* of Work */
   GHashTable *kernel_labels; /* by name; finding a short name is slow */
   size_t kernel_name_bytes;
+  Place last_place; /* work mostly goes where the last went */
 };
 
 static guint hash_gpu(const void *data)
@@ -213,6 +221,23 @@ gboolean wpl_chrome_add_dimensions(WplChromeArgs *args, const char *const keys[3
   return TRUE;
 }
 
+static WplTrackId find_track(WplChromeImport *import, WplChromeProcess *owner,
+                             const WplChromeStream *stream, WplTrackType type)
+{
+  Place *last = &import->gpus->last_place;
+  if (last->owner == owner && last->device == stream->device && last->context == stream->context &&
+      last->stream == stream->stream && last->type == type)
+    return last->track;
+  WplTrackId gpu = wpl_chrome_gpu_track(import, owner, stream->device);
+  WplTrackId process = wpl_chrome_process_track(import->tracks, owner);
+  WplTrackId track =
+      type == WPL_TRACK_STREAM
+          ? wpl_writer_stream(import->writer, gpu, process, stream->context, stream->stream)
+          : wpl_writer_gpu_track(import->writer, gpu, process, type, "");
+  *last = (Place){owner, stream->device, stream->context, stream->stream, type, track};
+  return track;
+}
+
 static gboolean write_work(WplChromeImport *import, Work *work, gboolean may_wait)
 {
   WplChromeStream *stream = &work->stream;
@@ -229,13 +254,7 @@ static gboolean write_work(WplChromeImport *import, Work *work, gboolean may_wai
       wpl_chrome_find_owner(import->owners, *stream, work->event.correlation, may_wait);
   if (!owner)
     return FALSE;
-  WplTrackId gpu = wpl_chrome_gpu_track(import, owner, stream->device);
-  WplTrackId process = wpl_chrome_process_track(import->tracks, owner);
-  WplTrackId track =
-      work->type == WPL_TRACK_STREAM
-          ? wpl_writer_stream(import->writer, gpu, process, stream->context, stream->stream)
-          : wpl_writer_gpu_track(import->writer, gpu, process, work->type, "");
-  wpl_chrome_write(import, track, &work->event);
+  wpl_chrome_write(import, find_track(import, owner, stream, work->type), &work->event);
   return TRUE;
 }
 

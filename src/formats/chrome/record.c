@@ -67,15 +67,6 @@ void wpl_chrome_args_add(WplChromeArgs *args, WplArg arg)
     args->items[args->n_items++] = arg;
 }
 
-void wpl_chrome_record_add(WplChromeRecord *record, WplArg arg)
-{
-  if (arg.key && (!wpl_chrome_holds_text(&arg) || arg.text) &&
-      record->args.n_items < WPL_CHROME_MAX_ARGS)
-    record->args.items[record->args.n_items++] = arg;
-  else
-    record->lost_args = TRUE;
-}
-
 void wpl_chrome_args_rename(WplChromeArgs *args, const char *old_key, const char *key)
 {
   WplArg *arg = wpl_chrome_args_find(args, old_key);

@@ -68,6 +68,17 @@ static inline gboolean wpl_chrome_holds_text(const WplArg *arg)
   return arg->type == WPL_ARG_TEXT || arg->type == WPL_ARG_JSON;
 }
 
+/* Adds one of the file's own arguments. It is lost if it lacks its key or text, or is one too many.
+ */
+static inline void wpl_chrome_record_add(WplChromeRecord *record, WplArg arg)
+{
+  if (arg.key && (!wpl_chrome_holds_text(&arg) || arg.text) &&
+      record->args.n_items < WPL_CHROME_MAX_ARGS)
+    record->args.items[record->args.n_items++] = arg;
+  else
+    record->lost_args = TRUE;
+}
+
 /* "" if it is absent. */
 static inline const char *wpl_chrome_field(const WplChromeRecord *record, WplChromeField field)
 {
@@ -83,8 +94,6 @@ int64_t wpl_chrome_args_take_int(WplChromeArgs *args, const char *key, int64_t f
 void wpl_chrome_args_remove(WplChromeArgs *args, const WplArg *arg);
 void wpl_chrome_args_add(WplChromeArgs *args, WplArg arg);
 void wpl_chrome_args_rename(WplChromeArgs *args, const char *old_key, const char *key);
-/* Adds one of the file's own. It is lost if it lacks its key or text, or is one too many. */
-void wpl_chrome_record_add(WplChromeRecord *record, WplArg arg);
 /* FALSE unless it is a finite number, or the text of one. */
 gboolean wpl_chrome_arg_number(const WplArg *arg, double *value);
 

@@ -160,6 +160,16 @@ static void read_nested(WplPerfettoImport *import, WplMessage annotation, uint32
 
 void wpl_perfetto_add_annotation(WplPerfettoImport *import, WplMessage annotation)
 {
+  /* Most are an interned name and a whole number. */
+  const WplDecodedField *fields = annotation.decoded;
+  if (fields && fields[0].key == NAME_ID &&
+      annotation.at + fields[0].n_head_bytes < annotation.end &&
+      annotation.at + fields[0].n_head_bytes + fields[1].n_head_bytes == annotation.end &&
+      (fields[1].key == SIGNED || (fields[1].key == UNSIGNED && fields[1].value <= INT64_MAX))) {
+    const char *key = wpl_perfetto_text(import, WPL_PERFETTO_ARG_NAMES, fields[0].value);
+    wpl_chrome_record_add(&import->record, WPL_INT_ARG(key, (int64_t)fields[1].value));
+    return;
+  }
   uint32_t nesting;
   WplArg arg = read_plain(import, annotation, &nesting);
   if (nesting)

@@ -87,7 +87,7 @@ struct WplPerfettoRow {
 typedef struct {
   WplPerfettoRow *row;
   WplEvent event;
-  GArray *flows, *ended_flows, *launched; /* of uint64_t */
+  WplNumbers flows, ended_flows, launched;
 } WplPerfettoSlice;
 
 typedef struct WplPerfettoClocks WplPerfettoClocks;
@@ -114,7 +114,8 @@ typedef struct {
   GHashTable *gpu_counters; /* those that are not interned */
 
   WplPerfettoSlice slice;
-  GArray *numbers[4]; /* of uint64_t, for one event's use */
+  WplNumbers carried[4]; /* track-events.c's */
+  WplNumbers spare;      /* for a moment's use */
   WplChromeRecord record;
   char pid[WPL_PERFETTO_ID_BYTES]; /* of GPU work */
   int64_t pid_number;
@@ -131,7 +132,7 @@ void wpl_perfetto_walk(WplPerfettoImport *import, WplProtoStream *stream,
                        WplPerfettoPacketFunc take);
 
 /* sequences.c */
-void wpl_perfetto_sequence_free(void *sequence);
+void wpl_perfetto_sequence_free(void *data);
 /* Sets the present sequence, and adds to it. FALSE if the packet needs what was lost. */
 gboolean wpl_perfetto_follow_sequence(WplPerfettoImport *import, const WplPerfettoPacket *packet);
 
@@ -162,7 +163,7 @@ gboolean wpl_perfetto_time(WplPerfettoImport *import, const WplPerfettoPacket *p
 void wpl_perfetto_clocks_finish(WplPerfettoImport *import);
 
 /* rows.c */
-void wpl_perfetto_row_free(void *row);
+void wpl_perfetto_row_free(void *data);
 void wpl_perfetto_read_row(WplPerfettoImport *import, WplMessage descriptor);
 WplPerfettoRow *wpl_perfetto_row(WplPerfettoImport *import, uint64_t uuid);
 /* The row's own track of that type, where no producer's reader knows a better one. */

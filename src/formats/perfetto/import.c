@@ -94,11 +94,6 @@ void wpl_perfetto_scout(WplPerfettoImport *import)
     wpl_perfetto_walk(import, scout, scout_packet);
 }
 
-static GArray *new_list(void)
-{
-  return g_array_new(FALSE, FALSE, sizeof(uint64_t));
-}
-
 static WplPerfettoImport *new_import(const char *path, WplWriter *writer, WplProtoStream *stream)
 {
   WplPerfettoImport *import = g_new0(WplPerfettoImport, 1);
@@ -111,20 +106,12 @@ static WplPerfettoImport *new_import(const char *path, WplWriter *writer, WplPro
   import->flow_calls = g_hash_table_new(NULL, NULL);
   import->call_rows = g_hash_table_new(NULL, NULL);
   import->gpu_counters = wpl_perfetto_gpu_counters_new();
-  import->slice = (WplPerfettoSlice){.flows = new_list(), new_list(), new_list()};
-  for (size_t i = 0; i < G_N_ELEMENTS(import->numbers); i++)
-    import->numbers[i] = new_list();
   import->record.fields[WPL_CHROME_PHASE] = "X";
   return import;
 }
 
 static void free_import(WplPerfettoImport *import)
 {
-  for (size_t i = 0; i < G_N_ELEMENTS(import->numbers); i++)
-    g_array_unref(import->numbers[i]);
-  g_array_unref(import->slice.flows);
-  g_array_unref(import->slice.ended_flows);
-  g_array_unref(import->slice.launched);
   g_hash_table_unref(import->gpu_counters);
   g_hash_table_unref(import->call_rows);
   g_hash_table_unref(import->flow_calls);

@@ -71,9 +71,8 @@ static void read_call(WplPerfettoImport *import, WplPerfettoSlice *slice, const 
   slice->event.correlation = take_ids(&import->record.args);
   if (g_hash_table_size(import->flow_calls) >= MAX_WAITING_FLOWS)
     g_hash_table_remove_all(import->flow_calls);
-  for (guint i = 0; i < slice->flows->len; i++)
-    g_hash_table_insert(import->flow_calls,
-                        GSIZE_TO_POINTER(g_array_index(slice->flows, uint64_t, i)),
+  for (size_t i = 0; i < slice->flows.n_items; i++)
+    g_hash_table_insert(import->flow_calls, GSIZE_TO_POINTER(slice->flows.items[i]),
                         GSIZE_TO_POINTER(slice->event.correlation));
   wpl_chrome_add_call(&import->map, &import->record, name, &slice->event);
 }
@@ -106,8 +105,8 @@ static gboolean read_work(WplPerfettoImport *import, WplPerfettoSlice *slice, co
   if (!is_copy && !is_memset && !is_kernel)
     return FALSE;
   event->correlation = take_ids(args);
-  for (guint i = 0; i < slice->ended_flows->len; i++) {
-    void *id = GSIZE_TO_POINTER(g_array_index(slice->ended_flows, uint64_t, i)), *call;
+  for (size_t i = 0; i < slice->ended_flows.n_items; i++) {
+    void *id = GSIZE_TO_POINTER(slice->ended_flows.items[i]), *call;
     if (g_hash_table_steal_extended(import->flow_calls, id, NULL, &call) && call)
       event->correlation = GPOINTER_TO_SIZE(call);
   }
@@ -169,8 +168,8 @@ gboolean wpl_perfetto_read_nvtrace(WplPerfettoImport *import, WplPerfettoSlice *
                             number_after(wpl_chrome_field(record, WPL_CHROME_NAME), "GPU"),
                             wpl_chrome_args_text(&record->args, "Device Name"), NULL);
   /* All its flows lead from a call or a range to the GPU. */
-  import->map.notes[WPL_CHROME_LAUNCH_FLOW] += slice->flows->len;
-  g_array_set_size(slice->flows, 0);
-  g_array_set_size(slice->ended_flows, 0);
+  import->map.notes[WPL_CHROME_LAUNCH_FLOW] += (int64_t)slice->flows.n_items;
+  slice->flows.n_items = 0;
+  slice->ended_flows.n_items = 0;
   return is_read;
 }

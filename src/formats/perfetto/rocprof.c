@@ -83,7 +83,7 @@ gboolean wpl_perfetto_read_rocprof(WplPerfettoImport *import, WplPerfettoSlice *
   Common common = take_common(import);
   slice->event.end = (int64_t)((uint64_t)common.end + shift);
   slice->event.correlation = (uint64_t)common.correlation;
-  import->map.notes[WPL_CHROME_LAUNCH_FLOW] += slice->flows->len;
+  import->map.notes[WPL_CHROME_LAUNCH_FLOW] += (int64_t)slice->flows.n_items;
 
   const char *category = wpl_chrome_field(record, WPL_CHROME_CATEGORY);
   const char *name = wpl_chrome_field(record, WPL_CHROME_NAME);

@@ -92,14 +92,14 @@ void wpl_perfetto_end(WplPerfettoImport *import, WplPerfettoRow *row, int64_t ti
 
 void wpl_perfetto_add_flows(WplPerfettoImport *import, const WplPerfettoSlice *slice)
 {
-  if (!slice->flows->len && !slice->ended_flows->len)
+  if (!slice->flows.n_items && !slice->ended_flows.n_items)
     return;
   WplTrackId target = wpl_perfetto_row_track(import, slice->row, WPL_TRACK_FLOWS);
   for (Mark mark = FLOWS; mark <= ENDS_FLOW; mark++) {
-    const GArray *ids = mark == FLOWS ? slice->flows : slice->ended_flows;
-    for (guint i = 0; i < ids->len; i++)
+    const WplNumbers *ids = mark == FLOWS ? &slice->flows : &slice->ended_flows;
+    for (size_t i = 0; i < ids->n_items; i++)
       add_mark(import, slice->row, target, mark, slice->event.start,
-               (WplEvent){.correlation = g_array_index(ids, uint64_t, i)});
+               (WplEvent){.correlation = ids->items[i]});
   }
 }
 
@@ -234,7 +234,7 @@ gboolean wpl_perfetto_slices_finish(WplPerfettoImport *import, const char *path,
   WplEvent end = {slices->last_time};
   if (wpl_writer_n_events(import->map.writer))
     end.start = MAX(end.start, wpl_writer_span(import->map.writer).end);
-  for (guint i = 0; i < slices->routes->len; i++) {
+  for (size_t i = 0; i < slices->routes->len; i++) {
     WplPerfettoRow *row = g_array_index(slices->routes, Route, i).row;
     while (last_of(row->open)) {
       import->map.notes[WPL_CHROME_NO_END]++;

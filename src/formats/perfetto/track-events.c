@@ -42,7 +42,7 @@ enum {
   LIST_LAUNCHED = 1, /* within the links to the GPU */
 };
 
-/* In the import's `numbers`: the counters that an event of any type may carry. */
+/* In the import's `carried`: the counters that an event of any type may carry. */
 enum {
   COUNT_ROWS,
   COUNTS,
@@ -59,7 +59,7 @@ typedef struct {
   uint64_t old_phase;
 } Head;
 
-static void read_launched(WplMessage links, GArray *launched)
+static void read_launched(WplMessage links, WplNumbers *launched)
 {
   WPL_FOR_FIELDS (field, links)
     if (field.key >> 3 == LIST_LAUNCHED)
@@ -72,12 +72,12 @@ void wpl_perfetto_note_launches(WplPerfettoImport *import, WplMessage message)
   WplMessage links = wpl_message_find(message, EVENT_GPU_LINKS).bytes;
   if (links.at == links.end)
     return;
-  g_autoptr(GArray) launched = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+  WplNumbers *launched = &import->spare;
+  launched->n_items = 0;
   read_launched(links, launched);
-  for (guint i = 1; i < launched->len; i++)
-    if (g_hash_table_insert(import->launches,
-                            GSIZE_TO_POINTER(g_array_index(launched, uint64_t, i)),
-                            GSIZE_TO_POINTER(g_array_index(launched, uint64_t, 0))))
+  for (size_t i = 1; i < launched->n_items; i++)
+    if (g_hash_table_insert(import->launches, GSIZE_TO_POINTER(launched->items[i]),
+                            GSIZE_TO_POINTER(launched->items[0])))
       wpl_proto_stream_hold(import->stream, WPL_PERFETTO_ENTRY_BYTES / 4);
 }
 
@@ -93,35 +93,35 @@ static void read_list(WplPerfettoImport *import, const WplField *field)
   WplPerfettoSlice *slice = &import->slice;
   switch (field->key >> 3) {
   case LIST_CATEGORY_IDS: {
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    WplNumbers *ids = &import->spare;
+    ids->n_items = 0;
     wpl_field_append_numbers(field, PB_WT_VARINT, ids);
-    if (ids->len)
-      set_category(import, wpl_perfetto_text(import, WPL_PERFETTO_CATEGORIES,
-                                             g_array_index(ids, uint64_t, 0)));
+    if (ids->n_items)
+      set_category(import, wpl_perfetto_text(import, WPL_PERFETTO_CATEGORIES, ids->items[0]));
     break;
   }
   case LIST_FLOWS:
   case LIST_OLD_FLOWS:
     wpl_field_append_numbers(field, field->key >> 3 == LIST_FLOWS ? PB_WT_64BIT : PB_WT_VARINT,
-                             slice->flows);
+                             &slice->flows);
     break;
   case LIST_ENDED_FLOWS:
   case LIST_OLD_ENDED_FLOWS:
     wpl_field_append_numbers(field,
                              field->key >> 3 == LIST_ENDED_FLOWS ? PB_WT_64BIT : PB_WT_VARINT,
-                             slice->ended_flows);
+                             &slice->ended_flows);
     break;
   case LIST_COUNT_ROWS:
-    wpl_field_append_numbers(field, PB_WT_VARINT, import->numbers[COUNT_ROWS]);
+    wpl_field_append_numbers(field, PB_WT_VARINT, &import->carried[COUNT_ROWS]);
     break;
   case LIST_COUNTS:
-    wpl_field_append_numbers(field, PB_WT_VARINT, import->numbers[COUNTS]);
+    wpl_field_append_numbers(field, PB_WT_VARINT, &import->carried[COUNTS]);
     break;
   case LIST_VALUE_ROWS:
-    wpl_field_append_numbers(field, PB_WT_VARINT, import->numbers[VALUE_ROWS]);
+    wpl_field_append_numbers(field, PB_WT_VARINT, &import->carried[VALUE_ROWS]);
     break;
   case LIST_VALUES:
-    wpl_field_append_numbers(field, PB_WT_64BIT, import->numbers[VALUES]);
+    wpl_field_append_numbers(field, PB_WT_64BIT, &import->carried[VALUES]);
     break;
   default:
     break;
@@ -167,7 +167,7 @@ static void read_fields(WplPerfettoImport *import, WplMessage message, Head *hea
       head->old_phase = wpl_message_find(field.bytes, OLD_FORM_PHASE).value;
       break;
     case EVENT_GPU_LINKS:
-      read_launched(field.bytes, import->slice.launched);
+      read_launched(field.bytes, &import->slice.launched);
       break;
     default:
       read_list(import, &field);
@@ -178,11 +178,10 @@ static void read_fields(WplPerfettoImport *import, WplMessage message, Head *hea
 static void add_carried_values(WplPerfettoImport *import, int64_t time)
 {
   for (int list = COUNT_ROWS; list <= VALUE_ROWS; list += VALUE_ROWS) {
-    const GArray *rows = import->numbers[list], *values = import->numbers[list + 1];
-    for (guint i = 0; i < MIN(rows->len, values->len); i++) {
-      uint64_t bits = g_array_index(values, uint64_t, i);
-      wpl_perfetto_add_value(import, wpl_perfetto_row(import, g_array_index(rows, uint64_t, i)),
-                             time,
+    const WplNumbers *rows = &import->carried[list], *values = &import->carried[list + 1];
+    for (size_t i = 0; i < MIN(rows->n_items, values->n_items); i++) {
+      uint64_t bits = values->items[i];
+      wpl_perfetto_add_value(import, wpl_perfetto_row(import, rows->items[i]), time,
                              list == COUNT_ROWS ? (double)(int64_t)bits : wpl_bits_as_double(bits));
     }
   }
@@ -208,10 +207,10 @@ static gboolean read_call(WplPerfettoImport *import, WplPerfettoSlice *slice)
 {
   WplChromeRecord *record = &import->record;
   const char *name = wpl_chrome_field(record, WPL_CHROME_NAME);
-  if (!slice->launched->len && !wpl_chrome_is_api_name(name))
+  if (!slice->launched.n_items && !wpl_chrome_is_api_name(name))
     return FALSE;
-  if (slice->launched->len)
-    slice->event.correlation = g_array_index(slice->launched, uint64_t, 0);
+  if (slice->launched.n_items)
+    slice->event.correlation = slice->launched.items[0];
   wpl_chrome_add_call(&import->map, record, name, &slice->event);
   return TRUE;
 }
@@ -258,22 +257,16 @@ static void read_end(WplPerfettoImport *import, WplPerfettoSlice *slice)
   wpl_perfetto_add_flows(import, slice);
 }
 
-static void clear_list(GArray *list)
-{
-  if (list->len)
-    g_array_set_size(list, 0);
-}
-
 void wpl_perfetto_read_track_event(WplPerfettoImport *import, WplMessage message, gboolean has_time,
                                    int64_t time)
 {
   WplPerfettoSlice *slice = &import->slice;
   wpl_perfetto_clear_record(import);
-  clear_list(slice->flows);
-  clear_list(slice->ended_flows);
-  clear_list(slice->launched);
-  for (size_t i = 0; i < G_N_ELEMENTS(import->numbers); i++)
-    clear_list(import->numbers[i]);
+  slice->flows.n_items = 0;
+  slice->ended_flows.n_items = 0;
+  slice->launched.n_items = 0;
+  for (size_t i = 0; i < G_N_ELEMENTS(import->carried); i++)
+    import->carried[i].n_items = 0;
   Head head = {.row = import->sequence->default_row, .has_time = has_time, .time = time};
   read_fields(import, message, &head);
   if (!wpl_proto_stream_was_sound(import->stream))

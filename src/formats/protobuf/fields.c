@@ -67,21 +67,21 @@ WplField wpl_message_find(WplMessage message, uint32_t key)
   return found;
 }
 
-void wpl_field_append_numbers(const WplField *field, pb_wire_type_t type, GArray *numbers)
+void wpl_field_append_numbers(const WplField *field, pb_wire_type_t type, WplNumbers *numbers)
 {
-  /* More than any writer has, and little enough to hold. */
-  const guint max_numbers = 1 << 20;
-  if (!wpl_field_has_bytes(field) && numbers->len < max_numbers)
-    g_array_append_val(numbers, field->value);
-  WplMessage list = wpl_field_has_bytes(field) ? field->bytes : (WplMessage){0};
-  while (list.at != list.end && numbers->len < max_numbers) {
-    uint64_t number;
-    WplProtoDamage damage = wpl_message_read_value(&list, type, &number);
+  if (!wpl_field_has_bytes(field)) {
+    if (numbers->n_items < G_N_ELEMENTS(numbers->items))
+      numbers->items[numbers->n_items++] = field->value;
+    return;
+  }
+  WplMessage list = field->bytes;
+  for (; list.at != list.end && numbers->n_items < G_N_ELEMENTS(numbers->items);
+       numbers->n_items++) {
+    WplProtoDamage damage = wpl_message_read_value(&list, type, &numbers->items[numbers->n_items]);
     if (damage) {
       *list.damage = damage;
       return;
     }
-    g_array_append_val(numbers, number);
   }
 }
 

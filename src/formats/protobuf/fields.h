@@ -96,9 +96,10 @@ G_ALWAYS_INLINE static inline gboolean wpl_field_next(WplField *field)
   return TRUE;
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `field`
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `field`
 #define WPL_FOR_FIELDS(field, message)                                                             \
   for (WplField field = {.rest = (message)}; wpl_field_next(&field);)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* The last field with that key. Where there is none, its key is 0 and it is empty. */
 WplField wpl_message_find(WplMessage message, uint32_t key);
@@ -110,8 +111,14 @@ static inline double wpl_bits_as_double(uint64_t bits)
   return value;
 }
 
-/* Appends to `numbers` (of uint64_t) what a field of a repeated number holds, packed or not. */
-void wpl_field_append_numbers(const WplField *field, pb_wire_type_t type, GArray *numbers);
+/* A repeated number. It holds more than any writer gives one event. Set `n_items` to 0 first. */
+typedef struct {
+  size_t n_items;
+  uint64_t items[1 << 17];
+} WplNumbers;
+
+/* Appends what a field of it holds, packed or not. */
+void wpl_field_append_numbers(const WplField *field, pb_wire_type_t type, WplNumbers *numbers);
 
 /* Cut to one byte more than a report keeps, so that the writer counts the cut. Free it. */
 char *wpl_message_dup_text(WplMessage text);

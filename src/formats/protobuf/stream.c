@@ -261,7 +261,8 @@ gboolean wpl_proto_stream_finish(WplProtoStream *stream, gboolean has_events, GE
   WplPackedState packing = wpl_packed_state(stream->file);
   Damage first = stream->n_skipped ? stream->first_skipped : stream->end;
   /* With no signature to go by, a file of another name may only have begun like a trace. */
-  WplError code = wpl_source_is_named_as_trace(stream->path) ? WPL_ERROR_DAMAGED : WPL_ERROR_FOREIGN;
+  WplError code =
+      wpl_source_is_named_as_trace(stream->path) ? WPL_ERROR_DAMAGED : WPL_ERROR_FOREIGN;
   if (!has_events && packing != WPL_PACKED_SOUND)
     return wpl_error_in_file(error, code, stream->path,
                              _("the compressed data is damaged or cut short, before any event"));
@@ -270,8 +271,7 @@ gboolean wpl_proto_stream_finish(WplProtoStream *stream, gboolean has_events, GE
                              _("it is damaged at byte %lld, before any event: %s"),
                              (long long)first.offset, _(causes[first.cause]));
   if (!has_events && stream->is_cut)
-    return wpl_error_in_file(error, code, stream->path,
-                             _("it is cut short, before any event"));
+    return wpl_error_in_file(error, code, stream->path, _("it is cut short, before any event"));
   if (stream->n_skipped)
     tell_damage(stream->writer, "message_damaged", stream->n_skipped,
                 N_("Damaged messages were left out"), stream->first_skipped);

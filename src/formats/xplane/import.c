@@ -302,8 +302,7 @@ static void read_plane(Import *import, WplProtoStream *scout)
 static void read_space(Import *import)
 {
   static const WplShape event[] = {{EVENT_STAT}, {0}};
-  g_autoptr(WplProtoQueue) events =
-      wpl_proto_queue_new(import->stream, event, read_event, import);
+  g_autoptr(WplProtoQueue) events = wpl_proto_queue_new(import->stream, event, read_event, import);
   import->events = events;
   g_autoptr(WplProtoStream) scout = wpl_proto_stream_scout(import->stream);
   for (WplField field; wpl_proto_stream_next(import->stream, WPL_PROTO_WHOLE_FILE, &field);) {

@@ -136,13 +136,16 @@ WplLabelId wpl_interner_label(WplInterner *interner, const WplLabel *label)
   put_text(interner, label->name);
   put_text(interner, g_strcmp0(label->short_name, label->name) ? label->short_name : "");
   put_text(interner, label->domain);
-  Slot any_color = hash_entry(interner);
+  uint8_t *color = interner->entry_end;
   put_number(interner, label->color);
   Slot exact = hash_entry(interner);
   WplLabelId known = probe(ids, exact)->id;
   if (known)
     return known;
 
+  interner->entry_end = color;
+  Slot any_color = hash_entry(interner);
+  put_number(interner, label->color);
   WplLabelId base = probe(ids, any_color)->id;
   put_number(interner, base);
   exact.id = any_color.id = append_entry(interner, WPL_DICTIONARY_LABELS);

@@ -135,7 +135,7 @@ static void test_synchronization(void)
   ASSERT_PREDICTS(report, "no-sync kernel=gemm:4", (9 * 54 + 25) * US);
 }
 
-/* Without samples, a launch call of 4 µs means a cost of 2.4 µs, and half as much for the caches.
+/* Without samples, a launch call of 4 µs means a cost of 2.4 µs, and 1.92 for the caches.
  * The 0.6 after the call is hidden by the kernel. Then there are 0.36 after the synchronization,
  * and 0.14 for each range. */
 static void test_profiler_cost(void)
@@ -143,7 +143,7 @@ static void test_profiler_cost(void)
   g_autoptr(WplReport) report = write_lockstep("warpline");
   Answer answer = ask(report, "");
   g_assert_cmpfloat_with_epsilon(answer.measured - answer.unprofiled,
-                                 9 * (2400 + 1200 - 600 + 360 + 2 * 140), 200);
+                                 9 * (2400 + 1920 - 600 + 360 + 2 * 140), 200);
 }
 
 /* A launch every 20 µs and a sample every millisecond, of which every fifth is in `module`. */
@@ -167,12 +167,13 @@ static double unprofiled_launch(const char *functions, const char *module)
   return (double)ask(report, "").unprofiled / N_LAUNCHES;
 }
 
-/* The samples themselves cost 0.84 µs a launch. A fifth of them is 4 µs, and 2 for the caches. */
+/* The samples themselves cost 1.1 µs a launch. A fifth of them is 4 µs, and 3.2 for the caches.
+ * With none in the profiler, 0.4 µs is left of what was expected. */
 static void test_cost_from_samples(void)
 {
-  g_assert_cmpfloat_with_epsilon(unprofiled_launch("main;mix", "solver"), 19160, 400);
-  g_assert_cmpfloat_with_epsilon(unprofiled_launch("0x1;0x2", "/lib/libcupti.so.13"), 13160, 400);
-  g_assert_cmpfloat_with_epsilon(unprofiled_launch("0x1;0x2", "libwarpline-collector.so"), 13160,
+  g_assert_cmpfloat_with_epsilon(unprofiled_launch("main;mix", "solver"), 18500, 400);
+  g_assert_cmpfloat_with_epsilon(unprofiled_launch("0x1;0x2", "/lib/libcupti.so.13"), 11700, 400);
+  g_assert_cmpfloat_with_epsilon(unprofiled_launch("0x1;0x2", "libwarpline-collector.so"), 11700,
                                  400);
 }
 

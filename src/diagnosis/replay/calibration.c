@@ -25,7 +25,7 @@ static const struct {
   WplProfilerCosts costs;
 } by_source[] = {
     {"warpline",
-     {.unwinding = 4100, .range = 140, .sample = 42000, .kernel = 260, .is_measured = TRUE}},
+     {.unwinding = 4100, .range = 140, .sample = 55000, .kernel = 260, .is_measured = TRUE}},
     {"nsys", {.launch = 10000, .unwinding = 4100, .range = 1830, .kernel = 260}},
     /* Of traces in Chrome's format, only PyTorch's have launches. */
     {"chrome", {.launch = 6200, .operator= 1400, .range = 1400, .python_call = 400, .kernel = 260}},

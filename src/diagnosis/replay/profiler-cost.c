@@ -10,9 +10,10 @@
  * at most half of the host time since the last launch besides: a tight loop has none. */
 #define SHARE_OF_LAUNCH 0.3
 
-/* For each nanosecond in the profiler's code, the program's own runs this much longer, because the
- * two compete for the processor's caches. A tight loop stays in them, and loses nothing. */
-#define INDIRECT_SHARE 0.5
+/* For each nanosecond in the profiler's code, the program's own runs this much longer, mostly
+ * because the two compete for the processor's caches. A tight loop stays in them, and loses
+ * nothing. */
+#define INDIRECT_SHARE 0.8
 
 /* A graph whose nodes are traced is launched node by node. Alone, each adds only this much. */
 #define GRAPH_NODE_NS 20

@@ -156,7 +156,8 @@ WplReplaySample *wpl_replay_sample_new(WplReport *report, const WplSteps *steps,
                                        uint64_t max_nodes)
 {
   span = wpl_replay_clamp(report, span);
-  WplProfilerCosts costs = wpl_profiler_costs(report, steps->process, span);
+  WplProfilerCosts costs =
+      wpl_profiler_costs(report, steps->process, steps->main ? steps->steady : span);
   g_autoptr(GArray) processes = wpl_replay_processes(report, steps->process);
   /* Each rank gets a sample, so the time would grow with the square of their number. */
   if (processes->len > WPL_FEW_RANKS && !leads(report, steps->process))

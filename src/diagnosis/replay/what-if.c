@@ -225,13 +225,14 @@ WplWhatIf *wpl_what_if(WplLexicon *lexicon, const WplSteps *steps, WplSpan span,
   span = wpl_replay_choose_span(lexicon->report, steps, span);
   g_autoptr(GArray) blocks = wpl_replay_blocks(lexicon->report, steps, span, BLOCK_NODES);
   g_autoptr(GArray) processes = wpl_replay_processes(lexicon->report, steps->process);
-  Job job = {lexicon,
-             steps,
-             changes,
-             blocks,
-             progress,
-             processes,
-             wpl_profiler_costs(lexicon->report, steps->process, span)};
+  Job job = {
+      lexicon,
+      steps,
+      changes,
+      blocks,
+      progress,
+      processes,
+      wpl_profiler_costs(lexicon->report, steps->process, steps->main ? steps->steady : span)};
   wpl_parallel_run(blocks->len, run_block, &job);
   Sums total = {.limits = wpl_ledger_new(), .matched = g_new0(WplMatched, changes->len)};
   for (unsigned worker = 0; worker < WPL_MAX_WORKERS; worker++)

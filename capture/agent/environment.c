@@ -92,17 +92,18 @@ static void ask_libraries(WplTracingEnvironment *tracing, int64_t asked, int64_t
   static const struct {
     WplLibrary library;
     const char *variable;
+    const char *level; /* the lowest that has the calls which compute */
   } levels[] = {
-      {WPL_LIBRARY_CUBLAS, "CUBLAS_NVTX_LEVEL"},
-      {WPL_LIBRARY_CUBLAS, "CUBLASLT_NVTX_LEVEL"},
-      {WPL_LIBRARY_CUDNN, "CUDNN_NVTX_LEVEL"},
-      {WPL_LIBRARY_CUSOLVER, "CUSOLVERDN_NVTX_LEVEL"},
-      {WPL_LIBRARY_CUSPARSE, "CUSPARSE_NVTX_LEVEL"},
+      {WPL_LIBRARY_CUBLAS, "CUBLAS_NVTX_LEVEL", "2"},
+      {WPL_LIBRARY_CUBLAS, "CUBLASLT_NVTX_LEVEL", "1"},
+      {WPL_LIBRARY_CUDNN, "CUDNN_NVTX_LEVEL", "1"},
+      {WPL_LIBRARY_CUSOLVER, "CUSOLVERDN_NVTX_LEVEL", "1"},
+      {WPL_LIBRARY_CUSPARSE, "CUSPARSE_NVTX_LEVEL", "2"},
   };
   for (size_t i = 0; i < WPL_COUNT_OF(levels); i++) {
     int64_t bit = WPL_LIBRARY_BIT(levels[i].library);
     if (asked & bit && !getenv(levels[i].variable))
-      hand_down(tracing, levels[i].variable, verbose & bit ? "2" : "1");
+      hand_down(tracing, levels[i].variable, verbose & bit ? "2" : levels[i].level);
   }
 }
 

@@ -14,7 +14,7 @@
 #define WPL_ARG_NCCL_RANK "Rank"
 #define WPL_ARG_NCCL_N_DEVICES "No. of devices"
 /* Where a communicator is split off or shrunk, the size and the rank are those of its parent. */
-#define WPL_ARG_NCCL_KEY "Key"
+#define WPL_ARG_NCCL_PARENT "Parent NCCL communicator ID"
 #define WPL_ARG_NCCL_N_EXCLUDED "num_exclude"
 
 /* The collector and the agent add these. */

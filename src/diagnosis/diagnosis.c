@@ -81,7 +81,16 @@ static void add_hang(WplDiagnosis *diagnosis)
   if (hang->stuck->len == 0)
     return;
   WplFinding finding = wpl_hang_finding(hang, diagnosis->lexicon->report, diagnosis->texts);
-  if (diagnosis->job) {
+  const WplJob *job = diagnosis->job;
+  if (job && job->standstill.is_hang &&
+      wpl_matched_call(job->waits->matches, job->standstill.collective)->is_only_launched) {
+    /* The threads show only that they wait for some kernel. */
+    g_autoptr(GArray) told = wpl_findings_new();
+    wpl_job_find_hang(job, told);
+    finding.summary =
+        g_string_chunk_insert(diagnosis->texts, g_array_index(told, WplFinding, 0).summary);
+    finding.cure = g_string_chunk_insert(diagnosis->texts, g_array_index(told, WplFinding, 0).cure);
+  } else if (job) {
     g_autoptr(GString) summary = g_string_new(finding.summary);
     wpl_job_say_standstill(diagnosis->job, summary);
     finding.summary = g_string_chunk_insert(diagnosis->texts, summary->str);

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from job.jobs import stats
+from job.jobs import analyze, stats
 
 from capture.recording import PROGRAMS, record
 
@@ -44,10 +44,7 @@ def test_communicators_that_were_made_before_recording_began(play):
     reductions = [each["args"] for each in report.events("name = 'ncclAllReduce'")]
     numbers = [args.get("sequence") for args in reductions]
     assert numbers == [2, 0, 3, 4, 5, None, None, 6, 7, 8, 1]
-    assert [(args.get("Rank"), args.get("Key")) for args in reductions[:2]] == [
-        (5, None),
-        (None, 1),
-    ]
+    assert [args.get("Rank") for args in reductions[:2]] == [5, None]
 
 
 def test_a_split_has_not_the_size_of_its_parent(play):
@@ -58,6 +55,14 @@ def test_collectives_in_a_graph(play):
     report = play("graph", *IN_RANGE, "-t", "cuda,nccl")
     assert collectives(report) == {(WORLD, 8, "all-reduce", n, "BFloat16", 3) for n in (10, 30)}
     assert all("sequence" not in each["args"] for each in report.events("kind = 'kernel'"))
+
+
+def test_the_collective_that_hangs_is_the_first_that_a_rank_did_not_launch(play):
+    report = play("stuck", "sh", "-c", 'RANK=0 "$@" & RANK=1 "$@"; wait', "sh")
+    unfinished = analyze(report.path)["unfinished_collective"]
+    assert unfinished["sequence"] == 2
+    assert [(each["rank"], each["bytes"]) for each in unfinished["entered"]] == [(0, 30)]
+    assert [each["rank"] for each in unfinished["absent"]] == [1]
 
 
 def test_releases_that_name_no_communicator(play):
@@ -71,7 +76,7 @@ def test_releases_that_name_no_communicator(play):
     ("options", "calls", "ranges"),
     [
         ([], [], ["NCCL None", "mine None"]),
-        (["-t", "nvtx,cublas"], ["cuBLAS 1", "cuBLASLt 1"], ["NCCL None", "mine None"]),
+        (["-t", "nvtx,cublas"], ["cuBLAS 2", "cuBLASLt 1"], ["NCCL None", "mine None"]),
         (["-t", "cudnn-verbose,nccl"], ["cuDNN 2"], ["NCCL None"]),
         (["-t", "cudnn", "-e", "CUDNN_NVTX_LEVEL=3"], ["cuDNN 3"], []),
     ],

@@ -7,7 +7,8 @@ generate_job = executable(
 executable('time-merge', 'time-merge.c', dependencies: diagnosis_dep)
 
 job_test_options = test_options + {'depends': test_depends + generate_job}
-test('job', python, args: [pytest, files('test_answers.py', 'test_collective_sum.py')], suite: 'job',
+test('job', python, args: [pytest, files('test_answers.py', 'test_collective_sum.py',
+                                        'test_nccl_jobs.py')], suite: 'job',
      kwargs: job_test_options)
 test('job-dask', python, args: [pytest, files('test_dask.py')], suite: 'wide',
      kwargs: job_test_options)

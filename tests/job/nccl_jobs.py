@@ -63,18 +63,23 @@ def check_sharded(paths):
 
 
 def check_pipeline(paths):
-    assert rows_of(paths, "Operation", "Size (B)", "Ranks", "Count", "Unmatched (ns)") == [
-        ("all-reduce", 4, 3, STEPS, 0),
-        ("receive", 64 * 256 * 4, 3, 4 * STEPS, 0),
-        ("send", 64 * 256 * 4, 3, 4 * STEPS, 0),
+    assert rows_of(paths, "Operation", "Size (B)", "Ranks", "Count") == [
+        ("all-reduce", 4, 3, STEPS),
+        ("receive", 64 * 256 * 4, 3, 4 * STEPS),
+        ("send", 64 * 256 * 4, 3, 4 * STEPS),
     ]
+    assert analyze(*paths)["findings"][0]["source"]["line"] == line_of("late in the pipeline")
     check_straggler(paths, 2, "blocked", "late in the pipeline")
 
 
 def check_hang(paths):
-    unfinished = analyze(*paths)["unfinished_collective"]
+    result = analyze(*paths)
+    assert (result["findings"][0]["rule"], result["straggler"]) == ("hang", None)
+    unfinished = result["unfinished_collective"]
+    assert unfinished["sequence"] == 7  # after six steps and a barrier
     assert [(each["rank"], each["bytes"]) for each in unfinished["entered"]] == [(0, 4000)]
-    assert [each["rank"] for each in unfinished["absent"]] == [1]
+    absent = [(each["rank"], each["source"]["line"]) for each in unfinished["absent"]]
+    assert absent == [(1, line_of("never joins"))]
 
 
 JOBS = {

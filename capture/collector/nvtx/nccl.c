@@ -15,7 +15,7 @@ typedef struct {
   /* How often this process has joined it. NCCL's id is the same for all of its ranks, so the calls
    * of several in one process can't be told apart. */
   _Atomic int n_local;
-  _Atomic int32_t n_ranks, rank, key;
+  _Atomic int32_t n_ranks, rank;
   _Atomic int64_t n_collectives;
 } Communicator;
 
@@ -46,14 +46,14 @@ static int64_t find_number(const WplArguments *arguments, const char *key, int64
   return fallback;
 }
 
-/* Nullable. A call that makes a communicator has the id 0 if it returns before that is ready. */
+/* Nullable. A call that makes a communicator gives no id, or 0, if that is not ready yet. */
 static Communicator *find_communicator(uint64_t id)
 {
   Communicator *known =
       id ? (Communicator *)wpl_nvtx_look_up(WPL_NVTX_COMMUNICATOR, NULL, id) : NULL;
   if (known || !id || !(known = malloc(sizeof *known)))
     return known;
-  *known = (Communicator){0, UNKNOWN, UNKNOWN, UNKNOWN};
+  *known = (Communicator){0, UNKNOWN, UNKNOWN};
   if (wpl_nvtx_register(WPL_NVTX_COMMUNICATOR, NULL, id, known))
     return known;
   free(known);
@@ -69,11 +69,8 @@ void wpl_nccl_end_range(const WplNvtxAnnotation *addition)
   if (!made || n_ranks <= 0 || find_number(given, WPL_ARG_NCCL_N_EXCLUDED, UNKNOWN) != UNKNOWN)
     return;
   made->n_local += n_devices ? (int)n_devices : 1;
-  int64_t key = find_number(given, WPL_ARG_NCCL_KEY, INT64_MIN);
-  if (key != INT64_MIN) {
-    made->key = (int32_t)key;
+  if (find_number(given, WPL_ARG_NCCL_PARENT, 0))
     return;
-  }
   made->n_ranks = (int32_t)n_ranks;
   made->rank = (int32_t)find_number(given, WPL_ARG_NCCL_RANK, UNKNOWN);
 }
@@ -150,10 +147,8 @@ static void add_context(WplArguments *arguments, const Call *call)
     add_known(arguments, WPL_ARG_NCCL_N_RANKS, communicator->n_ranks);
   else if (call->torch.n_ranks > 0)
     add_known(arguments, WPL_ARG_NCCL_N_RANKS, call->torch.n_ranks);
-  if (communicator && communicator->n_local == 1) {
+  if (communicator && communicator->n_local == 1)
     add_known(arguments, WPL_ARG_NCCL_RANK, communicator->rank);
-    add_known(arguments, WPL_ARG_NCCL_KEY, communicator->key);
-  }
   add_known(arguments, WPL_ARG_NCCL_SEQUENCE, call->sequence);
   if (call->torch.n_ranks > 0 && call->torch.stride >= 0) {
     add_known(arguments, WPL_ARG_NCCL_FIRST_RANK, call->torch.first_rank);

@@ -13,9 +13,6 @@ gboolean wpl_calls_agree(const WplCommCall *a, const WplCommCall *b);
 /* How many steps the rank's judged time holds; 0 with too few to count by. */
 uint64_t wpl_summary_count_steps(const WplRankSummary *summary);
 
-/* Appends the finding of a hang, if the summaries show one. */
-void wpl_job_find_hang(const WplJob *job, GArray *findings);
-
 const char *wpl_cause_name(const WplCause *cause); /* for JSON: "blocked" */
 
 /* job-words.c. These are translated and printable, and the caller frees them. */

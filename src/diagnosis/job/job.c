@@ -10,6 +10,7 @@
 /* A chain begins with a wait of this share of the straggler's longest delay. */
 #define CHAIN_WAIT_SHARE 0.25
 #define MAX_CHAIN 16
+#define HANG_FRACTION 10
 
 static int compare_ranks(const void *first, const void *second)
 {
@@ -149,7 +150,11 @@ WplJob *wpl_job_new(GPtrArray *summaries, GPtrArray *failures)
   job->waits = wpl_waits_find(job->logs, summaries->len);
   job->standstill = wpl_job_find_standstill(job);
   const WplStraggler *straggler = wpl_waits_straggler(job->waits);
-  if (straggler) {
+  /* A rank that was a little late before would be taken for the one that the job hangs for. */
+  if (straggler && job->standstill.is_hang &&
+      straggler->lateness < wpl_span_length(job->standstill.span) / HANG_FRACTION) {
+    g_array_set_size(job->waits->stragglers, 0);
+  } else if (straggler) {
     job->cause = wpl_job_find_cause(job, straggler);
     if (!straggler->is_blurred)
       find_late_steps(job, straggler);

@@ -77,6 +77,8 @@ WplCell wpl_job_busy_cell(const WplJob *job, size_t index);
 char *wpl_job_rank_title(const WplJob *job, size_t index);
 /* Appends the straggler's finding, if it has one, to an array from wpl_findings_new(). */
 void wpl_job_find_straggler(const WplJob *job, GArray *findings);
+/* Appends the finding of a hang, if the summaries show one. */
+void wpl_job_find_hang(const WplJob *job, GArray *findings);
 /* For a job that has one, whose name is `title`. */
 void wpl_job_say_straggler(const WplJob *job, const char *title, GString *text);
 /* These append sentences, or nothing. */

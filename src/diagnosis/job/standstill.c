@@ -1,4 +1,5 @@
 /* Which collective a job stood still in when its captures ended, and who had entered that. */
+#include "diagnosis/hang/last-state.h"
 #include "diagnosis/job/job-private.h"
 
 /* As for any hang: the standstill lasts this long, so many times longer than any collective took
@@ -7,6 +8,8 @@
 #define STANDSTILL_FACTOR 3
 #define STANDSTILL_SHARE 0.1
 #define MAX_STANDSTILL_NS 1e10
+/* Collectives of one communicator start in the order of their numbers, or nearly. */
+#define MAX_OUT_OF_ORDER 16
 
 const WplCollective *wpl_log_unfinished(const WplCommLog *log)
 {
@@ -66,11 +69,16 @@ static gboolean is_member(const WplJob *job, const WplCommLog *log, const WplCom
 static const WplCollective *find_numbered(const WplJob *job, const WplCommLog *log,
                                           const WplCollective *wanted)
 {
+  int n_earlier = 0;
   for (guint i = log->collectives->len; wanted->sequence >= 0 && i-- > 0;) {
     const WplCollective *each = wpl_collective_at(log, i);
-    if (each->sequence == wanted->sequence && each->operation != WPL_COMM_POINT_TO_POINT &&
-        compare_places(&each, &wanted, (void *)job) == 0)
+    if (each->sequence < 0 || each->sequence > wanted->sequence ||
+        g_strcmp0(call_of(job, each)->communicator, call_of(job, wanted)->communicator) != 0)
+      continue;
+    if (each->sequence == wanted->sequence)
       return each;
+    if (++n_earlier == MAX_OUT_OF_ORDER)
+      break;
   }
   return NULL;
 }
@@ -93,9 +101,11 @@ static void gather(const WplJob *job, const WplCollective *const *open, WplStand
     }
     g_ptr_array_add(standstill->entered, (void *)own);
     standstill->is_mismatched |= call->communicator && !wpl_calls_agree(call, call_of(job, own));
+    int64_t end = call_of(job, own)->is_only_launched ? wpl_job_summary(job, i)->facts.extent.end
+                                                      : own->span.end;
     if (own->is_unfinished)
-      standstill->span = (WplSpan){MAX(standstill->span.start, own->span.start),
-                                   MAX(standstill->span.end, own->span.end)};
+      standstill->span =
+          (WplSpan){MAX(standstill->span.start, own->span.start), MAX(standstill->span.end, end)};
   }
 }
 
@@ -132,9 +142,48 @@ static WplStandstill start_standstill(const WplCollective *collective)
                          g_array_new(FALSE, FALSE, sizeof(uint32_t))};
 }
 
+/* `none` has NULL for each log. */
+static gboolean had_all_ranks(const WplJob *job, const WplCollective *const *none,
+                              const WplCollective *collective)
+{
+  WplStandstill all = start_standstill(collective);
+  gather(job, none, &all);
+  gboolean had_all = !all.is_mismatched && all.absent->len == 0 && collective->sequence >= 0 &&
+                     all.entered->len >= MAX(2, call_of(job, collective)->n_ranks);
+  g_ptr_array_unref(all.entered);
+  g_array_unref(all.absent);
+  return had_all;
+}
+
+/* A process that is killed in a hang loses the records of the kernels before it too. So one that
+ * all ranks launched alike is taken to have ended, if there is another to blame. */
+static void drop_launches_of_all(const WplJob *job, const WplCollective *const *none)
+{
+  g_autoptr(GPtrArray) launches = g_ptr_array_new(), ended = g_ptr_array_new();
+  for (guint i = 0; i < job->summaries->len; i++)
+    WPL_FOR_EACH (WplCollective, each, job->logs[i]->collectives)
+      if (each->is_unfinished && call_of(job, each)->is_only_launched &&
+          each->operation != WPL_COMM_POINT_TO_POINT)
+        g_ptr_array_add(launches, (void *)each);
+  g_ptr_array_sort_with_data(launches, compare_places, (void *)job);
+  gboolean had_all = FALSE;
+  for (guint i = 0; i < launches->len; i++) {
+    if (i == 0 || compare_places(launches->pdata + i - 1, launches->pdata + i, (void *)job) != 0)
+      had_all = had_all_ranks(job, none, launches->pdata[i]);
+    if (had_all)
+      g_ptr_array_add(ended, launches->pdata[i]);
+  }
+  for (guint i = 0; ended->len < launches->len && i < ended->len; i++) {
+    WplCollective *each = ended->pdata[i];
+    each->is_unfinished = FALSE;
+    each->is_unstarted = TRUE; /* its times are still unknown */
+  }
+}
+
 WplStandstill wpl_job_find_standstill(const WplJob *job)
 {
   g_autofree const WplCollective **open = g_new0(const WplCollective *, job->summaries->len);
+  drop_launches_of_all(job, open);
   g_autoptr(GPtrArray) sorted = g_ptr_array_new();
   for (uint32_t i = 0; i < job->summaries->len; i++)
     if (is_last_window(job, i) && (open[i] = wpl_log_unfinished(job->logs[i])))

@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 /* Raise this when a summary comes to hold anything else, so that kept ones are renewed. */
-#define REVISION 3
+#define REVISION 4
 #define RELEASE WPL_VERSION " " G_STRINGIFY(REVISION)
 
 enum {

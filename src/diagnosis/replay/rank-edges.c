@@ -151,6 +151,28 @@ static Part *find_parts(const WplReplay *replay, const WplCommLog *log)
   return parts;
 }
 
+/* Such time may be a wait for this rank that no change would shorten. The others would then seem to
+ * hold it up, and hide any gain. */
+static gboolean has_unfollowed_waits(const Linker *linker)
+{
+  const WplReplay *replay = linker->replay;
+  for (size_t rank = 0; rank < linker->matches->n_logs; rank++) {
+    const WplCommLog *log = linker->matches->logs[rank];
+    double unfollowed = 0;
+    for (guint i = 0; i < log->collectives->len; i++) {
+      const WplCollective *each = wpl_collective_at(log, i);
+      WplTrackId track = wpl_collective_call(log, each)->track;
+      if (!part_of(linker, each)->is_linked && is_replayed(linker, each) &&
+          each->span.start >= replay->extent.start && each->span.end <= replay->extent.end &&
+          wpl_report_track(replay->report, track)->process != replay->process)
+        unfollowed += (double)wpl_collective_duration(each);
+    }
+    if (unfollowed > WPL_MAX_UNKNOWN_SHARE * (double)wpl_span_length(replay->extent))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static void add_edges(const Linker *linker)
 {
   WplReplay *replay = linker->replay;
@@ -206,7 +228,8 @@ void wpl_replay_link_ranks(WplReplay *replay)
                  group->n_ranks);
   }
   wpl_message_pairs_visit(matches, link_message, &linker);
-  add_edges(&linker);
+  if (!has_unfollowed_waits(&linker))
+    add_edges(&linker);
 }
 
 gboolean wpl_thread_waits_for_ranks(const WplReplayThread *thread, WplSpan span)

@@ -7,6 +7,7 @@
 #include "report/vocabulary.h"
 #include "semantics/job/comm-facts.h"
 #include "semantics/job/messages.h"
+#include "semantics/lost-launches.h"
 
 #define MPI_PREFIX "MPI_"
 
@@ -15,6 +16,8 @@
 /* A source describes its collectives or doesn't, so a lane's launches are followed only until this
  * many have told nothing and none has told anything. */
 #define MAX_FRUITLESS_LAUNCHES 1024
+/* A process that is killed loses the records of less than this. */
+#define MIN_STUCK_NS 1000000000
 #define MAX_GROUPED_CALLS 16384
 #define EVENTS_BETWEEN_CHECKS 65536
 #define EVENTS_NEAR_START 50000
@@ -141,19 +144,16 @@ static gboolean starts_all_to_all(Reading *reading, WplLabelId id)
   return starts != NULL;
 }
 
-/* Returns whether the ranges around the kernel's launch told anything new. `source` gets a number
- * for the one that told it. */
-static gboolean ask_launch(Reading *reading, WplLaneId lane, const WplEvent *kernel,
-                           WplCommFacts *known, uint64_t *source)
+/* Returns whether the ranges around a kernel's launch told anything new. `source` gets a number for
+ * the one that told it. */
+static gboolean ask_ranges(Reading *reading, const WplFound *launch, WplCommFacts *known,
+                           uint64_t *source)
 {
   WplReport *report = reading->report;
-  WplFound launch;
-  if (!wpl_links_launch(reading->links, lane, kernel, &launch))
-    return FALSE;
   GArray *ranges = g_array_set_size(reading->ranges, 0);
-  wpl_links_ranges(reading->links, wpl_lane_track(report, launch.ref.lane)->thread,
-                   (WplSpan){launch.event.start, launch.event.end}, WPL_KINDS_RANGE, WPL_RANGES_OWN,
-                   ranges);
+  wpl_links_ranges(reading->links, wpl_lane_track(report, launch->ref.lane)->thread,
+                   (WplSpan){launch->event.start, launch->event.end}, WPL_KINDS_RANGE,
+                   WPL_RANGES_OWN, ranges);
   gboolean is_news = FALSE, is_told = FALSE;
   for (guint i = 1; i <= MIN(ranges->len, MAX_RANGES_ASKED); i++) {
     const WplFound *range = &g_array_index(ranges, WplFound, ranges->len - i);
@@ -225,7 +225,7 @@ static void add_collective(Reading *reading, WplEventRef ref, const WplEvent *ev
   call->lane = ref.lane;
   call->track = wpl_report_lane(reading->report, ref.lane)->track;
   call->operation = meaning.operation;
-  call->on_host = label->kind != WPL_KIND_KERNEL;
+  call->on_host = label->kind != WPL_KIND_KERNEL && !call->is_only_launched;
   call->is_nonblocking = (meaning.traits & WPL_TRAIT_NONBLOCKING) != 0;
   WplCollective collective = {
       .span = {event->start, event->end},
@@ -262,10 +262,12 @@ static void read_lane(Reading *reading, WplLaneId lane)
     gboolean is_message = operation == WPL_COMM_POINT_TO_POINT || operation == WPL_COMM_REQUESTS;
     WplCommFacts facts = is_message && !is_kernel ? WPL_NO_COMM_FACTS : facts_of(reading, event);
     const WplTrack *track = wpl_lane_track(report, lane);
+    WplFound launch;
     uint64_t source = mix(mix(track->process, event->correlation), (uint64_t)facts.captured_call);
     if (is_kernel && facts.sequence < 0 && !facts.captured_call &&
         (n_fruitful > 0 || n_asked++ < MAX_FRUITLESS_LAUNCHES))
-      n_fruitful += ask_launch(reading, lane, event, &facts, &source);
+      n_fruitful += wpl_links_launch(reading->links, lane, event, &launch) &&
+                    ask_ranges(reading, &launch, &facts, &source);
     if (is_kernel && facts.n_calls > 1)
       g_array_append_vals(reading->grouped,
                           &(GroupedKernel){source, reading->log->collectives->len, track->gpu}, 1);
@@ -312,16 +314,51 @@ static void read_communicators(Reading *reading, WplLaneId lane)
     if (!range->args || !wpl_comm_manages_communicator(name))
       continue;
     WplCommCall call = facts_of(reading, range).call;
-    WplCommCall *known = g_hash_table_lookup(reading->communicators, call.communicator);
-    if (known && call.n_ranks) {
-      /* Several ranks of one process have one id. */
-      gboolean is_another = known->n_ranks && known->self != call.self;
-      *known = call;
-      known->self = is_another ? -1 : call.self;
-    } else if (!known && call.communicator) {
-      g_hash_table_insert(reading->communicators, (char *)call.communicator,
-                          g_memdup2(&call, sizeof call));
+    if (!call.communicator || !call.n_ranks)
+      continue;
+    /* Several ranks of one process have one id. */
+    const WplCommCall *known = g_hash_table_lookup(reading->communicators, call.communicator);
+    call.self = known && known->self != call.self ? -1 : call.self;
+    g_hash_table_insert(reading->communicators, (char *)call.communicator,
+                        g_memdup2(&call, sizeof call));
+  }
+}
+
+/* CUPTI gives no record of a kernel that never ends. What remains is a launch without work, long
+ * before the process's end, after which its communicator finished nothing. */
+static void read_stuck_launches(Reading *reading, WplTrackId process)
+{
+  WplReport *report = reading->report;
+  WplCommLog *log = reading->log;
+  g_autoptr(GArray) lost = wpl_find_lost_launches(report, process);
+  g_autoptr(GHashTable) lasts = g_hash_table_new(NULL, NULL);
+  for (guint i = 0; i < log->collectives->len; i++)
+    g_hash_table_insert(lasts,
+                        (char *)wpl_collective_call(log, wpl_collective_at(log, i))->communicator,
+                        GUINT_TO_POINTER(i));
+  int64_t end = INT64_MIN;
+  WPL_FOR_OWNED (track, report, process)
+    end = track->n_events ? MAX(end, track->span.end) : end;
+  for (guint i = 0; i < lost->len; i++) {
+    const WplFound *launch = &g_array_index(lost, WplFound, i);
+    int64_t time = launch->event.end;
+    WplCommFacts facts = WPL_NO_COMM_FACTS;
+    uint64_t source = 0;
+    if (end - time < MIN_STUCK_NS || time < reading->span.start ||
+        !ask_ranges(reading, launch, &facts, &source) || !facts.is_from_nccl)
+      continue;
+    void *index;
+    if (g_hash_table_lookup_extended(lasts, facts.call.communicator, NULL, &index)) {
+      const WplCollective *last = wpl_collective_at(log, GPOINTER_TO_UINT(index));
+      if (facts.sequence >= 0 && last->sequence >= 0 ? last->sequence > facts.sequence
+                                                     : last->span.start > time)
+        continue;
     }
+    facts.call.is_only_launched = TRUE;
+    add_collective(
+        reading, launch->ref,
+        &(WplEvent){time, time, .label = launch->event.label, .flags = WPL_EVENT_UNFINISHED},
+        facts);
   }
 }
 
@@ -332,7 +369,8 @@ static int compare_starts(const void *first, const void *second)
   return (a > b) - (a < b);
 }
 
-static WplCommLog *read_lanes(Reading reading, const GArray *lanes)
+/* `processes` is nullable. */
+static WplCommLog *read_lanes(Reading reading, const GArray *lanes, const GArray *processes)
 {
   g_autoptr(WplLinks) links = lanes->len ? wpl_links_new(reading.report) : NULL;
   reading.links = links;
@@ -348,24 +386,31 @@ static WplCommLog *read_lanes(Reading reading, const GArray *lanes)
   reading.grouped = grouped;
   g_autofree RecentFacts *recent = g_new0(RecentFacts, N_RECENT_FACTS);
   reading.recent = recent;
+  gboolean has_nccl = FALSE;
   for (guint i = 0; i < lanes->len; i++) {
     WplLaneId lane = g_array_index(lanes, WplLaneId, i);
+    has_nccl |= is_nccls(wpl_lane_track(reading.report, lane));
     if (is_nccls(wpl_lane_track(reading.report, lane)))
       read_communicators(&reading, lane);
     else
       read_lane(&reading, lane);
   }
   share_out_groups(&reading);
+  g_array_sort(reading.log->collectives, compare_starts);
+  if (processes && has_nccl && reading.span.end == INT64_MAX &&
+      wpl_report_has_diagnostic(reading.report, WPL_DIAGNOSTIC_LOST_WORK)) {
+    for (guint i = 0; i < processes->len; i++)
+      read_stuck_launches(&reading, g_array_index(processes, WplTrackId, i));
+    g_array_sort(reading.log->collectives, compare_starts);
+  }
   for (guint i = 0; i < reading.log->calls->len; i++) {
     WplCommCall *call = &g_array_index(reading.log->calls, WplCommCall, i);
     const WplCommCall *making = g_hash_table_lookup(communicators, call->communicator);
     if (making) {
       call->n_ranks = MAX(call->n_ranks, making->n_ranks);
       call->self = making->self;
-      call->self_is_key = making->self_is_key;
     }
   }
-  g_array_sort(reading.log->collectives, compare_starts);
   return reading.log;
 }
 
@@ -373,7 +418,7 @@ WplCommLog *wpl_collectives_read(WplCollectiveReader *reader, const WplRank *ran
                                  const WplProgress *progress)
 {
   g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(WplLaneId));
-  for (guint i = 0; reader->kinds && i < rank->lanes->len; i++) {
+  for (guint i = 0; i < rank->lanes->len; i++) {
     WplLaneId lane = g_array_index(rank->lanes, WplLaneId, i);
     const WplTrack *track = wpl_lane_track(reader->report, lane);
     if (is_nccls(track) || (track->kinds & reader->kinds &&
@@ -389,13 +434,15 @@ WplCommLog *wpl_collectives_read(WplCollectiveReader *reader, const WplRank *ran
   log->host = wpl_comm_log_text(log, wpl_part_info(rank->part, WPL_INFO_HOST));
   log->world_size = (uint32_t)size;
   log->is_rest = rank->is_rest;
-  return read_lanes((Reading){reader->report, span, SIZE_MAX, SIZE_MAX, progress, log}, wanted);
+  return read_lanes((Reading){reader->report, span, SIZE_MAX, SIZE_MAX, progress, log}, wanted,
+                    rank->processes);
 }
 
 WplCommLog *wpl_collectives_read_first(WplReport *report, const GArray *lanes, size_t count)
 {
   return read_lanes(
-      (Reading){report, WPL_SPAN_ALL, count, EVENTS_NEAR_START, NULL, wpl_comm_log_new()}, lanes);
+      (Reading){report, WPL_SPAN_ALL, count, EVENTS_NEAR_START, NULL, wpl_comm_log_new()}, lanes,
+      NULL);
 }
 
 static uint32_t find_call(const WplCommLog *log, const WplMessageCall *call)

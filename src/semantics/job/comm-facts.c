@@ -157,14 +157,11 @@ static char *read_nccl_id(const WplArgs *args, uint32_t n_ranks)
 /* The range that splits a communicator off or shrinks one has the size and rank of the parent. */
 static void read_nccl_place(const WplArgs *args, WplCommCall *call)
 {
-  int32_t n_ranks =
-      read_rank(args, WPL_ARG_NCCL_N_RANKS, read_rank(args, WPL_ARG_NCCL_N_DEVICES, 0));
-  if (wpl_args_find(args, WPL_ARG_NCCL_N_EXCLUDED))
+  if (wpl_args_find(args, WPL_ARG_NCCL_PARENT) || wpl_args_find(args, WPL_ARG_NCCL_N_EXCLUDED))
     return;
-  call->self_is_key = wpl_args_find(args, WPL_ARG_NCCL_KEY) != NULL;
-  gboolean is_split = call->self_is_key && wpl_args_find(args, WPL_ARG_NCCL_RANK);
-  call->n_ranks = is_split ? 0 : (uint32_t)n_ranks;
-  call->self = read_rank(args, call->self_is_key ? WPL_ARG_NCCL_KEY : WPL_ARG_NCCL_RANK, -1);
+  int32_t n_devices = read_rank(args, WPL_ARG_NCCL_N_DEVICES, 0);
+  call->n_ranks = (uint32_t)read_rank(args, WPL_ARG_NCCL_N_RANKS, n_devices);
+  call->self = read_rank(args, WPL_ARG_NCCL_RANK, -1);
 }
 
 static void read_nccl(WplCommLog *log, const char *name, const WplArgs *args, WplCommFacts *facts)
@@ -272,7 +269,6 @@ gboolean wpl_comm_facts_complete(WplCommFacts *known, const WplCommFacts *more)
   if (own->peer < 0 && other->peer >= 0 && own->communicator == other->communicator) {
     own->peer = other->peer;
     own->self = other->self;
-    own->self_is_key = other->self_is_key;
     is_news = TRUE;
   }
   if (!own->operation) {

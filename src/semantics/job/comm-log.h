@@ -26,7 +26,9 @@ typedef struct {
   uint8_t direction; /* WplCommDirection */
   uint8_t is_share;  /* `bytes` is one rank's part of the whole buffer */
   uint8_t on_host, is_nonblocking;
-  uint8_t self_is_key; /* `self` only orders the ranks, as it did when they were split off */
+  /* NCCL launched a kernel that was never recorded, as one that hangs is not. `track` and `lane`
+   * are those of the launch, and the operations take no time. */
+  uint8_t is_only_launched;
   uint8_t unused[2];
 } WplCommCall;
 

@@ -80,48 +80,60 @@ static void free_channel(void *data)
   g_free(channel);
 }
 
-static char *name_place(const WplCommCall *call, int32_t place)
+/* The ranks that use one communicator. */
+typedef struct {
+  uint32_t n_stated, n_seen;
+  uint32_t last; /* one more than the first window of the rank that was seen last */
+  int32_t highest_peer;
+  gboolean names_itself; /* some rank would be its own peer */
+} Members;
+
+static Members *meet(GHashTable *all, const WplCommCall *call, uint32_t rank)
 {
-  return g_strdup_printf("%d %s", place, call->communicator);
+  Members *members = g_hash_table_lookup(all, call->communicator);
+  if (!members)
+    g_hash_table_insert(all, (char *)call->communicator, members = g_new0(Members, 1));
+  members->n_seen += members->last != rank + 1;
+  members->last = rank + 1;
+  return members;
 }
 
-/* The keys that a communicator was split off with are its ranks, if each peer is among them.
- * PyTorch and JAX choose them so. Returns the set of the ids for which that does not hold. */
-static GHashTable *find_other_keys(const WplJobMatches *matches)
+static GHashTable *find_members(const WplJobMatches *matches)
 {
-  g_autoptr(GHashTable) keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  g_autoptr(GPtrArray) messages = g_ptr_array_new();
+  GHashTable *all = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
   for (size_t i = 0; i < matches->n_logs; i++) {
     for (guint k = 0; k < matches->logs[i]->calls->len; k++) {
-      WplCommCall *call = &g_array_index(matches->logs[i]->calls, WplCommCall, k);
-      if (call->operation != WPL_COMM_POINT_TO_POINT || !call->communicator)
+      const WplCommCall *call = &g_array_index(matches->logs[i]->calls, WplCommCall, k);
+      if (!call->communicator || call->on_host)
         continue;
-      g_hash_table_add(keys, name_place(call, call->self));
-      if (call->self_is_key && call->peer >= 0)
-        g_ptr_array_add(messages, call);
+      Members *members = meet(all, call, matches->first_windows[i]);
+      members->n_stated = MAX(members->n_stated, call->n_ranks);
+      members->highest_peer = MAX(members->highest_peer, call->peer);
+      members->names_itself |= call->peer == (int32_t)members->n_seen - 1;
     }
   }
-  GHashTable *ids = g_hash_table_new(g_str_hash, g_str_equal);
-  for (guint i = 0; i < messages->len; i++) {
-    const WplCommCall *call = messages->pdata[i];
-    g_autofree char *peer = name_place(call, call->peer);
-    if (!g_hash_table_contains(keys, peer))
-      g_hash_table_add(ids, (char *)call->communicator);
-  }
-  return ids;
+  return all;
 }
 
-/* The rank's own place may be unknown. Among two, the peer's tells it; and among more, that guess
- * puts a third rank on the channel. */
-static GPtrArray *find_side(GHashTable *by_name, GPtrArray *channels, GHashTable *other_keys,
-                            const WplCommCall *call, uint32_t rank)
+/* NCCL doesn't tell a rank's place in a communicator that was split off. Among two, the peer's
+ * tells it. Among more, they are taken to be in the order of their ranks in the job, as frameworks
+ * have them, unless the peers speak against that. `n_so_far` of them go up to this one. */
+static int32_t guess_place(const WplJobMatches *matches, const Members *members,
+                           const WplCommCall *call, uint32_t n_so_far)
 {
-  int32_t self = call->self;
-  if (call->self_is_key && call->communicator &&
-      g_hash_table_contains(other_keys, call->communicator))
-    self = -1;
-  self = self < 0 && call->peer <= 1 ? 1 - call->peer : self;
-  if (call->on_host || !call->communicator || call->peer < 0 || self < 0 || self == call->peer)
+  if (members->n_seen == 2 && members->highest_peer <= 1)
+    return 1 - call->peer;
+  gboolean is_whole = members->n_stated ? members->n_seen == members->n_stated
+                                        : matches->n_present == matches->n_expected;
+  return is_whole && !members->names_itself && (uint32_t)members->highest_peer < members->n_seen
+             ? (int32_t)n_so_far - 1
+             : -1;
+}
+
+static GPtrArray *find_side(GHashTable *by_name, GPtrArray *channels, const WplCommCall *call,
+                            int32_t self, uint32_t rank)
+{
+  if (call->peer < 0 || self < 0 || self == call->peer)
     return NULL;
   g_autofree char *name =
       g_strdup_printf("%d %d %s", MIN(self, call->peer), MAX(self, call->peer), call->communicator);
@@ -217,13 +229,20 @@ static void join_kernels(const Visitor *visitor)
   const WplJobMatches *matches = visitor->matches;
   g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   g_autoptr(GPtrArray) channels = g_ptr_array_new_with_free_func(free_channel);
-  g_autoptr(GHashTable) other_keys = find_other_keys(matches);
+  g_autoptr(GHashTable) members = find_members(matches);
+  g_autoptr(GHashTable) met = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
   for (size_t i = 0; i < matches->n_logs; i++) {
     const WplCommLog *log = matches->logs[i];
-    g_autofree GPtrArray **sides = g_new(GPtrArray *, log->calls->len);
-    for (guint k = 0; k < log->calls->len; k++)
-      sides[k] = find_side(by_name, channels, other_keys,
-                           &g_array_index(log->calls, WplCommCall, k), matches->first_windows[i]);
+    g_autofree GPtrArray **sides = g_new0(GPtrArray *, log->calls->len);
+    for (guint k = 0; k < log->calls->len; k++) {
+      const WplCommCall *call = &g_array_index(log->calls, WplCommCall, k);
+      if (!call->communicator || call->on_host)
+        continue;
+      uint32_t rank = matches->first_windows[i], n_so_far = meet(met, call, rank)->n_seen;
+      const Members *all = g_hash_table_lookup(members, call->communicator);
+      int32_t self = call->self >= 0 ? call->self : guess_place(matches, all, call, n_so_far);
+      sides[k] = find_side(by_name, channels, call, self, rank);
+    }
     for (guint k = 0; k < log->collectives->len; k++) {
       WplCollective *each = wpl_collective_at(log, k);
       if (sides[each->call] && !each->is_unstarted && !each->is_unfinished)

@@ -361,7 +361,7 @@ def test_calls_of_cublas_and_cudnn(tmp_path):
     if folder := os.environ.get("KEEP_REPORTS"):
         shutil.copy(report.path, Path(folder) / "libraries.warpline")
     calls = report.counts("library")
-    assert (calls["cublasSgemm_v2"], calls["cudnnBackendExecute"]) == (3, 3), calls
+    assert (calls.get("cublasSgemm_v2"), calls.get("cudnnBackendExecute")) == (3, 3), calls
     assert report.count("kind = 'nvtx'") == 0
 
 

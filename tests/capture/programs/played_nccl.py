@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import os
 import sys
+import time
 
 cuda, nvtx = map(ctypes.CDLL, sys.argv[1:3])
 do = cuda.stand_in_do
@@ -91,6 +92,18 @@ def graph():
     do(b"instantiate")
     for step in (b"start", b"replay", b"replay", b"replay"):
         do(step)
+
+
+def stuck():
+    """No kernel is recorded from the second collective on, and only rank 0 launches a third."""
+    do(b"init")
+    rank = int(os.environ["RANK"])
+    make("ncclCommInitRank", {ID: WORLD, "No. of ranks": 2, "Rank": rank})
+    reduce(WORLD, 10)
+    for size in (20, 30)[: 2 - rank]:
+        reduce(WORLD, size, b"node")
+    do(b"hang")
+    time.sleep(1.1)
 
 
 def before_2_25():

@@ -115,6 +115,20 @@ def hang():
     return step
 
 
+def killed():
+    """As by a scheduler, so that nothing can be flushed."""
+    import threading
+
+    inner, calls = hang(), iter(range(100))
+
+    def step():
+        if next(calls) == 5:
+            threading.Timer(3, os.kill, (os.getpid(), 9)).start()
+        inner()
+
+    return step
+
+
 def run(step):
     for number in range(2 + STEPS):
         if number == 2:

@@ -5,6 +5,7 @@ import importlib.util
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -39,7 +40,7 @@ const void *ncclProfiler_v4[] = {"own", init, start, ignore, ignore, end};
 
 def record_job(folder, case, *options, **variables):
     """Returns the reports, and what the first rank printed."""
-    n_ranks = JOBS[case][0]
+    n_ranks, status = (2, -signal.SIGKILL) if case == "killed" else (JOBS[case][0], 0)
     paths = [folder / f"{case}-{rank}.warpline" for rank in range(n_ranks)]
     with contextlib.ExitStack() as stack:
         processes = []
@@ -50,10 +51,10 @@ def record_job(folder, case, *options, **variables):
             processes.append(stack.enter_context(command))
         outputs = [process.communicate(timeout=120) for process in processes]
     print(outputs[0][1])
-    assert [process.returncode for process in processes] == [0] * n_ranks, outputs
     if kept := os.environ.get("KEEP_REPORTS"):
         for path in paths:
             shutil.copy(path, Path(kept) / path.name)
+    assert {process.returncode for process in processes} == {status}, outputs
     return paths, outputs[0][0]
 
 
@@ -77,6 +78,9 @@ def test_nccl_operations_beside_the_users_plugin(tmp_path):
     JOBS["operations"][1](paths)
 
 
-def test_nccl_hang(tmp_path):
-    paths, _ = record_job(tmp_path, "hang", "--duration=3", "--kill=sigkill")
+@pytest.mark.parametrize(
+    ("case", "options"), [("hang", ["--duration=3", "--kill=sigkill"]), ("killed", [])]
+)
+def test_nccl_collective_that_never_ends(tmp_path, case, options):
+    paths, _ = record_job(tmp_path, case, *options)
     JOBS["hang"][1](paths)

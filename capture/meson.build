@@ -97,6 +97,7 @@ if have_cuda
     'collector/cuda/calls.c',
     'collector/cuda/devices.c',
     'collector/cuda/driver-thread.c',
+    'collector/cuda/exposed-nodes.c',
     'collector/cuda/find-cupti.c',
     'collector/cuda/graphs.c',
     'collector/cuda/injection.c',

@@ -12,6 +12,7 @@
 #include "report/report.h"
 #include "report/vocabulary.h"
 #include "semantics/lost-launches.h"
+#include "semantics/watched.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -128,6 +129,9 @@ gboolean wpl_importer_find(const char *path, WplImportFunc *import, GError **err
 static void count_lost_launches(WplWriter *writer, WplReport *report)
 {
   int64_t count = 0;
+  /* A watch says by itself that it lacks most work. */
+  if (wpl_watched(report).is_watched)
+    return;
   WPL_FOR_CHILDREN (process, report, 0) {
     if (process->type == WPL_TRACK_PROCESS) {
       g_autoptr(GArray) lost = wpl_find_lost_launches(report, process->id);

@@ -19,10 +19,23 @@ def test_sampled_graphs_are_measured_and_scaled(tmp_path, loop):
     assert (kernel["Total Time (ns)"], kernel["Scaled Time (ns)"]) == (3 * 13, 3 * 103)
     assert "Scaled Count" not in stats(report, "cuda_gpu_mem_time_sum")[0]
     assert "unless they are called scaled" in warpline("stats", report.path).stderr
+    assert "graph_ends_estimated" not in report.diagnostics()
     assert report.value("SELECT count(*) FROM steps") == 103
     assert report.column("SELECT DISTINCT phase FROM steps WHERE phase LIKE 'steady%'") == [
         "steady"
     ]
+
+
+def test_no_node_has_the_times_of_a_later_replay(tmp_path, loop):
+    report = record(
+        tmp_path, "--cuda-graph-trace=sampled:10", "-e", "RUNS_AHEAD=1", *loop("graph", 200)
+    )
+    assert report.column("SELECT DISTINCT duration FROM events WHERE kind = 'kernel'") == [1]
+    assert report.column("SELECT DISTINCT duration FROM events WHERE name = 'Graph 2'") == [3]
+    n_estimated = report.count("json_extract(args, '$.end') = 'estimated'")
+    assert 0 < n_estimated == report.diagnostics()["graph_ends_estimated"]["count"]
+    (kernel,) = stats(report, "cuda_gpu_kern_sum")
+    assert kernel["Instances"] > 3 * 10 and kernel["Scaled Count"] == 3 * 200
 
 
 @pytest.mark.parametrize("mode", ["node", "graph", "sampled"])

@@ -9,11 +9,11 @@ void wpl_cuda_activity_set_level(WplLevel level)
     CUpti_ActivityKind kind;
     bool wanted;
   } kinds[] = {
-      {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, is_full || (level && wpl_experiment() == 1)},
+      {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, is_full},
       {CUPTI_ACTIVITY_KIND_MEMCPY, is_full},
       {CUPTI_ACTIVITY_KIND_MEMCPY2, is_full},
       {CUPTI_ACTIVITY_KIND_MEMSET, is_full},
-      {CUPTI_ACTIVITY_KIND_OVERHEAD, is_full || (level && wpl_experiment() != 3)},
+      {CUPTI_ACTIVITY_KIND_OVERHEAD, level != WPL_LEVEL_OFF},
       {CUPTI_ACTIVITY_KIND_MEMORY2, is_full && wpl_arena->settings.memory_usage},
   };
   /* CUPTI counts how often a kind was enabled. */
@@ -38,6 +38,9 @@ void wpl_cuda_activity_set_level(WplLevel level)
 /* Work that a forced flush caught running has no end; work that had not begun has no times. */
 static void write_work(WplRecord *record, WplTexts *texts)
 {
+  const WplGpuHeader *work = (const WplGpuHeader *)record;
+  if (work->graph && !wpl_cuda_nodes_check(work))
+    return;
   if (record->start > 0 && record->end == 0) {
     record->end = wpl_now();
     record->flags = WPL_RECORD_UNFINISHED;

@@ -97,14 +97,21 @@ void wpl_cuda_graphs_visit(CUpti_CallbackId id, const CUpti_GraphData *graph);
 
 /* replays.c */
 /* Kernels must be traced before it is raised to the full level, and until it has been lowered. */
-void wpl_cuda_replays_set_level(WplLevel level);
+void wpl_cuda_replays_set_level(WplLevel wanted);
 /* For each entry into and exit from a call that launches a graph. */
 void wpl_cuda_replays_visit(const CUpti_CallbackData *data);
 /* For a call that has instantiated a graph. */
 void wpl_cuda_replays_note_graph(const CUpti_CallbackData *data);
 /* Writes the profiler's part of the launch that the thread has just made. */
 void wpl_cuda_replays_write_overhead(int64_t start, int64_t end);
-int wpl_experiment(void);
+
+/* exposed-nodes.c. A replay is known by its launch's correlation. */
+/* A replay is about to be traced by node. `was_cut` is set if it loses the times of any. */
+void wpl_cuda_nodes_expect(uint32_t replay, _Atomic bool *was_cut);
+/* Its graph is about to be launched without that. */
+void wpl_cuda_nodes_expose(uint32_t replay);
+/* Sees all work of graphs. Returns whether its times hold; else it writes what stands in for it. */
+bool wpl_cuda_nodes_check(const WplGpuHeader *work);
 
 /* devices.c */
 void wpl_cuda_note_context(CUcontext context);

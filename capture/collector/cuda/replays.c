@@ -6,8 +6,6 @@
  * takes the setting as it is. */
 #include "collector/cuda/cuda.h"
 
-#include <stdlib.h>
-
 #define N_FIRST_REPLAYS 3
 #define GRAPH_BITS 13
 #define MAX_PROBES 8
@@ -16,14 +14,18 @@
 /* What a launch takes without a profiler, and twice what CUPTI usually adds. A longer launch waits
  * for something else, such as room in the GPU's queue. docs/benchmarks/watch.md has the figures. */
 #define OWN_LAUNCH_NS 6000
-#define MAX_ADDED_NS 150000
-#define MAX_ADDED_NS_PER_NODE 1700
+#define MAX_ADDED_NS 100000
+#define MAX_NS_PER_NODE 1300
+#define MAX_NS_PER_TRACED_NODE 6000
 
 typedef struct {
   CUgraphExec handle;
   uint32_t n_nodes;
-  uint32_t round;                /* in which the rest was counted */
+  uint32_t round;                /* in which the next two were counted */
   uint32_t n_traced, n_untraced; /* by node; and whole since the last of those */
+  uint32_t last_traced; /* the correlation of the last replay, if that was by node; else 0 */
+  bool is_sample;       /* the last replay was by node, and the one before was not */
+  _Atomic bool was_cut; /* see exposed-nodes.c. Each sample then needs another replay after it */
 } Graph;
 
 static atomic_flag lock = ATOMIC_FLAG_INIT;
@@ -39,14 +41,6 @@ static WPL_THREAD_LOCAL struct {
   bool is_counted;
   int64_t max_added;
 } launch;
-
-int wpl_experiment(void)
-{
-  static int value = -1;
-  if (value < 0)
-    value = getenv("WARPLINE_EXPERIMENT") ? *getenv("WARPLINE_EXPERIMENT") - '0' : 0;
-  return value;
-}
 
 /* Its holder may be waiting within CUPTI for this very thread. */
 static bool take_lock(void)
@@ -81,12 +75,10 @@ static Graph *find_graph(CUgraphExec handle)
 static bool wants_whole(const Graph *graph)
 {
   const WplCollectorSettings *settings = &wpl_arena->settings;
-  if (level == WPL_LEVEL_LIGHT && wpl_experiment() == 3)
-    return false;
   if (level != WPL_LEVEL_FULL || settings->whole_graphs)
     return level != WPL_LEVEL_OFF;
   return settings->graph_sample_interval > 0 &&
-         (!graph || (graph->n_traced >= N_FIRST_REPLAYS &&
+         (!graph || (graph->n_traced >= N_FIRST_REPLAYS && !(graph->is_sample && graph->was_cut) &&
                      graph->n_untraced + 1 < settings->graph_sample_interval));
 }
 
@@ -130,43 +122,56 @@ static void tell_of_sampling(void)
                "");
 }
 
-static void begin_launch(CUgraphExec handle)
+static void count_launch(Graph *graph, uint32_t correlation)
+{
+  bool is_traced = !is_whole && level == WPL_LEVEL_FULL;
+  graph->n_traced += is_traced && graph->n_traced < N_FIRST_REPLAYS;
+  graph->is_sample = is_traced && graph->n_untraced > 0;
+  graph->n_untraced = is_traced ? 0 : graph->n_untraced + 1;
+  graph->last_traced = is_traced ? correlation : 0;
+  if (is_traced)
+    wpl_cuda_nodes_expect(correlation, &graph->was_cut);
+}
+
+/* The graph is the first parameter of each such call. */
+static void begin_launch(const CUpti_CallbackData *data)
 {
   launch.max_added = 0;
   launch.is_counted = take_lock();
   if (!launch.is_counted)
     return;
-  Graph *graph = find_graph(handle);
+  int64_t start = wpl_now();
+  Graph *graph = find_graph(*(const CUgraphExec *)data->functionParams);
   if (graph->round != current_round)
-    *graph = (Graph){handle, graph->n_nodes, current_round};
+    graph->n_traced = graph->n_untraced = 0;
+  graph->round = current_round;
   if (n_launching++ == 0)
     set_whole(wants_whole(graph));
   if (is_whole)
     tell_of_sampling();
-  graph->n_traced += !is_whole && graph->n_traced < N_FIRST_REPLAYS;
-  graph->n_untraced = is_whole ? graph->n_untraced + 1 : 0;
-  launch.max_added =
-      MAX_ADDED_NS + (is_whole ? 0 : MAX_ADDED_NS_PER_NODE * (int64_t)graph->n_nodes);
+  uint32_t before = graph->last_traced;
+  count_launch(graph, data->correlationId);
+  bool is_traced = graph->last_traced != 0;
+  launch.max_added = MAX_ADDED_NS + (int64_t)graph->n_nodes *
+                                        (is_traced ? MAX_NS_PER_TRACED_NODE : MAX_NS_PER_NODE);
   atomic_flag_clear(&lock);
-  if (wpl_experiment() == 2 && wpl_arena->settings.watches)
-    wpl_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  if (before && !is_traced)
+    wpl_cuda_nodes_expose(before);
+  launch.max_added += wpl_now() - start;
 }
 
 static void end_launch(void)
 {
-  if (wpl_experiment() == 2 && wpl_arena->settings.watches)
-    wpl_cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   if (!launch.is_counted || !take_lock())
     return;
   n_launching--;
   atomic_flag_clear(&lock);
 }
 
-/* The graph is the first parameter of each such call. */
 void wpl_cuda_replays_visit(const CUpti_CallbackData *data)
 {
   if (data->callbackSite == CUPTI_API_ENTER && launch.depth++ == 0)
-    begin_launch(*(const CUgraphExec *)data->functionParams);
+    begin_launch(data);
   else if (data->callbackSite != CUPTI_API_ENTER && launch.depth > 0 && --launch.depth == 0)
     end_launch();
 }

@@ -41,6 +41,7 @@ static void read_options(WplCaptureStart *start, WplReport *report, const WplPar
   }
 
   if (begins_with(option(words, "--start-later="), "true") ||
+      begins_with(option(words, "--mode="), "watch") ||
       g_ascii_strtod(option(words, "--delay="), NULL) > 0)
     start->gap = _("The capture began while the program ran, so earlier launches are not counted.");
   else if (wpl_report_has_diagnostic(report, "earlier_events_dropped") ||

@@ -3,8 +3,8 @@
 #include "semantics/sampled-graphs.h"
 
 typedef struct {
-  uint64_t n_whole;
-  GHashTable *traced; /* the set of the launches whose nodes were traced */
+  GHashTable *whole, *traced; /* sets of launches */
+  guint n_both;               /* which have only their first nodes, and count as whole */
 } Graph;
 
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
 static void free_graph(void *graph)
 {
   g_hash_table_unref(((Graph *)graph)->traced);
+  g_hash_table_unref(((Graph *)graph)->whole);
   g_free(graph);
 }
 
@@ -31,7 +32,8 @@ static Graph *find_graph(Scaling *scaling, WplLaneId lane, const WplEvent *work)
       GSIZE_TO_POINTER((uint64_t)wpl_lane_track(scaling->run->report, lane)->process << 32 | id);
   Graph *graph = g_hash_table_lookup(scaling->graphs, key);
   if (!graph) {
-    graph = g_memdup2(&(Graph){.traced = g_hash_table_new(NULL, NULL)}, sizeof *graph);
+    graph = g_memdup2(&(Graph){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)},
+                      sizeof *graph);
     g_hash_table_insert(scaling->graphs, key, graph);
   }
   return graph;
@@ -45,10 +47,10 @@ static WplKind kind_of(const Scaling *scaling, const WplEvent *event)
 static void count_replay(WplEventRef ref, const WplEvent *work, void *scaling)
 {
   Graph *graph = find_graph(scaling, ref.lane, work);
-  if (graph && kind_of(scaling, work) == WPL_KIND_GRAPH)
-    graph->n_whole++;
-  else if (graph)
-    g_hash_table_add(graph->traced, GSIZE_TO_POINTER(work->correlation));
+  void *launch = GSIZE_TO_POINTER(work->correlation);
+  gboolean is_whole = kind_of(scaling, work) == WPL_KIND_GRAPH;
+  if (graph && g_hash_table_add(is_whole ? graph->whole : graph->traced, launch))
+    graph->n_both += g_hash_table_contains(is_whole ? graph->traced : graph->whole, launch);
 }
 
 /* A whole replay stands for the traced ones in the same way. */
@@ -58,11 +60,14 @@ static void scale(WplEventRef ref, const WplEvent *event, void *user_data)
   WplKind kind = kind_of(scaling, event);
   Graph *graph =
       WPL_KIND_BIT(kind) & WPL_KINDS_GPU_WORK ? find_graph(scaling, ref.lane, event) : NULL;
-  double n_traced = graph ? g_hash_table_size(graph->traced) : 0;
-  if (n_traced == 0 || graph->n_whole == 0)
+  double n_traced = graph ? g_hash_table_size(graph->traced) - graph->n_both : 0;
+  double n_whole = graph ? g_hash_table_size(graph->whole) : 0;
+  if (n_traced == 0 || n_whole == 0)
     return;
-  double weight = kind == WPL_KIND_GRAPH ? n_traced / (double)graph->n_whole
-                                         : (double)graph->n_whole / n_traced;
+  double weight = kind == WPL_KIND_GRAPH ? n_traced / n_whole
+                  : g_hash_table_contains(graph->whole, GSIZE_TO_POINTER(event->correlation))
+                      ? -1
+                      : n_whole / n_traced;
   WplNameId name = wpl_stats_run_name(scaling->run, ref.lane, event);
   if (name >= scaling->unmeasured->len)
     g_array_set_size(scaling->unmeasured, name + 1);

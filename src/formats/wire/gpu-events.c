@@ -122,7 +122,10 @@ static WplLabelId describe(WplWireReader *reader, const WplGpuHeader *gpu, Args 
   }
   case WPL_RECORD_KERNEL:
     return describe_kernel(reader, (const WplKernelRecord *)gpu, args);
+  case WPL_RECORD_ESTIMATED_GRAPH:
   case WPL_RECORD_GRAPH:
+    if (gpu->record.type != WPL_RECORD_GRAPH)
+      add_text(args, "end", "estimated");
     g_snprintf(graph_name, sizeof graph_name, "Graph %u", gpu->graph);
     label = (WplLabel){graph_name, .kind = WPL_KIND_GRAPH};
     break;

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from capture.recording import Report, has_gpu, record
 
 STALL = Path(__file__).parent / "stall.py"
 N_NODES = 10
+CLOCK_ERROR_NS = 20_000
 pytestmark = pytest.mark.skipif(not has_gpu(), reason="this machine has no NVIDIA GPU")
 
 
@@ -26,31 +28,48 @@ def replays(report):
     return [by_launch.get(launch) for launch in report.column(launches + " ORDER BY start")]
 
 
-def assert_each_is_seen_once(seen, n_replays):
+def assert_each_is_seen_once(report, n_replays):
+    """Only a replay with an estimated end may have both its first nodes and a whole graph."""
+    seen = replays(report)
     switches = sum(a != b for a, b in zip(seen, seen[1:], strict=False))
-    kinds = {kind: seen.count(kind) for kind in set(seen)}
-    print(f"{switches} switches; (whole, nodes): {kinds}")
-    assert len(seen) == n_replays and set(seen) == {(1, 0), (0, N_NODES)}
-    assert switches >= 1000
+    kinds = Counter(seen)
+    n_estimated = report.count("json_extract(args, '$.end') = 'estimated'")
+    print(f"{switches} switches; (whole, nodes): {kinds}; estimated: {n_estimated}")
+    others = kinds.keys() - {(1, 0), (0, N_NODES)}
+    assert len(seen) == n_replays and switches >= 1000 and kinds[0, N_NODES] >= 500
+    assert all(kind and kind[0] == 1 and kind[1] < N_NODES for kind in others)
+    assert sum(kinds[kind] for kind in others) <= n_estimated
+    assert "gpu_work_untimed" not in report.diagnostics()
+    # A graph's replays follow each other, so a node with a later replay's times would overlap one.
+    spans = (
+        "SELECT min(start) AS s, max(end) AS e, json_extract(args, '$.graph_id') AS graph,"
+        " count(json_extract(args, '$.end')) AS is_estimated FROM events"
+        " WHERE kind IN ('graph', 'kernel') GROUP BY launch_id"
+    )
+    gaps = (
+        f"SELECT lead(s) OVER (PARTITION BY graph ORDER BY s) - iif(is_estimated, s, e) AS gap"
+        f" FROM ({spans})"
+    )
+    assert report.value(f"SELECT min(gap) FROM ({gaps})") > -CLOCK_ERROR_NS
+    return n_estimated
 
 
 @shares_gpu
 @pytest.mark.parametrize("how", ["runtime", "driver", "threads", "queued"])
 def test_thousands_of_switches_lose_no_replay(tmp_path, how):
     report = record(tmp_path, "--cuda-graph-trace=sampled:2", cuda_program("replays"), how, 5000)
-    seen = replays(report)
-    assert_each_is_seen_once(seen, 5000)
-    assert how == "threads" or seen.count((1, 0)) == 2499
+    n_estimated = assert_each_is_seen_once(report, 5000)
+    assert how == "queued" or n_estimated == 0
     stats = warpline("stats", "-r", "cuda_gpu_kern_sum", "-f", "json", report.path).stdout
     (row,) = json.loads(stats)
     assert row["Scaled Count"] == 5000 * N_NODES
-    assert row["Instances"] == N_NODES * seen.count((0, N_NODES))
+    assert row["Instances"] == report.count("kind = 'kernel'")
 
 
 def test_a_watch_that_keeps_raising_its_level_loses_no_replay(tmp_path):
     options = "--mode=watch", "--watch-baseline=1ms", "--keep-last=600", "--trigger=none"
     report = record(tmp_path, *options, cuda_program("replays"), "runtime", 30_000)
-    assert_each_is_seen_once(replays(report), 30_000)
+    assert_each_is_seen_once(report, 30_000)
 
 
 @shares_gpu

@@ -58,8 +58,9 @@ static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static _Atomic bool enabled_calls[CUPTI_CB_DOMAIN_SIZE][N_CALLS];
 static _Atomic bool enabled_kinds[CUPTI_ACTIVITY_KIND_COUNT];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint8_t held[MAX_RECORDS][RECORD_SIZE];
+static _Alignas(uint64_t) uint8_t held[MAX_RECORDS][RECORD_SIZE];
 static size_t n_held, n_dropped;
+static __thread bool withholds; /* as if the GPU had not finished */
 static uint32_t correlation, n_nodes, work_device = 1;
 static const char *kernel_name;
 static uintptr_t parameters[2] = {STREAM_ID};
@@ -136,6 +137,8 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t size, CUpti_Activ
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
+  if (withholds)
+    return CUPTI_SUCCESS;
   pthread_mutex_lock(&lock);
   for (size_t i = 0; i < n_held; i++) {
     uint8_t *buffer;
@@ -276,15 +279,35 @@ static void instantiate(void)
   parameters[0] = STREAM_ID;
 }
 
+/* As on a real GPU, a whole replay overwrites the node times that CUPTI has not yet read. */
+static void overwrite_nodes(uint32_t replay, uint64_t now)
+{
+  pthread_mutex_lock(&lock);
+  for (size_t i = 0; i < n_held; i++) {
+    CUpti_ActivityKernel9 *node = (void *)held[i];
+    if (node->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && node->correlationId == replay) {
+      node->start = (uint32_t)node->graphNodeId ? now : node->start;
+      node->end = ++now;
+    }
+  }
+  pthread_mutex_unlock(&lock);
+}
+
 static void replay(void)
 {
   parameters[0] = EXECUTABLE_GRAPH;
   correlation++;
+  static uint32_t last_traced;
+  withholds = getenv("RUNS_AHEAD") != NULL;
   notify(CUPTI_CB_DOMAIN_RUNTIME_API, LAUNCH_GRAPH, CUPTI_API_ENTER);
+  withholds = false;
   bool is_whole = enabled_kinds[CUPTI_ACTIVITY_KIND_GRAPH_TRACE];
   uint64_t now = read_clock() + (is_whole ? WHOLE_LAUNCH_NS : TRACED_LAUNCH_NS);
   while (clock_of_tool && read_clock() < now)
     continue;
+  last_traced = is_whole ? last_traced : correlation;
+  if (is_whole)
+    overwrite_nodes(last_traced, now);
   if (is_whole)
     HOLD(GraphTrace, WORK(GRAPH_TRACE, n_nodes), .graphId = EXECUTABLE_GRAPH);
   for (uint32_t i = 0; !is_whole && i < n_nodes; i++, now++)

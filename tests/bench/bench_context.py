@@ -1,11 +1,19 @@
-"""What Python stacks, operators and modules cost on a GPU, with each tool's default options. All
-runs start together and then take turns, since a host's speed drifts within seconds.
+"""What Python stacks, operators and modules cost on a GPU, with each tool's default options.
+
+A shared host's cores change their speed by half within a second, each by itself. So all runs start
+together and then take short turns on one core. A figure is the median, over the rounds, of a run's
+time against that of the program alone in the same round.
 
 usage: bench_context.py [decode] [train] [llama] [graph]
 """
 
+import contextlib
 import importlib.util
+import json
+import os
+import statistics
 import sys
+from pathlib import Path
 
 from bench.bench_capture import Tool, finish, print_all, read_until, spawn
 from support.bench import bench_path, find_nsys, show
@@ -15,18 +23,20 @@ from capture.recording import has_gpu
 
 # The program, its rounds, and the steps in each.
 WORKLOADS = {
-    "decode": (["decode.py", "eager"], 10, 8),
-    "train": (["train.py"], 10, 6),
-    "llama": (["decode.py", "llama"], 6, 1),
-    "graph": (["decode.py", "graph"], 5, 10),
+    "decode": (["decode.py", "eager"], 36, 2),
+    "train": (["train.py"], 24, 2),
+    "llama": (["decode.py", "llama"], 8, 1),
+    "graph": (["decode.py", "graph"], 25, 2),
 }
 KINETO = "torch.profiler"
+WAITING = r"waiting in process (\d+) after (\[.*\]) ms"
 
 
 def find_tools(workload):
     tools = {"alone": Tool([]), KINETO: Tool([])}
     for name, program, suffix, options in (
         ("Warpline", WARPLINE, "warpline", []),
+        ("no operators", WARPLINE, "lines.warpline", ["--pytorch=none"]),
         ("context off", WARPLINE, "off.warpline", ["--python-context=false"]),
         ("nsys", find_nsys(), "nsys-rep", ["--cuda-graph-trace=node"]),
     ):
@@ -46,23 +56,37 @@ def start(workload, tools):
     }
 
 
+def pin(pid, cores):
+    """The thread of the backward pass runs while the main one waits. All others stay free."""
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if task.name == pid or (task / "comm").read_text().startswith("pt_autograd"):
+                os.sched_setaffinity(int(task.name), cores)
+
+
 def take_turns(processes, rounds):
+    """Returns each run's milliseconds a step, for each round."""
+    times = {name: [] for name in processes}
     for _ in range(rounds):
-        for process in processes.values():
+        for name, process in processes.items():
             print(file=process.stdin, flush=True)
-            read_until(process, "waiting")
+            times[name].append(statistics.mean(json.loads(read_until(process, WAITING)[2])))
+    return times
 
 
-def tell(workload, runs):
-    print_all(f"{workload}, a step", runs, "each", "ms")
-    added = {name: run.each / runs["alone"].each - 1 for name, run in runs.items()}
-    show(f"{workload}, added by the defaults", f"{added['Warpline']:.1%}")
-    show(f"{workload}, added with context off", f"{added['context off']:.1%}")
+def tell_times(workload, times):
+    print(f"  {workload}, a step alone: {statistics.median(times['alone']):.4g} ms")
+    added = {}
+    for name, each in times.items():
+        shares = [own / alone - 1 for own, alone in zip(each, times["alone"], strict=True)]
+        low, added[name], high = statistics.quantiles(shares)
+        if name != "alone":
+            show(f"{workload}, added by {name}", f"{added[name]:.1%} ({low:.0%} to {high:.0%})")
     for peer, target in ("nsys", "0.5"), (KINETO, "0.25"):
         if added.get(peer, 0) > 0:
             share = added["Warpline"] / added[peer]
             show(f"{workload}, of what {peer} adds", f"{share:.2f}", target)
-    print_all(f"{workload}, report", runs, "megabytes", "MB")
+    sys.stdout.flush()
 
 
 def main(workloads):
@@ -71,15 +95,21 @@ def main(workloads):
     tools = {workload: find_tools(workload) for workload in workloads}
     running = {workload: start(workload, tools[workload]) for workload in workloads}
     everything = [process for processes in running.values() for process in processes.values()]
-    for process in everything:
-        read_until(process, "waiting")
+    cores = os.sched_getaffinity(0)
+    pids = [read_until(process, WAITING)[1] for process in everything]
+    for pid in pids:
+        pin(pid, {max(cores)})
+    os.sched_setaffinity(0, {max(cores)})
     for workload, processes in running.items():
-        take_turns(processes, WORKLOADS[workload][1])
+        tell_times(workload, take_turns(processes, WORKLOADS[workload][1]))
+    for pid in pids:
+        pin(pid, cores)
     for process in everything:
         print(file=process.stdin, flush=True)
     for workload, processes in running.items():
         runs = {name: finish(tools[workload][name], each, 0) for name, each in processes.items()}
-        tell(workload, runs)
+        reports = {name: run for name, run in runs.items() if run.megabytes}
+        print_all(f"{workload}, report", reports, "megabytes", "MB")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ Prints the median step time. cudaProfilerStart/Stop bracket the measured steps.
 """
 
 import argparse
+import os
 import statistics
 import time
 
@@ -37,7 +38,7 @@ batches = iter(torch.utils.data.DataLoader(Images(), BATCH, num_workers=2, pin_m
 
 
 def wait_for_turn(last_times):
-    input(f"waiting after {[round(1e3 * each, 4) for each in last_times]} ms\n")
+    input(f"waiting in process {os.getpid()} after {[1e3 * each for each in last_times]} ms\n")
 
 
 def step():

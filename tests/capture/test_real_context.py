@@ -1,0 +1,12 @@
+"""Operators, modules and lines in captures that a real GPU made."""
+
+from support.project import TESTS
+
+from capture import real_context
+from capture.recording import Report
+
+REPORTS = TESTS / "capture/reports"
+
+
+def test_a_replayed_kernel_has_its_operator_module_and_line():
+    real_context.check_graph_of_decode(Report(REPORTS / "decode-graph.warpline"))

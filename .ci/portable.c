@@ -12,6 +12,12 @@ int close_range(unsigned first, unsigned last, int flags)
   return (int)syscall(SYS_close_range, first, last, flags);
 }
 
+/* glibc has it from 2.30. */
+pid_t gettid(void)
+{
+  return (pid_t)syscall(SYS_gettid);
+}
+
 /* glibc has it from 2.36. */
 void arc4random_buf(void *buffer, size_t size)
 {

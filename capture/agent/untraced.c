@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <signal.h>
+#include <gnu/libc-version.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -39,6 +40,22 @@ static bool is_linked_statically(const char *program)
   return is_static;
 }
 
+static const char *explain(const char *program)
+{
+  /* CUDA's driver is a shared library, so no GPU work is lost with a static program. */
+  if (is_linked_statically(program))
+    return N_("The OS calls of a statically linked program can't be traced");
+  if (strverscmp(gnu_get_libc_version(), "2.34") < 0)
+    return N_("A program's calls were not traced. With a glibc before 2.34 that is usual for "
+              "shells and small tools, which are not linked with libdl and libpthread; their "
+              "children are still traced. Setuid, 32-bit and sandboxed programs can't be traced "
+              "either");
+  return N_("A program's calls were not traced, nor perhaps those of its children. "
+            "Statically linked, setuid and 32-bit programs can't load Warpline's "
+            "collector, and it can't work as another user, in a sandbox or on some "
+            "old C libraries");
+}
+
 static void warn(WplStream *stream, WplMap *named, const char *program, uint32_t pid)
 {
   uint64_t key = wpl_map_key(program, 0);
@@ -52,18 +69,10 @@ static void warn(WplStream *stream, WplMap *named, const char *program, uint32_t
   wpl_map_put(named, key, named);
   char detail[WPL_PROGRAM_SIZE + sizeof " (pid 4294967295)"];
   snprintf(detail, sizeof detail, "%s (pid %u)", program, pid);
-  /* CUDA's driver is a shared library, so no GPU work is lost with a static program. */
-  const char *message =
-      is_linked_statically(program)
-          ? N_("The OS calls of a statically linked program can't be traced")
-          : N_("A program's calls were not traced, nor perhaps those of its children. "
-               "Statically linked, setuid and 32-bit programs can't load Warpline's "
-               "collector, and it can't work as another user, in a sandbox or on some "
-               "old C libraries");
   /* Triton and Python's ctypes run it to find libraries, and nobody misses its calls. */
   bool is_ldconfig = strstr(program, "/ldconfig") != NULL;
   wpl_stream_diagnose(stream, is_ldconfig ? WPL_WIRE_INFO : WPL_WIRE_WARNING,
-                      "collector_not_loaded", 0, message, detail);
+                      "collector_not_loaded", 0, explain(program), detail);
 }
 
 void wpl_untraced_report(WplArena *arena, WplStream *stream, WplMap *named, bool is_ending)

@@ -134,6 +134,27 @@ NAMED static void serve(void)
   }
 }
 
+static void run_filtered(struct sock_fprog filter, char **command)
+{
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0)
+    execv(command[0], command);
+  perror(command[0]);
+  exit(EXIT_FAILURE);
+}
+
+/* Without the system calls that came after Linux 4.18, of which this is the first. */
+static void run_on_old_kernel(char **command)
+{
+  struct sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, SYS_pidfd_send_signal, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  run_filtered((struct sock_fprog){sizeof rules / sizeof *rules, rules}, command);
+}
+
 /* As Docker's default seccomp profile does. */
 static void run_without_perf(char **command)
 {
@@ -145,12 +166,7 @@ static void run_without_perf(char **command)
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
-  struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0)
-    execv(command[0], command);
-  perror(command[0]);
-  exit(EXIT_FAILURE);
+  run_filtered((struct sock_fprog){sizeof rules / sizeof *rules, rules}, command);
 }
 
 int main(int argc, char **argv)
@@ -164,6 +180,8 @@ int main(int argc, char **argv)
     serve();
   else if (strcmp(mode, "without-perf") == 0 && argc > 2)
     run_without_perf(argv + 2);
+  else if (strcmp(mode, "old-kernel") == 0 && argc > 2)
+    run_on_old_kernel(argv + 2);
   else
     return EXIT_FAILURE;
   return EXIT_SUCCESS;

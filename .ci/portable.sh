@@ -116,7 +116,7 @@ make_toolchain() {
 
 install_wheel_tools() {
   local wanted
-  wanted=$(build_requirements && printf '%s\n' build==1.3.0 meson==1.13.1 wheel==0.45.1)
+  wanted=$(build_requirements && printf '%s\n' auditwheel==6.8.2 build==1.3.0 meson==1.13.1 wheel==0.45.1)
   [[ $wanted != "$(cat "$portable/venv/installed" 2>/dev/null)" ]] || return 0
   /usr/bin/python3 -m venv "$portable/venv" >&2
   "$portable/venv/bin/pip" install --quiet --requirement <(echo "$wanted") >&2

@@ -12,11 +12,12 @@ install_old_system() {
   echo "dev: installing a system with an old glibc from conda-forge" >&2
   rm -rf "$home"
   micromamba create --quiet --yes --prefix "$home/tools" --override-channels \
-    --channel conda-forge python=3.11 bash coreutils grep >&2
+    --channel conda-forge python=3.11 bash coreutils grep procps-ng sqlite >&2
   old=$(old_glibc_root "$this_machine")
   mkdir -p "$home"/usr/{bin,lib64}
   cp -rsf "$old"/usr/lib64/{gconv,locale} "$old"/lib64/. "$home/usr/lib64"
   ln -s lib64 "$home/usr/lib"
+  ln -s "$home/tools/lib/libgcc_s.so.1" "$home/usr/lib64"
   ln -sf "$home"/tools/bin/* "$old"/usr/bin/getconf "$home/usr/bin"
   ln -s bash "$home/usr/bin/sh"
   touch "$home/installed"
@@ -32,7 +33,7 @@ install_emulated_system() {
   mv "$home/qemu/usr/bin/qemu-aarch64-static" "$home/emulator"
   rm -r "$home/qemu"
   apt_for aarch64 install --yes --download-only --no-install-recommends \
-    bash coreutils dash grep libc-bin make python3 util-linux
+    bash coreutils dash grep libc-bin make procps python3 sqlite3 util-linux
   mkdir -p "$home"/usr/{bin,lib,sbin}
   ln -s usr/{bin,lib,sbin} "$home"
   for file in "$archives"/*.deb; do
@@ -49,9 +50,13 @@ install_emulated_system() {
 # compile_for SYSTEM OUTPUT SOURCE [OPTION…]: a program of tests/capture/meson.build.
 compile_for() {
   local compiler=(aarch64-linux-gnu-gcc) folder=$systems/$1/build/tests/capture
-  [[ $1 == aarch64 ]] || compiler=(gcc -B"$portable/x86_64/sysroot/usr/lib/x86_64-linux-gnu")
+  # There only programs with libpthread and libdl are traced. A function that it lacks is to fail
+  # only the test that calls it.
+  [[ $1 == aarch64 ]] || compiler=(gcc -B"$portable/x86_64/sysroot/usr/lib/x86_64-linux-gnu"
+    "-Wl,--no-as-needed,-lpthread,-ldl" "-Wl,--unresolved-symbols=ignore-all,--export-dynamic,--defsym=_Fork=0")
   mkdir -p "$folder"
-  "${compiler[@]}" -O2 -g -D_GNU_SOURCE -isystem "$portable"/venv/lib/*/site-packages/nvidia/cu13/include \
+  "${compiler[@]}" -O2 -g -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+    -isystem "$portable"/venv/lib/*/site-packages/nvidia/cu13/include \
     -o "$folder/$2" "$root/tests/capture/programs/$3" "${@:4}"
 }
 
@@ -61,12 +66,11 @@ install_systems() {
   install_emulated_system
   local system name
   for system in old-glibc aarch64; do
-    for name in annotations children hazards host-calls payloads; do
+    for name in annotations blocking-calls children hazards host-calls payloads; do
       compile_for "$system" "$name" "$name.c"
     done
     compile_for "$system" libcuda.so.1 cuda-stand-in.c -shared -fPIC -Wl,-soname,libcuda.so.1
     compile_for "$system" libother-preload.so other-preload.c -shared -fPIC
   done
-  compile_for aarch64 blocking-calls blocking-calls.c
   compile_for aarch64 static-program other-preload.c -DPROGRAM -static
 }

@@ -38,6 +38,7 @@ subdir('python')
 subdir('share')
 subdir('shell')
 subdir('languages')
+subdir('packages')
 if get_option('b_sanitize') == 'thread'
   subdir('races')
 endif

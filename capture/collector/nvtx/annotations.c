@@ -7,7 +7,7 @@
 
 #define MAX_OPEN_DOMAINS 16
 #define NO_LEVEL (-1)
-#define SIMPLE_ARGUMENTS_SIZE (WPL_NVTX_MAX_NAME + 64 + WPL_NCCL_ADDED_SIZE)
+#define SIMPLE_ARGUMENTS_SIZE (WPL_NVTX_MAX_NAME + 64)
 
 /* A start/end range's id holds its process, so that it is unique in the capture. */
 #define ID_OF_TRIGGER (UINT64_C(1) << 62)
@@ -257,10 +257,12 @@ int64_t wpl_nvtx_act_on_attributes(WplNvtxAction action, const WplNvtxDomain *do
   else if (attributes->messageType == NVTX_MESSAGE_TYPE_REGISTERED &&
            attributes->message.registered)
     message = ((const WplNvtxText *)attributes->message.registered)->text;
-  char arguments[SIMPLE_ARGUMENTS_SIZE];
+  /* A mark in a signal handler may have little stack, so only NCCL's ranges get their room. */
+  size_t size = SIMPLE_ARGUMENTS_SIZE + (is_nccls(domain) ? WPL_NCCL_ADDED_SIZE : 0);
+  WplArguments arguments = {__builtin_alloca(size), size};
   WplNvtxAnnotation annotation = {domain, message,
                                   attributes->colorType == NVTX_COLOR_ARGB ? attributes->color : 0,
-                                  attributes->category, WPL_ARGUMENTS_IN(arguments)};
+                                  attributes->category, arguments};
   if (attributes->payloadType == NVTX_PAYLOAD_TYPE_EXT) {
     WplNvtxPayloads payloads = {(const nvtxPayloadData_t *)attributes->payload.ullValue,
                                 (uint32_t)attributes->reserved0, attributes, true};

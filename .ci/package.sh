@@ -18,7 +18,7 @@ add_servers() {
   local machine
   for machine in "${@:2}"; do
     install -Dt "$1/servers/$machine" \
-      "$portable/$machine"/wheel/*.data/data/lib/warpline/{warpline-{agent,relay},libwarpline-collector*}
+      "$portable/$machine"/wheel/*.data/data/libexec/warpline/{warpline-{agent,relay},libwarpline-collector*}
   done
 }
 
@@ -27,7 +27,7 @@ complete_wheel() {
   local home=$portable/$1 data
   data=$(echo "$home"/wheel/*.data)
   copy_licences "$data/data/share/doc/warpline/bundled" "${library_packages[@]}"
-  add_servers "$data/data/lib/warpline" "${@:2}"
+  add_servers "$data/data/libexec/warpline" "${@:2}"
   rm -rf "$home/prefix"
   cp -a "$data/data" "$home/prefix"
   cp -a "$data/scripts" "$home/prefix/bin"
@@ -137,7 +137,7 @@ pack_gpu_tests() {
   git -C "$root" ls-files -z --cached --others --exclude-standard pyproject.toml 'tests/*.py' '*.cu' \
     tests/scorecard |
     tar -C "$root" --null -T - -cf - | tar -C "$pack" -xf -
-  add_cuda_example "$pack/installation/lib/warpline/examples"
+  add_cuda_example "$pack/installation/libexec/warpline/examples"
   add_other_cuptis "$pack/cupti"
   add_libraries_for_nsys "$pack/for-nsys"
   cat >"$pack/run" <<'END'

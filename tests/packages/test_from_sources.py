@@ -33,5 +33,5 @@ def test_pip_builds_it(tmp_path):
     shutil.rmtree(sources)
     installed = Installation(tmp_path / "env", tmp_path)
     installed.assert_profiles_python()
-    installed.profile(tmp_path / "env/lib/warpline/examples/threads", "2")
+    installed.profile(tmp_path / "env/libexec/warpline/examples/threads", "2")
     assert installed.rows("SELECT 1 FROM events WHERE kind = 'nvtx'")

@@ -9,7 +9,7 @@ from support.project import BUILD, TESTS
 from packages.installed import Installation
 from packages.systems import AARCH64, OLD_GLIBC, package
 
-THREADS = "lib/warpline/examples/threads"
+THREADS = "libexec/warpline/examples/threads"
 
 
 def unpack(machine, folder, enter=()):

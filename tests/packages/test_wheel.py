@@ -36,7 +36,7 @@ def installed(prefix, tmp_path):
 
 
 def elf_files(prefix):
-    files = [prefix / "bin/warpline", *(prefix / "lib").glob("**/warpline/**/*")]
+    files = [prefix / "bin/warpline", *prefix.glob("lib*/**/warpline/**/*")]
     return [path for path in files if path.is_file() and path.read_bytes()[:4] == b"\x7fELF"]
 
 
@@ -62,7 +62,7 @@ def test_the_tarball_holds_the_wheels_files_and_neither_names_the_checkout(machi
         members = filter(tarfile.TarInfo.isfile, tarball)
         in_tarball = {m.name.split("/", 1)[1]: tarball.extractfile(m).read() for m in members}
     assert [name for name in in_wheel | in_tarball if in_wheel.get(name) != in_tarball.get(name)] == []
-    assert {name.split("/")[0] for name in in_wheel} == {"bin", "lib", "share"}
+    assert {name.split("/")[0] for name in in_wheel} == {"bin", "libexec", "share"}
     assert "share/doc/warpline/bundled/libglib2.0" in in_wheel
 
 
@@ -108,7 +108,7 @@ def test_the_program_gets_the_collector_and_no_other_library(installed):
 
     alone = libraries(installed.run("cat", "/proc/self/maps"))
     (added,) = libraries(installed.profile("cat", "/proc/self/maps")) - alone
-    assert Path(added) == installed.prefix / "lib/warpline/libwarpline-collector.so"
+    assert Path(added) == installed.prefix / "libexec/warpline/libwarpline-collector.so"
     assert "LD_LIBRARY_PATH" not in installed.profile("env").stdout
 
 
@@ -127,7 +127,7 @@ def test_no_file_needs_or_lends_a_library(prefix):
 def test_sqlite_loads_the_extension(installed):
     installed.profile("sleep", "0.05")
     statement = "SELECT count(*) AS n FROM events"
-    load = f".load '{installed.prefix}/lib/warpline/warpline.so'"
+    load = f".load '{installed.prefix}/libexec/warpline/warpline.so'"
     counted = installed.run("sqlite3", "-readonly", "run.warpline", load, statement).stdout
     assert [{"n": int(counted)}] == installed.rows(statement)
 

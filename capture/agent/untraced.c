@@ -48,8 +48,8 @@ static const char *explain(const char *program)
   if (strverscmp(gnu_get_libc_version(), "2.34") < 0)
     return N_("A program's calls were not traced. With a glibc before 2.34 that is usual for "
               "shells and small tools, which are not linked with libdl and libpthread; their "
-              "children are still traced. Setuid, 32-bit and sandboxed programs can't be traced "
-              "either");
+              "children are traced if they keep the environment. Setuid, 32-bit and sandboxed "
+              "programs can't be traced either");
   return N_("A program's calls were not traced, nor perhaps those of its children. "
             "Statically linked, setuid and 32-bit programs can't load Warpline's "
             "collector, and it can't work as another user, in a sandbox or on some "

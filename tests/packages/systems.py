@@ -70,6 +70,8 @@ OLD_GLIBC = System(
         "behave_the_same[bash]",
         "behave_the_same[make]",
         "many_short_processes",
+        "gets_what_cuda_needs",
+        "child_with_an_empty_environment",
     ),
 )
 AARCH64 = System(
@@ -79,6 +81,9 @@ AARCH64 = System(
         *WITHOUT_TOOLS,
         # The emulator loses an ignored signal at exec.
         "keeps_its_signal_dispositions",
+        # It also makes vfork() a fork, and doesn't wipe memory at a fork.
+        "their_own[vfork]",
+        "their_own[_Fork]",
         # ffi_call() leaves by a jump here, and so is in no stack.
         "calls_imports_collections",
         # Each takes the emulator ten seconds or more.

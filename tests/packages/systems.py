@@ -84,6 +84,8 @@ AARCH64 = System(
         # It also makes vfork() a fork, and doesn't wipe memory at a fork.
         "their_own[vfork]",
         "their_own[_Fork]",
+        # It has no perf, and the capture warns of that.
+        "cut_without_a_warning",
         # ffi_call() leaves by a jump here, and so is in no stack.
         "calls_imports_collections",
         # Each takes the emulator ten seconds or more.

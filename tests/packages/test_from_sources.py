@@ -4,9 +4,8 @@ import shutil
 import subprocess
 
 import pytest
-from support.project import ROOT
-
 from packages.installed import Installation, pip_install
+from support.project import ROOT
 
 
 def git(folder, *words):

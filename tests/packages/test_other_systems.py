@@ -3,11 +3,10 @@
 import subprocess
 
 import pytest
-from remote.server import Server, write_script
-from support.project import BUILD, TESTS
-
 from packages.installed import Installation
 from packages.systems import AARCH64, OLD_GLIBC, package
+from remote.server import Server, write_script
+from support.project import BUILD, TESTS
 
 THREADS = "libexec/warpline/examples/threads"
 

@@ -10,10 +10,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.project import BUILD, ROOT
-
 from packages.installed import Installation, pip_install
 from packages.systems import package
+from support.project import BUILD, ROOT
 
 MACHINES = ["x86_64", "aarch64"]
 HERE = platform.machine()
@@ -44,7 +43,9 @@ def elf_files(prefix):
 def test_auditwheel_agrees_with_the_tag(machine):
     wheel = package(f"*-manylinux_*_{machine}.whl")
     assert wheel.name.endswith(f"-py3-none-manylinux_2_28_{machine}.whl")
-    said = subprocess.check_output([BUILD / "portable/venv/bin/auditwheel", "show", wheel], text=True)
+    said = subprocess.check_output(
+        [BUILD / "portable/venv/bin/auditwheel", "show", wheel], text=True
+    )
     verdict = f'consistent with the following platform tag: "manylinux_2_28_{machine}"'
     assert verdict in " ".join(said.split())
 
@@ -61,7 +62,9 @@ def test_the_tarball_holds_the_wheels_files_and_neither_names_the_checkout(machi
     with tarfile.open(package(f"*-{machine}.tar.gz")) as tarball:
         members = filter(tarfile.TarInfo.isfile, tarball)
         in_tarball = {m.name.split("/", 1)[1]: tarball.extractfile(m).read() for m in members}
-    assert [name for name in in_wheel | in_tarball if in_wheel.get(name) != in_tarball.get(name)] == []
+    assert [
+        name for name in in_wheel | in_tarball if in_wheel.get(name) != in_tarball.get(name)
+    ] == []
     assert {name.split("/")[0] for name in in_wheel} == {"bin", "libexec", "share"}
     assert "share/doc/warpline/bundled/libglib2.0" in in_wheel
 
@@ -99,7 +102,9 @@ def test_a_notebook(installed, tmp_path, monkeypatch):
     finally:
         notebook.close()
     assert "<iframe" in outputs["display_data"]["data"]["text/html"]
-    assert installed.rows("SELECT name FROM events WHERE kind = 'nvtx'") == [{"name": "in the cell"}]
+    assert installed.rows("SELECT name FROM events WHERE kind = 'nvtx'") == [
+        {"name": "in the cell"}
+    ]
 
 
 def test_the_program_gets_the_collector_and_no_other_library(installed):
@@ -129,7 +134,7 @@ def test_sqlite_loads_the_extension(installed):
     statement = "SELECT count(*) AS n FROM events"
     load = f".load '{installed.prefix}/libexec/warpline/warpline.so'"
     counted = installed.run("sqlite3", "-readonly", "run.warpline", load, statement).stdout
-    assert [{"n": int(counted)}] == installed.rows(statement)
+    assert installed.rows(statement) == [{"n": int(counted)}]
 
 
 def test_pip_removes_it_all(tmp_path):

@@ -70,7 +70,7 @@ class Sequence:
     def __init__(self, number=1, **trailer):
         self.trailer = {"trusted_packet_sequence_id": number, **trailer}
         self.packets, self.ids, self.fresh = [], defaultdict(dict), defaultdict(list)
-        self.add(sequence_flags=CLEARS, previous_packet_dropped=1)
+        self.add(sequence_flags=CLEARS)
 
     def add(self, **fields):
         interned, self.fresh = dict(self.fresh) or None, defaultdict(list)
@@ -301,6 +301,7 @@ PRODUCERS = {
 def sdk_trace():
     """What Perfetto's SDK may write for any program: clocks, defaults, counters and flows."""
     one, two, gpu = Sequence(1), Sequence(2), Sequence(3)
+    one.packets[0]["previous_packet_dropped"] = 1  # as on the first packet of any sequence
     one.clocks({BOOTTIME: 5_000_000, MONOTONIC: 1_000_000, REALTIME: DATE}, BOOTTIME)
     one.row(10, process={"pid": 7, "process_name": "server"})
     one.row(11, parent=10, thread={"pid": 7, "tid": 8, "thread_name": "main"})

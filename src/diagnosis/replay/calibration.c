@@ -155,9 +155,19 @@ static void measure(WplReport *report, WplTrackId process, WplSpan span, WplProf
       weigh(OPERATOR_SHARE * launch, n_samples[WPL_CODE_OBSERVING], period, tally.n_operators);
 }
 
-WplProfilerCosts wpl_profiler_costs(WplReport *report, WplTrackId process, WplSpan span)
+/* PyTorch's profiler takes no samples, so a trace that has them is an export of Warpline's. */
+static const char *find_source(WplReport *report, WplTrackId process)
 {
   const char *source = wpl_part_info(wpl_report_track_part(report, process), WPL_INFO_SOURCE);
+  WPL_FOR_OWNED (track, report, process)
+    if (track->type == WPL_TRACK_SAMPLES && track->n_events && g_strcmp0(source, "chrome") == 0)
+      return "warpline";
+  return source;
+}
+
+WplProfilerCosts wpl_profiler_costs(WplReport *report, WplTrackId process, WplSpan span)
+{
+  const char *source = find_source(report, process);
   WplProfilerCosts costs = {0};
   for (size_t i = 0; i < G_N_ELEMENTS(by_source); i++)
     if (g_strcmp0(source, by_source[i].source) == 0)

@@ -115,6 +115,8 @@ static void write_frames(Chrome *chrome)
     wpl_json_text(chrome->json, "name", frame->function);
     wpl_json_text(chrome->json, "category", frame->module);
     put_int_unless(chrome, "parent", frame->caller, 0);
+    if (!g_str_equal(frame->file, frame->module))
+      wpl_json_text(chrome->json, "file", frame->file);
     put_int_unless(chrome, "line", frame->line, 0);
     put_int_unless(chrome, "kind", frame->kind, WPL_FRAME_NATIVE);
     wpl_json_end_object(chrome->json);

@@ -77,6 +77,7 @@ void wpl_chrome_read_frame(WplChromeImport *import, WplChromeRecord *record)
       .module = keep_text(stacks, wpl_chrome_args_text(members, "category")),
       .line = (uint32_t)wpl_chrome_args_int(members, "line", 0),
       .kind = (WplFrameKind)wpl_chrome_args_int(members, "kind", WPL_FRAME_NATIVE),
+      .file = keep_text(stacks, wpl_chrome_args_text(members, "file")),
   };
   const WplArg *parent = wpl_chrome_args_find(members, "parent");
   if (parent) {

@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from scorecard.keep import CAPTURES
 from scorecard.record import ANSWERS, PROGRAMS
 from scorecard.score import BUSY_GPU_RULES, Mark, error_figures, findings_about_waiting, mark
 from support.findings import analyze
@@ -45,7 +46,23 @@ def test_misses_count_in_the_error():
 
 
 @pytest.mark.parametrize("name", ["gil", "unfused-attention", "cupy-round-trip"])
-def test_kept_captures_give_the_planted_cause(name):
+def test_captures_without_lines_give_the_planted_cause(name):
     analysis = analyze(TESTS / f"capture/reports/{name}.warpline")
     assert mark(analysis, ANSWERS[name], {}, PROGRAMS).has_cause
     assert bool(findings_about_waiting(analysis)) == (name != "unfused-attention")
+
+
+@pytest.mark.parametrize("path", sorted(CAPTURES.glob("*.warpline")), ids=lambda path: path.stem)
+def test_kept_captures_hold_the_score(path):
+    """A cause that no rule can see must get no finding, as a healthy program must."""
+    analysis, answer = analyze(path), ANSWERS[path.stem]
+    if answer.get("rules"):
+        result = mark(analysis, answer, {}, PROGRAMS)
+        assert result.has_cause and result.has_line, analysis["findings"]
+    else:
+        assert analysis["findings"] == []
+
+
+def test_the_kept_captures_are_all_there():
+    """That of jax-retrace has 600,000 events in a few steps."""
+    assert set(ANSWERS) - {path.stem for path in CAPTURES.glob("*.warpline")} == {"jax-retrace"}

@@ -45,11 +45,11 @@ GRAPH_MODES = ["alone", "node", "sampled", "watch"]
 # The program, its rounds, the steps in each, the processes, and the target in percent. Where the
 # host sets the pace, two processes of one program differ, so each mode has several.
 WORKLOADS = {
-    "graph": ([DECODE, "graph"], 8, 100, GRAPH_MODES, 5),
-    "queued": ([DECODE, "queued"], 6, 1, GRAPH_MODES, 1.5),
-    "decode": ([DECODE, "eager"], 30, 6, ["alone", "watch"] * 3, 5),
-    "train": ([TRAIN], 20, 5, ["alone", "watch"] * 3, 5),
-    "healthy": (["-c", HEALTHY], 16, 4, ["alone", "watch"] * 2, 0.5),
+    "graph": ([DECODE, "graph"], 10, 100, GRAPH_MODES, 5),
+    "queued": ([DECODE, "queued"], 10, 1, GRAPH_MODES, 1.5),
+    "decode": ([DECODE, "eager"], 50, 3, ["alone", "watch"] * 2, 5),
+    "train": ([TRAIN], 36, 3, ["alone", "watch"] * 2, 5),
+    "healthy": (["-c", HEALTHY], 12, 8, ["alone", "watch"] * 2, 0.5),
 }
 
 
@@ -66,9 +66,26 @@ def start(workload):
     return [spawn(find_tool(m, f"{workload}-{m}-{i}"), *command) for i, m in enumerate(modes)]
 
 
+def family(pid):
+    children = Path(f"/proc/{pid}/task").glob("*/children")
+    return [pid, *(p for file in children for c in file.read_text().split() for p in family(c))]
+
+
+def pin(process):
+    """A virtual machine's cores differ in speed, so all programs take their turns on the same."""
+    cores = sorted(os.sched_getaffinity(0))[-4:]
+    for pid in family(process.pid):
+        if Path(f"/proc/{pid}/comm").read_text().startswith("python"):
+            for tid in map(int, os.listdir(f"/proc/{pid}/task")):
+                os.sched_setaffinity(tid, cores[-1:] if tid == pid else cores[:-1] or cores)
+            return
+
+
 def take_turns(workload, processes):
     """The seconds of each round, in each process. Every other round goes backwards."""
     times = [[] for _ in processes]
+    for process in processes:
+        pin(process)
     for index in range(WORKLOADS[workload][1]):
         for each, process in list(zip(times, processes, strict=True))[:: -1 if index % 2 else 1]:
             began = time.perf_counter()
@@ -79,7 +96,7 @@ def take_turns(workload, processes):
 
 
 def tell(workload, times):
-    """A round's time has all its steps, so those that were traced by node count."""
+    """Only some rounds have a sampled replay, so for that mode the figure is their mean."""
     _, rounds, steps, modes, target = WORKLOADS[workload]
     medians = (1e3 * statistics.median(each) / steps for each in times)
     print(f"  {workload}, ms:", ", ".join(map("{} {:.4g}".format, modes, medians)))
@@ -92,6 +109,8 @@ def tell(workload, times):
         low, middle, high = statistics.quantiles(added)
         # The standard error of a median, from the quartiles.
         error = 0.93 * (high - low) / rounds**0.5
+        if mode == "sampled":
+            middle, error = statistics.mean(added), statistics.stdev(added) / rounds**0.5
         goal = "" if mode == "node" else f"{target}%"
         show(f"{workload}, added by {mode}", f"{middle:.2f} ± {error:.2f}%", goal)
 
@@ -113,11 +132,6 @@ def measure_launch():
     for mode in ("alone", "node", "graph", "watch"):
         output, _ = spawn(find_tool(mode, "launch"), cuda_program("replays"), "cost").communicate()
         print(f"  {mode}:", "; ".join(output.splitlines()[:-1]))
-
-
-def family(pid):
-    children = Path(f"/proc/{pid}/task").glob("*/children")
-    return [pid, *(p for file in children for c in file.read_text().split() for p in family(c))]
 
 
 def megabytes_of(pid):

@@ -5,12 +5,16 @@
 
 #include <errno.h>
 
+/* Unwinding takes about 20 µs in a PyTorch program. */
+#define MIN_LIGHT_UNWOUND_WAIT (2 * WPL_NS_PER_MS)
+
 void wpl_os_call_write(const WplReal *real, int64_t start, int64_t end, int64_t result,
                        uint32_t holder)
 {
   int saved_errno = errno;
   if (end - start >= wpl_arena->settings.os_backtrace_threshold) {
-    wpl_backtrace_write(start);
+    if (wpl_level() == WPL_LEVEL_FULL || end - start >= MIN_LIGHT_UNWOUND_WAIT)
+      wpl_backtrace_write(start);
     if (wpl_backtrace_has_room())
       wpl_python_write_stack_warily(start);
   }

@@ -19,8 +19,10 @@ __attribute__((weak)) extern char __libc_single_threaded;
   __attribute__((noinline)) static int wait_in_##id parameters;                                    \
   WPL_INTERPOSE(int, id, parameters)                                                               \
   {                                                                                                \
-    if (cannot_be_contended(lock->__data.holder_field) || !(attempt))                              \
-      return WPL_NEXT(id) arguments;                                                               \
+    if (cannot_be_contended(lock->__data.holder_field) || !(attempt)) {                            \
+      __typeof__(WPL_NEXT(id)) next = WPL_NEXT(id);                                                \
+      return next arguments;                                                                       \
+    }                                                                                              \
     int result = attempt(lock);                                                                    \
     return result == EBUSY ? wait_in_##id arguments : result;                                      \
   }                                                                                                \

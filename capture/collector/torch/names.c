@@ -22,7 +22,7 @@ static const char *const views_or_copies[] = {"reshape"};
 static bool is_among(const char *const *stems, size_t count, const char *stem, size_t length)
 {
   for (size_t i = 0; i < count; i++)
-    if (strncmp(stems[i], stem, length) == 0 && !stems[i][length])
+    if (strlen(stems[i]) == length && memcmp(stems[i], stem, length) == 0)
       return true;
   return false;
 }

@@ -203,31 +203,27 @@ static int compare_latest_first(const void *first, const void *second)
   return (a < b) - (a > b);
 }
 
-/* GLib would sort the meetings themselves through pointers, and miss the cache in each comparison.
- */
-static GArray *sort_latest_first(const GArray *meetings)
+/* GLib would sort such large items through pointers, and miss the cache in each comparison. */
+static void sort_latest_first(GArray *meetings)
 {
-  GArray *places = g_array_sized_new(FALSE, FALSE, sizeof(Place), meetings->len);
-  for (guint i = 0; i < meetings->len; i++) {
-    const WplMeeting *each = &g_array_index(meetings, WplMeeting, i);
-    g_array_append_vals(places, &(Place){each->time, each}, 1);
-  }
+  g_autoptr(GArray) places = g_array_sized_new(FALSE, FALSE, sizeof(Place), meetings->len);
+  g_autofree WplMeeting *all = g_memdup2(meetings->data, meetings->len * sizeof *all);
+  for (guint i = 0; i < meetings->len; i++)
+    g_array_append_vals(places, &(Place){all[i].time, &all[i]}, 1);
   g_array_sort(places, compare_latest_first);
-  return places;
+  for (guint i = 0; i < meetings->len; i++)
+    g_array_index(meetings, WplMeeting, i) = *g_array_index(places, Place, i).meeting;
 }
 
 /* Meetings that follow each other in time are of ranks that lie far apart in memory. So what the
  * coming ones will read is fetched in stages, each of which needs the one before. */
-static void fetch_ahead(const Tracing *tracing, const GArray *places, guint at)
+static void fetch_ahead(const Tracing *tracing, const GArray *meetings, guint at)
 {
-  if (at + 4 * FETCH_STAGE >= places->len)
+  if (at + 3 * FETCH_STAGE >= meetings->len)
     return;
-  const WplMeeting *soon = g_array_index(places, Place, at + FETCH_STAGE).meeting;
-  const WplMeeting *later = g_array_index(places, Place, at + 2 * FETCH_STAGE).meeting;
-  const WplMeeting *last = g_array_index(places, Place, at + 4 * FETCH_STAGE).meeting;
-  __builtin_prefetch(&last->late);
-  __builtin_prefetch(&last->is_judged);
-  __builtin_prefetch(g_array_index(places, Place, at + 3 * FETCH_STAGE).meeting->match);
+  const WplMeeting *soon = &g_array_index(meetings, WplMeeting, at + FETCH_STAGE);
+  const WplMeeting *later = soon + FETCH_STAGE;
+  __builtin_prefetch(later[FETCH_STAGE].match);
   __builtin_prefetch(later->late);
   for (size_t i = 0; i < wpl_meeting_size(later); i++)
     __builtin_prefetch(&wpl_meeting_member(later, i)->rank);
@@ -239,15 +235,15 @@ static void fetch_ahead(const Tracing *tracing, const GArray *places, guint at)
   }
 }
 
-static void trace_back(Tracing *tracing, const GArray *meetings)
+static void trace_back(Tracing *tracing, GArray *meetings)
 {
   double most = 0;
   for (size_t i = 0; i < tracing->matches->n_logs; i++)
     most = MAX(most, tracing->judged[i].caused);
-  g_autoptr(GArray) places = sort_latest_first(meetings);
-  for (guint i = 0; i < places->len; i++) {
-    const WplMeeting *meeting = g_array_index(places, Place, i).meeting;
-    fetch_ahead(tracing, places, i);
+  sort_latest_first(meetings);
+  for (guint i = 0; i < meetings->len; i++) {
+    const WplMeeting *meeting = &g_array_index(meetings, WplMeeting, i);
+    fetch_ahead(tracing, meetings, i);
     uint32_t rank = meeting->late_rank;
     double cost = collect(tracing, meeting), own = meeting->own;
     if (!meeting->match && tracing->judged[rank].caused > LATE_SENDER_SHARE * most)

@@ -1,15 +1,27 @@
 """The scorecard's answers fit its programs, and the real captures that we keep hold their score."""
 
+import functools
+import json
 import math
 
 import pytest
 from scorecard.keep import CAPTURES
 from scorecard.record import ANSWERS, PROGRAMS
-from scorecard.score import BUSY_GPU_RULES, Mark, error_figures, findings_about_waiting, mark
+from scorecard.score import (
+    BUSY_GPU_RULES,
+    Mark,
+    bound_holds,
+    error_figures,
+    error_for_same_work,
+    error_without_profiler,
+    findings_about_waiting,
+    mark,
+)
 from support.findings import analyze
 from support.project import ROOT, TESTS
 
 PLANTED = {name: answer for name, answer in ANSWERS.items() if "cause" in answer}
+analyze_kept = functools.cache(analyze)
 
 
 def lines_of(answer):
@@ -55,12 +67,34 @@ def test_captures_without_lines_give_the_planted_cause(name):
 @pytest.mark.parametrize("path", sorted(CAPTURES.glob("*.warpline")), ids=lambda path: path.stem)
 def test_kept_captures_hold_the_score(path):
     """A cause that no rule can see must get no finding, as a healthy program must."""
-    analysis, answer = analyze(path), ANSWERS[path.stem]
+    analysis, answer = analyze_kept(path), ANSWERS[path.stem]
     if answer.get("rules"):
         result = mark(analysis, answer, {}, PROGRAMS)
         assert result.has_cause and result.has_line, analysis["findings"]
     else:
         assert analysis["findings"] == []
+
+
+def test_kept_captures_hold_the_predictions():
+    """times.json has the programs whose fixed step says something about the capture: it is from
+    the same machine, or is bound by the GPU. A few steps predict less well than a whole run."""
+    marks = []
+    for name, times in json.loads((CAPTURES / "times.json").read_text()).items():
+        analysis = analyze_kept(CAPTURES / f"{name}.warpline")
+        marks.append(mark(analysis, ANSWERS[name], times, PROGRAMS))
+        assert bound_holds(analysis, times), name
+    median, most = error_figures(marks)
+    assert median < 0.15 and most < 0.6, marks
+
+
+def test_steps_that_are_parts_of_the_programs_are_scaled():
+    times = {"steps": 10, "profiled_ms": 400, "alone_ms": 250}
+    whole = {"steps": 10, "measured_ns": 420e6, "unprofiled_ns": 300e6}
+    parts = {"steps": 40, "measured_ns": 400e6, "unprofiled_ns": 300e6}
+    assert error_for_same_work(-0.75, whole, times) == -0.75
+    assert error_for_same_work(-0.75, parts, times) == 0
+    for replay in whole, parts:
+        assert error_without_profiler(replay, times) == pytest.approx(0.2)
 
 
 def test_the_kept_captures_are_all_there():

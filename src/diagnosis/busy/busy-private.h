@@ -130,6 +130,8 @@ typedef struct {
 void wpl_case_blame(WplBusyCase *draft, WplPiece *piece, double ns);
 /* The same for work that the fix changes on the side. */
 void wpl_case_change(WplBusyCase *draft, WplPiece *piece, double ns);
+/* The fix adds so many launches for the piece that was blamed or changed last. */
+void wpl_case_add_launches(WplBusyCase *draft, double count);
 /* Forgets all pieces. */
 void wpl_case_reset(WplBusyCase *draft);
 

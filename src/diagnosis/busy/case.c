@@ -11,6 +11,7 @@ typedef struct {
   WplPiece *piece;
   double ns; /* or WPL_GONE */
   gboolean is_at_fault;
+  double n_launches; /* that the fix adds before it */
 } Change;
 
 static void add_change(WplBusyCase *draft, WplPiece *piece, double ns, gboolean is_at_fault)
@@ -27,6 +28,11 @@ void wpl_case_blame(WplBusyCase *draft, WplPiece *piece, double ns)
 void wpl_case_change(WplBusyCase *draft, WplPiece *piece, double ns)
 {
   add_change(draft, piece, ns, FALSE);
+}
+
+void wpl_case_add_launches(WplBusyCase *draft, double count)
+{
+  g_array_index(draft->changes, Change, draft->changes->len - 1).n_launches = count;
 }
 
 void wpl_case_reset(WplBusyCase *draft)
@@ -50,6 +56,8 @@ static void add_edits(const WplBusyCase *draft, GArray *fix)
     if (change->ns >= 0)
       edit = (WplEdit){WPL_EDIT_DURATION, edit.item, edit.node, .ns = llround(change->ns)};
     wpl_fix_add(fix, edit);
+    if (change->n_launches > 0)
+      wpl_fix_add(fix, (WplEdit){WPL_EDIT_LAUNCHES, edit.item, edit.node, .fraction = change->n_launches});
   }
 }
 

@@ -11,6 +11,9 @@
 #define AUTOCAST_KEPT 0.75
 /* Batch normalization and what follows a convolution all run in 16 bits. */
 #define AUTOCAST_IMAGES_KEPT 0.62
+/* A layer's three products in training come with casts of its weight and bias and their gradients,
+ * and for some layers of the input and its gradient. The host has to launch them. */
+#define CASTS_PER_PRODUCT 1.5
 
 static WplArithmetic narrow_arithmetic(const WplCensus *census)
 {
@@ -107,6 +110,8 @@ static void plan_narrow(WplBusyCase *draft, WplArithmetic blamed, Products sums)
                                : wpl_piece_arithmetic(census, piece) == blamed;
       (is_blamed && !piece->is_explained ? wpl_case_blame : wpl_case_change)(
           draft, piece, retime(census, piece, narrow_arithmetic(census), 0.5));
+      if (census->framework == WPL_FRAMEWORK_PYTORCH)
+        wpl_case_add_launches(draft, CASTS_PER_PRODUCT);
     } else if (!mixed && (is_wide || !traits->element) &&
                (traits->role >= WPL_ROLE_BATCH_NORM || traits->role == WPL_ROLE_LAYOUT ||
                 traits->role == WPL_ROLE_HELPER)) {

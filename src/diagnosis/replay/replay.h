@@ -98,6 +98,10 @@ void wpl_edit_duration(WplEdits *edits, uint32_t work, int64_t duration);
  * or wait before it, as far as that is usual between launches. */
 void wpl_edit_remove(WplEdits *edits, uint32_t work);
 
+/* The host makes `count` more launches of the usual cost before that of the work. Their GPU time is
+ * not added. */
+void wpl_edit_add_launches(WplEdits *edits, uint32_t work, double count);
+
 /* The work leaves its stream's order: it waits only for its launch and for other such work of its
  * sort (kernels, copies in, copies out), and nothing on the GPU waits for it. A call that blocks on
  * it still does so, until wpl_edit_no_wait(). */

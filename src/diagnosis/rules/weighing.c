@@ -50,6 +50,9 @@ static void apply(WplEdits *edits, const WplEdit *edit)
   case WPL_EDIT_HOST_TIME:
     wpl_edit_host_time(edits, edit->thread, edit->span, edit->fraction);
     break;
+  case WPL_EDIT_LAUNCHES:
+    wpl_edit_add_launches(edits, edit->node, edit->fraction);
+    break;
   case WPL_EDIT_GRAPHS:
     wpl_edit_graphs(edits, edit->span);
     break;

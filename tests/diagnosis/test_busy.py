@@ -280,12 +280,12 @@ def test_the_real_attention_by_hand():
 
 
 def test_the_real_float32_training():
-    """Under autocast, its step was measured at 19.0 ms."""
+    """Under autocast it is bound by its host, and its step was measured at 15.8 to 19.0 ms."""
     if not (path := OUTSIDE_TRACES / "captured/fp32.warpline").exists():
         pytest.skip("the capture is not beside the checkout")
     (finding,) = analyze(path)["findings"]
     assert finding["rule"] == "no-tensor-cores"
-    assert finding["predicted_step_ns"] == pytest.approx(19e6, rel=0.1)
+    assert 15.8e6 <= finding["predicted_step_ns"] <= 19e6
 
 
 @pytest.mark.parametrize("name", ["qwen-h100", "vllm-eager-b200", "healthy", "train"])

@@ -57,7 +57,8 @@ static void add_edits(const WplBusyCase *draft, GArray *fix)
       edit = (WplEdit){WPL_EDIT_DURATION, edit.item, edit.node, .ns = llround(change->ns)};
     wpl_fix_add(fix, edit);
     if (change->n_launches > 0)
-      wpl_fix_add(fix, (WplEdit){WPL_EDIT_LAUNCHES, edit.item, edit.node, .fraction = change->n_launches});
+      wpl_fix_add(
+          fix, (WplEdit){WPL_EDIT_LAUNCHES, edit.item, edit.node, .fraction = change->n_launches});
   }
 }
 

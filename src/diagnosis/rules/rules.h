@@ -38,7 +38,7 @@ typedef enum {
   WPL_EDIT_OVERLAP,
   WPL_EDIT_NO_WAIT,
   WPL_EDIT_HOST_TIME, /* `thread` keeps `fraction` of its time in `span` */
-  WPL_EDIT_LAUNCHES, /* `fraction` more of them come before `node` */
+  WPL_EDIT_LAUNCHES,  /* `fraction` more of them come before `node` */
   WPL_EDIT_GRAPHS,    /* in `span` */
 } WplEditSort;
 

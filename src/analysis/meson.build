@@ -12,6 +12,7 @@ analysis_sources = files(
   'hotspots.c',
   'kernel-metrics.c',
   'matches.c',
+  'medians.c',
   'naming.c',
   'occupancy.c',
   'scope.c',

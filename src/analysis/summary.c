@@ -1,11 +1,17 @@
 #include "analysis/summary.h"
 
+#include <math.h>
+
 /* Up to this count, a tally's minimum and maximum are all of the values. */
 #define TRIVIAL_COUNT 2
 #define FIRST_CAPACITY 4
 /* A series that gets memory in a pass gets at least this; the others wait for a later pass. */
 #define MIN_SHARE_BYTES 4096
-#define MAX_PRECISION_BITS 10
+#define MAX_PRECISION_BITS 12
+/* A guess reaches three standard errors of the sample's middle to each side, and this share more,
+ * since values that were taken together are alike. */
+#define GUESS_MARGIN 0.02
+#define MIN_SAMPLE 32
 
 typedef struct {
   uint64_t count;
@@ -18,6 +24,10 @@ typedef struct {
   uint64_t n_below;
   Bin *bins;
   unsigned precision;
+  /* The range is from a sample, and its count a generous estimate. The pass counts what is below
+   * and within it, which tells whether the middle is there. */
+  gboolean is_guess;
+  uint64_t n_within;
 } Search;
 
 typedef struct {
@@ -34,6 +44,7 @@ struct WplSummary {
   size_t budget, used;
   gboolean first_pass;
   gboolean overflowed;
+  gboolean is_sampled; /* the values of the first pass are only a sample */
 };
 
 WplSummary *wpl_summary_new(size_t budget_bytes)
@@ -112,6 +123,34 @@ void wpl_summary_expect(WplSummary *summary, size_t series, const WplTally *tall
   summary->series[series].tally = *tally;
 }
 
+void wpl_summary_sample(WplSummary *summary, size_t series, int64_t value)
+{
+  Series *own = &summary->series[series];
+  summary->is_sampled = TRUE;
+  if (own->n_values == own->capacity) {
+    own->capacity = MAX(FIRST_CAPACITY, own->capacity * 2);
+    own->values = g_renew(int64_t, own->values, own->capacity);
+  }
+  own->values[own->n_values++] = value;
+}
+
+gboolean wpl_summary_wants(const WplSummary *summary, size_t series, int64_t *min, int64_t *max)
+{
+  const Series *own = &summary->series[series];
+  if (!own->search || !(own->search->bins || own->values))
+    return FALSE;
+  *min = own->search->range.min;
+  *max = own->search->range.max;
+  return TRUE;
+}
+
+void wpl_summary_count_below(WplSummary *summary, size_t series, uint64_t count)
+{
+  Search *search = summary->series[series].search;
+  if (search && search->is_guess)
+    search->n_below += count;
+}
+
 /* Bins are spaced like floating-point numbers with `precision` bits after the leading one, because
  * durations crowd near their minimum and have a long tail. */
 static size_t bin_of(const Search *search, int64_t value)
@@ -138,6 +177,7 @@ void wpl_summary_add(WplSummary *summary, size_t series, int64_t value)
   Search *search = own->search;
   if (!search || value < search->range.min || value > search->range.max)
     return;
+  search->n_within++;
   if (search->bins) {
     Bin *bin = &search->bins[bin_of(search, value)];
     bin->min = bin->count ? MIN(bin->min, value) : value;
@@ -218,24 +258,79 @@ static void narrow_from_bins(Series *series)
   end_search(series);
 }
 
-static void end_first_pass(Series *series)
+static void search_everywhere(Series *series)
+{
+  const WplTally *tally = &series->tally;
+  end_search(series);
+  series->search = g_new0(Search, 1);
+  series->search->range = (Bin){tally->count, tally->min, tally->max};
+}
+
+static void guess_from_sample(Series *series)
+{
+  double margin = GUESS_MARGIN + 1.5 / sqrt(series->n_values);
+  ptrdiff_t low = (ptrdiff_t)((0.5 - margin) * series->n_values), high = series->n_values - 1 - low;
+  Bin range = {(uint64_t)((double)series->tally.count * MIN(1, 3 * margin)) + 1};
+  select_rank(series->values, series->n_values, low);
+  range.min = series->values[low];
+  select_rank(series->values + low, series->n_values - low, high - low);
+  range.max = series->values[high];
+  drop_values(series);
+  series->search = g_memdup2(&(Search){range, .is_guess = TRUE}, sizeof(Search));
+}
+
+/* Leaves what the pass gathered only if the median can be had from it. */
+static void check_guess(Series *series)
+{
+  Search *search = series->search;
+  uint64_t count = series->tally.count;
+  if ((count - 1) / 2 < search->n_below || count / 2 >= search->n_below + search->n_within) {
+    search_everywhere(series);
+    return;
+  }
+  search->is_guess = FALSE;
+  search->range.count = search->n_within;
+  if (search->n_within > series->n_values)
+    drop_values(series);
+}
+
+static void end_later_pass(Series *series)
+{
+  if (series->search->is_guess && (series->values || series->search->bins))
+    check_guess(series);
+  if (series->values)
+    finish_from_values(series, series->search->n_below);
+  else if (series->search->bins)
+    narrow_from_bins(series);
+}
+
+static void end_first_pass(Series *series, gboolean is_sampled)
 {
   const WplTally *tally = &series->tally;
   if (tally->count <= TRIVIAL_COUNT || tally->min == tally->max) {
     set_median(series, tally->min, tally->max);
-  } else if (series->values) {
+  } else if (series->values && !is_sampled) {
     finish_from_values(series, 0);
+  } else if (series->n_values >= MIN_SAMPLE) {
+    guess_from_sample(series);
   } else {
-    series->search = g_new0(Search, 1);
-    series->search->range = (Bin){tally->count, tally->min, tally->max};
+    search_everywhere(series);
   }
 }
 
 /* Returns the bytes taken, which are at most `share`. */
 static size_t prepare_search(Series *series, size_t share)
 {
+  size_t room = share / sizeof *series->values;
+  if (series->search->is_guess && series->tally.count <= room)
+    search_everywhere(series);
   Search *search = series->search;
-  if (search->range.count <= share / sizeof *series->values) {
+  search->n_within = 0;
+  /* A bin for each number is exact too, and has room for however many are equal. */
+  uint64_t width = (uint64_t)search->range.max - (uint64_t)search->range.min;
+  gboolean is_dense = width >> MAX_PRECISION_BITS == 0 &&
+                      (width + 1) * sizeof(Bin) / sizeof *series->values <= search->range.count;
+  if (search->range.count <= room && !is_dense) {
     series->capacity = (uint32_t)search->range.count;
     series->values = g_new(int64_t, series->capacity);
     return series->capacity * sizeof *series->values;
@@ -253,11 +348,9 @@ gboolean wpl_summary_end_pass(WplSummary *summary)
   for (size_t i = 0; i < summary->n_series; i++) {
     Series *series = &summary->series[i];
     if (summary->first_pass)
-      end_first_pass(series);
-    else if (series->search && series->values)
-      finish_from_values(series, series->search->n_below);
-    else if (series->search && series->search->bins)
-      narrow_from_bins(series);
+      end_first_pass(series, summary->is_sampled);
+    else if (series->search)
+      end_later_pass(series);
     n_searching += series->search != NULL;
   }
   summary->first_pass = FALSE;

@@ -25,6 +25,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplSummary, wpl_summary_free)
 void wpl_summary_add(WplSummary *summary, size_t series, int64_t value);
 /* Stands in for the first pass over a series whose tally is known. Use it for all or for none. */
 void wpl_summary_expect(WplSummary *summary, size_t series, const WplTally *tally);
+/* After that, and before the first pass ends: one of a few of the series' values, taken evenly. The
+ * next pass then wants only those near the middle of the sample, which as a rule makes it the last.
+ * A sample that misleads costs passes, and never exactness. It needs the two calls below. */
+void wpl_summary_sample(WplSummary *summary, size_t series, int64_t value);
+/* After the first pass: the values from `min` to `max` must be added, and others may be left out.
+ * FALSE if this pass wants none. */
+gboolean wpl_summary_wants(const WplSummary *summary, size_t series, int64_t *min, int64_t *max);
+/* Counts values that are below that `min`, added or not. */
+void wpl_summary_count_below(WplSummary *summary, size_t series, uint64_t count);
 /* TRUE if another pass is needed. */
 gboolean wpl_summary_end_pass(WplSummary *summary);
 /* For callers that count things of their own, which they must do only once. */

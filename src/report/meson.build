@@ -5,6 +5,7 @@ report_lib = static_library(
     'cursor.c',
     'dictionaries.c',
     'directory.c',
+    'durations.c',
     'label-set.c',
     'lane-follower.c',
     'links.c',

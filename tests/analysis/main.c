@@ -6,6 +6,7 @@ int main(int argc, char **argv)
   add_detail_tests();
   add_figure_tests();
   add_kernel_tests();
+  add_median_tests();
   int status = g_test_run();
   remove_fixtures();
   return status;

@@ -7,6 +7,7 @@ test(
     'test-details.c',
     'test-figures.c',
     'test-kernels.c',
+    'test-medians.c',
     dependencies: [analysis_dep, cuda_headers_dep],
     include_directories: tests_include,
   ),

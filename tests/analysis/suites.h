@@ -7,6 +7,7 @@
 void add_detail_tests(void);
 void add_figure_tests(void);
 void add_kernel_tests(void);
+void add_median_tests(void);
 
 static inline double number_at(const WplTable *table, size_t row, size_t column)
 {

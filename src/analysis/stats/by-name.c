@@ -129,10 +129,11 @@ static gboolean summarize(const Layout *layout, const WplStatsRequest *request, 
   void *target = layout->styles ? (void *)&(Ranges){&run, layout->styles} : &run;
   WplReadDepth depth =
       layout->of_sizes || request->flags & WPL_STATS_NVTX_NAMES ? WPL_READ_ALL : WPL_READ_OUTLINE;
-  do {
+  gboolean is_done =
+      !layout->of_sizes && wpl_stats_run_add_lanes(&run, layout->kinds, layout->styles);
+  for (; !is_done; is_done = !wpl_summary_end_pass(run.summary))
     if (!wpl_stats_run_walk(&run, depth, add, target, error))
       return FALSE;
-  } while (wpl_summary_end_pass(run.summary));
 
   g_autoptr(GArray) unmeasured = wpl_stats_find_unmeasured(&run, layout->kinds, layout->of_sizes);
   double grand_total = 0;

@@ -1,9 +1,13 @@
 #include "analysis/stats/run.h"
 
+#include "analysis/medians.h"
 #include "base/i18n.h"
 #include "report/vocabulary.h"
 
 #define TICKS_PER_PROGRESS_STEP 4096
+/* Adding whole lanes takes time and memory for each label of the report. */
+#define MIN_EVENTS_TO_ADD_LANES 65536
+#define MIN_EVENTS_PER_LABEL 64
 
 typedef struct {
   int64_t value;
@@ -218,6 +222,87 @@ void wpl_stats_run_add(WplStatsRun *run, size_t series, int64_t value, WplEventR
   Largest *largest = &g_array_index(run->largest, Largest, series);
   if (value > largest->value || !largest->ref.lane)
     *largest = (Largest){value, ref};
+}
+
+/* Whether an event's label alone says if it counts, and under which name. */
+static gboolean goes_by_label(const WplStatsRun *run, WplKindMask kinds)
+{
+  WplSpan asked = run->request->scope.span, whole = wpl_report_span(run->report);
+  if (asked.start > whole.start || asked.end < whole.end ||
+      (run->request->flags & WPL_STATS_NVTX_NAMES && kinds & WPL_KIND_BIT(WPL_KIND_KERNEL)))
+    return FALSE;
+  for (guint i = 0; i < run->lanes->len; i++) {
+    WplScopedLane scoped = g_array_index(run->lanes, WplScopedLane, i);
+    if (scoped.kinds != (wpl_lane_track(run->report, scoped.lane)->kinds & kinds) ||
+        (kinds & WPL_KIND_BIT(WPL_KIND_NVTX) && wpl_stats_run_nsys_part(run, scoped.lane)))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean has_many_events(const WplStatsRun *run)
+{
+  uint64_t n_events = 0;
+  for (guint i = 0; i < run->lanes->len; i++)
+    n_events +=
+        wpl_report_lane(run->report, g_array_index(run->lanes, WplScopedLane, i).lane)->n_events;
+  return n_events >= MIN_EVENTS_TO_ADD_LANES &&
+         n_events / MIN_EVENTS_PER_LABEL >= wpl_report_n_labels(run->report);
+}
+
+/* Fills `series`, by label. FALSE if only some of a label's events count. */
+static gboolean expect_totals(WplStatsRun *run, const GArray *totals, WplKindMask kinds,
+                              unsigned styles, WplSummary *summary, uint32_t *series)
+{
+  size_t n_labels = wpl_report_n_labels(run->report);
+  for (size_t label = 0; label <= n_labels; label++)
+    series[label] = WPL_NO_SERIES;
+  for (guint i = 0; i < totals->len; i++) {
+    WplLabelTotal total = g_array_index(totals, WplLabelTotal, i);
+    const WplLabel *label = wpl_report_label(run->report, total.label);
+    if (!(kinds & WPL_KIND_BIT(label->kind)) || (run->only && wpl_label_kind(label) != run->only))
+      continue;
+    WplNameId name = wpl_names_of_label(run->names, total.label);
+    WplRangeStyle style = wpl_names_get(run->names, name)->style;
+    /* A mark counts only if it lasts. */
+    gboolean is_mark = styles && style == WPL_RANGE_MARK;
+    if ((styles && !(styles & WPL_STYLE_BIT(style))) || (is_mark && total.durations.max == 0))
+      continue;
+    if (is_mark && total.durations.min == 0)
+      return FALSE;
+    series[total.label] = name;
+    wpl_tally_merge(&total.durations, wpl_summary_tally(summary, name));
+    wpl_summary_expect(summary, name, &total.durations);
+  }
+  for (WplLabelId label = 1; label <= n_labels; label++)
+    series[label] = series[wpl_report_label(run->report, label)->base];
+  return TRUE;
+}
+
+gboolean wpl_stats_run_add_lanes(WplStatsRun *run, WplKindMask kinds, unsigned styles)
+{
+  if (!has_many_events(run) || !goes_by_label(run, kinds))
+    return FALSE;
+  const WplProgress *progress = run->request->progress;
+  g_autoptr(GArray) lanes = wpl_scope_lane_ids(run->lanes);
+  g_autoptr(GArray) totals = wpl_report_totals(run->report, (WplLaneId *)(void *)lanes->data,
+                                               lanes->len, WPL_SPAN_ALL, WPL_EDGES_WHOLE, progress);
+  g_autoptr(WplSummary) summary = wpl_summary_new(WPL_SUMMARY_BUDGET);
+  g_autofree uint32_t *series = g_new(uint32_t, (size_t)wpl_report_n_labels(run->report) + 1);
+  if (!totals || !expect_totals(run, totals, kinds, styles, summary, series))
+    return FALSE;
+  size_t n_names = wpl_names_count(run->names);
+  g_autofree WplEventRef *longest = g_new0(WplEventRef, n_names);
+  /* The totals of a damaged report count events that can't be read. */
+  if (!wpl_find_medians(run->report, lanes, series, summary, longest, progress, NULL) ||
+      !wpl_report_check(run->report, NULL))
+    return FALSE;
+  for (size_t name = 0; name < n_names; name++)
+    g_array_append_vals(run->largest,
+                        &(Largest){wpl_summary_tally(summary, name)->max, longest[name]}, 1);
+  wpl_summary_free(run->summary);
+  run->summary = g_steal_pointer(&summary);
+  return TRUE;
 }
 
 WplEventRef wpl_stats_run_largest(const WplStatsRun *run, size_t series)

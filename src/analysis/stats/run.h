@@ -92,6 +92,10 @@ int64_t wpl_stats_run_range_end(WplStatsRun *run, WplLaneId lane, const WplEvent
 
 /* wpl_summary_add(), for a value that is of the event `ref`. */
 void wpl_stats_run_add(WplStatsRun *run, size_t series, int64_t value, WplEventRef ref);
+/* In place of all passes that would add each event's duration to the series of its name; for NVTX
+ * events, of those of `styles`. It is many times quicker, but serves only whole lanes of many
+ * events. FALSE, with nothing added, where it doesn't, and when cancelled. */
+gboolean wpl_stats_run_add_lanes(WplStatsRun *run, WplKindMask kinds, unsigned styles);
 /* The event that gave the series its largest value. */
 WplEventRef wpl_stats_run_largest(const WplStatsRun *run, size_t series);
 

@@ -44,3 +44,6 @@ void wpl_columns_put_outline(WplBlobBuffer *out, const WplEvent *events, size_t 
 void wpl_columns_put_detail(WplBlobBuffer *out, const WplEvent *events, size_t n_events);
 void wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplEvent *events, size_t n_events);
 void wpl_columns_get_detail(WplBytes *in, WplEvent *events, size_t n_events);
+/* Two columns of an outline. Returns the sum of the durations, and fails on a negative one. */
+uint64_t wpl_columns_get_durations(WplBytes *in, uint64_t *durations, uint64_t *labels,
+                                   size_t n_events);

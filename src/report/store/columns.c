@@ -158,6 +158,37 @@ void wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplEvent *events
   }
 }
 
+static void skip_column(WplBytes *in, size_t n_values)
+{
+  Coding coding = (Coding)wpl_bytes_below(in, N_CODINGS);
+  size_t width = wpl_bytes_below(in, sizeof(uint64_t) + 1);
+  if (coding == CODING_DELTA)
+    wpl_bytes_varint(in);
+  wpl_bytes_take(in, width * n_values);
+}
+
+VECTORIZED static uint64_t add_up(const uint64_t *values, size_t n_values, uint64_t *all_bits)
+{
+  uint64_t sum = 0, bits = 0;
+  for (size_t i = 0; i < n_values; i++) {
+    sum += values[i];
+    bits |= values[i];
+  }
+  *all_bits = bits;
+  return sum;
+}
+
+uint64_t wpl_columns_get_durations(WplBytes *in, uint64_t *durations, uint64_t *labels,
+                                   size_t n_events)
+{
+  skip_column(in, n_events);
+  wpl_column_get(in, durations, n_events);
+  wpl_column_get(in, labels, n_events);
+  uint64_t bits, sum = add_up(durations, n_events, &bits);
+  in->failed |= bits > INT64_MAX;
+  return sum;
+}
+
 void wpl_columns_get_detail(WplBytes *in, WplEvent *events, size_t n_events)
 {
   FourColumns columns;

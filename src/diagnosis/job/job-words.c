@@ -324,7 +324,8 @@ void wpl_job_say_doubt(const WplJob *job, GString *text)
   };
   const WplJobMatches *matches = job->waits->matches;
   say_failures(job, text);
-  if (!job->waits->doubt)
+  /* A rank that is killed in a hang may lose all of its kernels, and the hang says who is late. */
+  if (!job->waits->doubt || (job->standstill.is_hang && matches->n_present >= matches->n_expected))
     return;
   if (matches->n_present < matches->n_expected)
     wpl_say(text, _("Ranks are missing: the job has at least %s, and the traces hold %s."),

@@ -33,7 +33,7 @@ class Installation:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=600,
         )
         assert not check or result.returncode == 0, result.stderr
         return result

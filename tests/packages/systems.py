@@ -41,7 +41,7 @@ class System:
         return None
 
 
-# These need tools or programs that neither system has.
+# These need tools, programs or the rights of root, which neither system has.
 WITHOUT_TOOLS = (
     "behave_the_same[git]",
     "needs_only_glibc",
@@ -49,6 +49,7 @@ WITHOUT_TOOLS = (
     "address_sanitizer",
     "neither_perf_nor_ptrace",
     "it_is_left[exception]",
+    "another_ipc_namespace",
 )
 OLD_GLIBC = System(
     "old-glibc",
@@ -84,6 +85,8 @@ AARCH64 = System(
         # It also makes vfork() a fork, and doesn't wipe memory at a fork.
         "their_own[vfork]",
         "their_own[_Fork]",
+        # It has no execveat().
+        "execveat",
         # It has no perf, and the capture warns of that.
         "cut_without_a_warning",
         # ffi_call() leaves by a jump here, and so is in no stack.

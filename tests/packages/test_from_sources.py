@@ -28,7 +28,8 @@ def test_pip_builds_it(tmp_path):
     git(sources, *author, "-c", "commit.gpgsign=false", "commit", "--quiet", "--message=test")
 
     # Optimizing would only double the time.
-    pip_install(tmp_path / "env", "-Csetup-args=-Doptimization=0", f"git+file://{sources}")
+    quickly = "--config-settings=setup-args=-Doptimization=0"
+    pip_install(tmp_path / "env", quickly, f"git+file://{sources}")
     shutil.rmtree(sources)
     installed = Installation(tmp_path / "env", tmp_path)
     installed.assert_profiles_python()

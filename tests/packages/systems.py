@@ -89,6 +89,7 @@ AARCH64 = System(
         "execveat",
         # It has no perf, and the capture warns of that.
         "cut_without_a_warning",
+        "daemons[all",
         # ffi_call() leaves by a jump here, and so is in no stack.
         "calls_imports_collections",
         # Each takes the emulator ten seconds or more.

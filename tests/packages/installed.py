@@ -54,7 +54,7 @@ class Installation:
         assert {"line": SLEEP_LINE} in lines
         assert json.loads(self.run("warpline", "analyze", "-f", "json", "run.warpline").stdout)
         self.run("warpline", "export", "-t", "html", "-f", "true", "run.warpline")
-        assert "train.py" in (self.folder / "run.html").read_text()
+        assert "nanosleep" in (self.folder / "run.html").read_text()
         return result.stderr
 
 

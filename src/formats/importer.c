@@ -130,7 +130,7 @@ static void count_lost_launches(WplWriter *writer, WplReport *report)
 {
   int64_t count = 0;
   /* A watch says by itself that it lacks most work. */
-  if (wpl_watched(report).is_watched)
+  if (wpl_writer_has_info(writer, WPL_WATCH_CAUSE))
     return;
   WPL_FOR_CHILDREN (process, report, 0) {
     if (process->type == WPL_TRACK_PROCESS) {

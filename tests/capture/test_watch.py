@@ -59,6 +59,13 @@ def test_a_stall_is_saved_once_with_its_line(tmp_path, loop, marker):
     assert whole.count("name = 'Graph 2'") == 1000 * (marker == "graph")
 
 
+@pytest.mark.parametrize("options", [[], ["--mode=watch"]])
+def test_only_a_full_trace_misses_the_work_of_a_launch(tmp_path, loop, options):
+    words = "-e", "NAMED_CALLS=cudaGraphLaunch", *loop("graph", 20, "lose_work@10")
+    report = record(tmp_path, *options, *words)
+    assert ("launches_without_work" in report.diagnostics()) == (not options)
+
+
 def test_snapshot_start_and_stop(tmp_path, loop):
     session = f"--session={tmp_path.name}"
     options = "--mode=watch", "--trigger=none", "--watch-baseline=0", "-o", tmp_path / "run"

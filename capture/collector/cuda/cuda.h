@@ -107,9 +107,9 @@ void wpl_cuda_replays_write_overhead(int64_t start, int64_t end);
 
 /* exposed-nodes.c. A replay is known by its launch's correlation. */
 /* A replay is about to be traced by node. `was_cut` is set if it loses the times of any. */
-void wpl_cuda_nodes_expect(uint32_t replay, _Atomic bool *was_cut);
+void wpl_cuda_nodes_expect(uint32_t correlation, _Atomic bool *was_cut);
 /* Its graph is about to be launched without that. */
-void wpl_cuda_nodes_expose(uint32_t replay);
+void wpl_cuda_nodes_expose(uint32_t correlation);
 /* Sees all work of graphs. Returns whether its times hold; else it writes what stands in for it. */
 bool wpl_cuda_nodes_check(const WplGpuHeader *work);
 

@@ -206,6 +206,11 @@ void wpl_writer_set_info_int(WplWriter *writer, const char *key, int64_t value)
   wpl_writer_set_info(writer, key, text);
 }
 
+gboolean wpl_writer_has_info(const WplWriter *writer, const char *key)
+{
+  return g_hash_table_contains(writer->info, key);
+}
+
 void wpl_writer_diagnose(WplWriter *writer, WplSeverity severity, const char *name, int64_t count,
                          const char *message)
 {

@@ -25,7 +25,8 @@ void wpl_writer_shrink_buffers(WplWriter *writer);
 gboolean wpl_writer_check(WplWriter *writer, GError **error);
 gboolean wpl_writer_finish(WplWriter *writer, const WplProgress *progress, GError **error);
 
-/* While it finishes, the writer shows `inspect` the events, so that it can add diagnostics. */
+/* While it finishes, the writer shows `inspect` the events, so that it can add diagnostics. That
+ * report has no info or diagnostics yet. */
 typedef void (*WplInspectFunc)(WplWriter *writer, WplReport *report);
 void wpl_writer_set_inspector(WplWriter *writer, WplInspectFunc inspect);
 
@@ -85,6 +86,7 @@ uint64_t wpl_writer_n_events(const WplWriter *writer);
 
 void wpl_writer_set_info(WplWriter *writer, const char *key, const char *value);
 void wpl_writer_set_info_int(WplWriter *writer, const char *key, int64_t value);
+gboolean wpl_writer_has_info(const WplWriter *writer, const char *key);
 
 /* Adds `count` to the diagnostic with this name and message. The message should read well beside a
  * count and not hold it. */

@@ -58,6 +58,10 @@ def lose_child():
     os.system("sh -c 'kill -SEGV $$'; true")
 
 
+def lose_work():
+    do(b"cudaGraphLaunch")
+
+
 def hang():
     time.sleep(2.5)  # hang
 

@@ -142,7 +142,7 @@ build_portable() {
     PATH=$portable/venv/bin:$PATH _PYTHON_HOST_PLATFORM=$system-$machine \
       python -m build --wheel --no-isolation --skip-dependency-check --outdir "$home/dist" \
       -Cbuild-dir="$home/build" -Csetup-args=--cross-file="$home/cross.ini" \
-      -Csetup-args=-Dwerror="${WARPLINE_WERROR:-false}" -Ccompile-args=--quiet \
+      -Ccompile-args=--quiet \
       "$root" >"$home/log" 2>&1 || { tail -n 60 "$home/log" >&2 && return 1; }
     "$portable/venv/bin/wheel" unpack --dest "$home/dist" "$home"/dist/*.whl >/dev/null
     mv "$home"/dist/*/ "$home/wheel"

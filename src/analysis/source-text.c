@@ -19,6 +19,11 @@ void wpl_source_root_set(const char *folder)
   g_atomic_pointer_set(&source_root, g_intern_string(folder));
 }
 
+const char *wpl_source_root(void)
+{
+  return g_atomic_pointer_get(&source_root);
+}
+
 gboolean wpl_source_root_option(const char *option, const char *folder, void *unused,
                                 GError **error)
 {

@@ -8,6 +8,7 @@
 /* `--source-root`: a folder to look in too, for reports from elsewhere. It is set for the whole
  * process. */
 void wpl_source_root_set(const char *folder);
+const char *wpl_source_root(void); /* nullable */
 gboolean wpl_source_root_option(const char *option, const char *folder, void *unused,
                                 GError **error);
 

@@ -33,10 +33,24 @@ void wpl_diagnosis_sum_time(const WplDiagnosis *diagnosis, int64_t *span, int64_
   }
 }
 
+static double recall_busy_share(const GArray *shares, WplTrackId gpu, gboolean *is_of_steps)
+{
+  for (guint i = 0; i < shares->len; i++) {
+    const WplBusyShare *busy = &g_array_index(shares, WplBusyShare, i);
+    if (busy->gpu == gpu) {
+      *is_of_steps = busy->is_of_steps;
+      return busy->share;
+    }
+  }
+  return 0;
+}
+
 double wpl_diagnosis_busy_share(const WplDiagnosis *diagnosis, WplTrackId gpu,
                                 gboolean *is_of_steps)
 {
   *is_of_steps = FALSE;
+  if (diagnosis->recalled)
+    return recall_busy_share(diagnosis->recalled->busy_shares, gpu, is_of_steps);
   for (size_t i = 0; i < wpl_diagnosis_n_gpus(diagnosis); i++) {
     const WplEvidence *evidence = diagnosis->cases[i].evidence;
     if (evidence->gpu != gpu)

@@ -18,7 +18,25 @@ typedef struct {
   int64_t profiler_ns; /* of the judged time: how much shorter it would be without the profiler */
 } WplCase;
 
+typedef struct {
+  WplTrackId gpu;
+  gboolean is_of_steps;
+  double share;
+} WplBusyShare;
+
+/* What a diagnosis from recall.h has in place of its lexicon, cases, ranks and job. */
+typedef struct {
+  WplTable *tables[WPL_DIAGNOSIS_N_TABLES];
+  GArray *busy_shares; /* of WplBusyShare */
+  gboolean has_idlest;
+  WplSteps *steps;
+  GPtrArray *blocks; /* the findings' lines */
+} WplRecalled;
+
+void wpl_recalled_free(WplRecalled *recalled);
+
 struct WplDiagnosis {
+  WplRecalled *recalled; /* nullable */
   WplLexicon *lexicon;
   WplCase *cases; /* one for each GPU that has work; or one without a GPU */
   size_t n_cases;
@@ -42,6 +60,9 @@ struct WplDiagnosis {
   GStringChunk *texts;
   const WplProgress *progress; /* only while it is being described */
 };
+
+/* With no findings and no notes, and nothing else. */
+WplDiagnosis *wpl_diagnosis_new(void);
 
 static inline size_t wpl_diagnosis_n_gpus(const WplDiagnosis *diagnosis)
 {

@@ -185,7 +185,11 @@ const char *wpl_diagnosis_table_title(WplDiagnosisTable table)
 
 WplTable *wpl_diagnosis_table(const WplDiagnosis *diagnosis, WplDiagnosisTable table)
 {
-  return tables[table].make(diagnosis, &(Cut){SIZE_MAX});
+  if (!diagnosis->recalled)
+    return tables[table].make(diagnosis, &(Cut){SIZE_MAX});
+  WplTable *copy = wpl_table_new_limited(SIZE_MAX);
+  wpl_table_send(diagnosis->recalled->tables[table], wpl_table_sink(copy));
+  return copy;
 }
 
 WplTable *wpl_diagnosis_table_top(const WplDiagnosis *diagnosis, WplDiagnosisTable table,

@@ -356,18 +356,24 @@ static const WplSteps *find_leading_steps(const WplDiagnosis *diagnosis)
   return found;
 }
 
-static WplDiagnosis *diagnose(WplReport *report, WplSpan span, WplJob *given,
-                              gboolean withholds_source, const WplProgress *progress,
-                              GError **error)
+WplDiagnosis *wpl_diagnosis_new(void)
 {
-  g_autoptr(WplDiagnosis) diagnosis = g_atomic_rc_box_new0(WplDiagnosis);
-  diagnosis->scope = span;
-  diagnosis->lexicon = wpl_lexicon_new(report, progress);
-  diagnosis->lexicon->withholds_source = withholds_source;
+  WplDiagnosis *diagnosis = g_atomic_rc_box_new0(WplDiagnosis);
   diagnosis->findings = g_array_new(FALSE, FALSE, sizeof(WplFinding));
   diagnosis->job_findings = wpl_findings_new();
   diagnosis->notes = g_ptr_array_new_null_terminated(1, g_free, TRUE);
   diagnosis->texts = g_string_chunk_new(1024);
+  return diagnosis;
+}
+
+static WplDiagnosis *diagnose(WplReport *report, WplSpan span, WplJob *given,
+                              gboolean withholds_source, const WplProgress *progress,
+                              GError **error)
+{
+  g_autoptr(WplDiagnosis) diagnosis = wpl_diagnosis_new();
+  diagnosis->scope = span;
+  diagnosis->lexicon = wpl_lexicon_new(report, progress);
+  diagnosis->lexicon->withholds_source = withholds_source;
   diagnosis->ranks = wpl_ranks_find(report);
   diagnosis->hang = wpl_hang_find(diagnosis->lexicon);
   diagnosis->moment = wpl_saved_moment_new(diagnosis->lexicon, span);
@@ -429,6 +435,13 @@ WplJob *wpl_diagnosis_job(const WplDiagnosis *diagnosis)
   return diagnosis->job;
 }
 
+gboolean wpl_diagnosis_has_ranks(const WplDiagnosis *diagnosis)
+{
+  return diagnosis->recalled
+             ? wpl_table_n_rows(diagnosis->recalled->tables[WPL_DIAGNOSIS_RANKS]) > 0
+             : diagnosis->job != NULL;
+}
+
 WplDiagnosis *wpl_diagnosis_ref(WplDiagnosis *diagnosis)
 {
   return g_atomic_rc_box_acquire(diagnosis);
@@ -443,17 +456,18 @@ static void clear_diagnosis(void *data)
     g_free(diagnosis->cases[i].title);
   }
   g_free(diagnosis->cases);
-  wpl_hang_free(diagnosis->hang);
+  g_clear_pointer(&diagnosis->recalled, wpl_recalled_free);
+  g_clear_pointer(&diagnosis->hang, wpl_hang_free);
   g_clear_pointer(&diagnosis->moment, wpl_saved_moment_free);
   g_clear_pointer(&diagnosis->hang_lines, wpl_code_lines_free);
   g_array_unref(diagnosis->findings);
-  g_array_unref(diagnosis->ranks);
+  g_clear_pointer(&diagnosis->ranks, g_array_unref);
   g_array_unref(diagnosis->job_findings);
   g_clear_pointer(&diagnosis->job, wpl_job_unref);
   g_free(diagnosis->headline);
   g_ptr_array_unref(diagnosis->notes);
   g_string_chunk_free(diagnosis->texts);
-  wpl_lexicon_free(diagnosis->lexicon);
+  g_clear_pointer(&diagnosis->lexicon, wpl_lexicon_free);
 }
 
 void wpl_diagnosis_unref(WplDiagnosis *diagnosis)
@@ -474,5 +488,5 @@ gboolean wpl_diagnosis_is_idle_without_finding(const WplDiagnosis *diagnosis, Wp
     *worst = diagnosis->idlest_cause.cost.worst;
   if (event)
     *event = diagnosis->idlest_cause.cost.event;
-  return diagnosis->idlest != NULL;
+  return diagnosis->recalled ? diagnosis->recalled->has_idlest : diagnosis->idlest != NULL;
 }

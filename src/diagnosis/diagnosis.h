@@ -65,7 +65,8 @@ const WplFinding *wpl_diagnosis_findings(const WplDiagnosis *diagnosis, size_t *
 gboolean wpl_diagnosis_is_idle_without_finding(const WplDiagnosis *diagnosis, WplSpan *worst,
                                                WplEventRef *event);
 
-/* NULL unless the run has several ranks. */
+gboolean wpl_diagnosis_has_ranks(const WplDiagnosis *diagnosis);
+/* NULL unless the run has several ranks, and for a diagnosis from recall.h. */
 struct WplJob *wpl_diagnosis_job(const WplDiagnosis *diagnosis);
 
 /* For the banner: "14 steps of 27.4 ms, GPU busy 7% · Waiting for input in “data” (saves about

@@ -51,6 +51,7 @@ diagnosis_sources = files(
   'operators/operator-sum.c',
   'operators/rates.c',
   'operators/walk.c',
+  'recall.c',
   'recompiles.c',
   'replay/calibration.c',
   'replay/changes.c',

@@ -15,6 +15,7 @@
 #define HASH_DIGITS 24
 #define SUFFIX ".warpline"
 #define SUMMARY_SUFFIX ".summaries"
+#define RESULT_SUFFIX ".result"
 #define UNPACKED_SUFFIX ".unpacked"
 #define ABANDONED_AFTER_SECONDS (24 * 60 * 60)
 
@@ -162,6 +163,48 @@ char *wpl_cache_summary_path(const char *source)
   return entry_path(source, SUMMARY_SUFFIX, NULL);
 }
 
+/* Hashing all events would take as long as analyzing them. The state of the files vouches for
+ * those, and this for its being the state of the files that were opened, and not of later ones. */
+static void append_outline(GString *state, const WplReport *report, size_t index)
+{
+  const WplPart *part = wpl_report_part(report, index);
+  g_string_append_printf(state, "\n%s\n%" G_GINT64_FORMAT, part->source, part->shift);
+  for (const char *const *text = part->info; *text; text++)
+    g_string_append_printf(state, "\n%s", *text);
+  for (uint32_t i = 0; i < part->n_tracks; i++) {
+    const WplTrack *track = wpl_report_track(report, part->first_track + i);
+    g_string_append_printf(state,
+                           "\n%s %" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT,
+                           track->name, track->n_events, track->span.start, track->span.end);
+  }
+}
+
+char *wpl_cache_result_path(const WplReport *report, const char *what, const char *options)
+{
+  g_autofree char *folder = wpl_cache_folder(NULL);
+  g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+  g_autofree char *languages = g_strjoinv(":", (char **)g_get_language_names());
+  g_autoptr(GString) place = g_string_new(what), state = g_string_new(WPL_VERSION);
+  if (!folder || !program || !append_state(state, "/proc/self/exe"))
+    return NULL;
+  g_string_append_printf(place, "\n%s", program);
+  g_string_append_printf(state, "\n%s\n%s\n%s", languages, setlocale(LC_ALL, NULL), options);
+  for (size_t i = 0; i < wpl_report_n_parts(report); i++) {
+    g_autofree char *path = g_canonicalize_filename(wpl_report_part(report, i)->path, NULL);
+    g_string_append_printf(place, "\n%s", path);
+    /* An entry's times change at each use, and its name has the state of its source. */
+    if (!g_str_has_prefix(path, folder) && !append_state(state, path))
+      return NULL;
+    append_outline(state, report, i);
+  }
+  size_t n_diagnostics;
+  const WplDiagnostic *diagnostics = wpl_report_diagnostics(report, &n_diagnostics);
+  for (size_t i = 0; i < n_diagnostics; i++)
+    g_string_append_printf(state, "\n%s", diagnostics[i].name);
+  g_autofree char *place_hash = short_hash(place->str), *state_hash = short_hash(state->str);
+  return g_strconcat(folder, "/", place_hash, "-", state_hash, RESULT_SUFFIX, NULL);
+}
+
 char *wpl_cache_unpack(const char *archive, const WplProgress *progress, GError **error)
 {
   g_autofree char *path = entry_path(archive, UNPACKED_SUFFIX, error);
@@ -221,7 +264,7 @@ void wpl_cache_trim(GHashTable *kept)
     if (g_hash_table_contains(kept, path)) {
       room -= total_size(path);
     } else if (g_str_has_suffix(name, SUFFIX) || g_str_has_suffix(name, SUMMARY_SUFFIX) ||
-               g_str_has_suffix(name, UNPACKED_SUFFIX)) {
+               g_str_has_suffix(name, UNPACKED_SUFFIX) || g_str_has_suffix(name, RESULT_SUFFIX)) {
       Entry entry = {g_strdup(path), total_size(path), wpl_nanoseconds(status.st_mtim)};
       g_array_append_val(entries, entry);
     } else if (status.st_mtime < time(NULL) - ABANDONED_AFTER_SECONDS) {
@@ -235,4 +278,22 @@ void wpl_cache_trim(GHashTable *kept)
     if (room < 0)
       remove_entry(entry->path);
   }
+}
+
+void wpl_cache_admit_result(WplReport *report, const char *path)
+{
+  remove_outdated(path);
+  if (!wpl_report_check(report, NULL) || total_size(path) > limit_bytes() / 4 * 3) {
+    g_unlink(path);
+    return;
+  }
+  g_autofree char *folder = folder_path();
+  g_autoptr(GHashTable) in_use = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  for (size_t i = 0; i < wpl_report_n_parts(report); i++) {
+    const char *part = wpl_report_part(report, i)->path;
+    /* It may lie within an unpacked archive. */
+    if (g_str_has_prefix(part, folder) && part[strlen(folder)] == '/')
+      g_hash_table_add(in_use, g_strndup(part, strchrnul(part + strlen(folder) + 1, '/') - part));
+  }
+  wpl_cache_trim(in_use);
 }

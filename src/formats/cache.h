@@ -1,8 +1,9 @@
-/* The folder of converted traces, in the user's cache. An entry's name holds a hash of its source's
- * path and one of the source's size and times, so a changed source has no entry. */
+/* The folder of converted traces and results, in the user's cache. An entry's name holds a hash of
+ * its source's path and one of the source's size and times, so a changed source has no entry. */
 #pragma once
 
 #include "formats/importer.h"
+#include "report/report.h"
 
 #include <time.h>
 
@@ -25,6 +26,15 @@ char *wpl_cache_unpack(const char *archive, const WplProgress *progress, GError 
  * it.
  */
 char *wpl_cache_summary_path(const char *source);
+
+/* Where something that this program has worked out from `report` is kept; NULL if it can't be. The
+ * entry is for these very files and what they hold, this build and this language. `what` names the
+ * result, and `options` is all else that it depends on. The caller frees it. */
+char *wpl_cache_result_path(const WplReport *report, const char *what, const char *options);
+
+/* For such an entry that was just written. It is removed if the report turned out to be damaged, or
+ * if it would push too much else out. */
+void wpl_cache_admit_result(WplReport *report, const char *path);
 
 /* Marks an entry as used just now. FALSE if there is none. */
 gboolean wpl_cache_use(const char *path);

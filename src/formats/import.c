@@ -32,7 +32,7 @@ gboolean wpl_import(const char *const *paths, size_t n_paths, const char *target
 
   g_autoptr(WplWriter) writer = wpl_writer_new(target, replace, error);
   g_autoptr(WplReport) report = writer ? wpl_open_sources(sources, progress, error) : NULL;
-  if (!report || !wpl_report_copy(report, NULL, writer, progress, error))
+  if (!report || !wpl_report_copy(report, NULL, WPL_SPAN_ALL, writer, progress, error))
     return FALSE;
   note_origins(report, writer);
   return wpl_importer_finish(writer, progress, error);

@@ -109,7 +109,7 @@ static gboolean leave_out(WplSources *sources, WplSource *source, const WplPart 
   g_autoptr(WplWriter) writer = whole ? wpl_writer_new(path, TRUE, error) : NULL;
   g_autofree gboolean *own = g_new0(gboolean, part->n_tracks + 1);
   memcpy(own + 1, is_copy + part->first_track, part->n_tracks * sizeof *own);
-  if (!writer || !wpl_report_copy(whole, own, writer, progress, error) ||
+  if (!writer || !wpl_report_copy(whole, own, WPL_SPAN_ALL, writer, progress, error) ||
       !wpl_importer_finish(writer, progress, error))
     return FALSE;
   wpl_sources_note(sources, WPL_NOTED_PARTIAL_COPY, source->shown);

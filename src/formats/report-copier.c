@@ -14,6 +14,7 @@ typedef struct {
   WplWriter *writer;
   const WplProgress *progress;
   const gboolean *is_left_out;
+  WplSpan span;
   uint64_t n_copied;
   /* The writer's ids, by the report's. */
   WplLabelId *labels;
@@ -58,9 +59,11 @@ static gboolean copy_events(Merge *merge, const WplTrack *track, WplTrackId copy
   /* From the outermost lane in, which keeps the nesting of events with equal times. */
   for (uint32_t depth = 0; depth < track->n_lanes; depth++) {
     g_auto(WplCursor) cursor =
-        wpl_cursor_open(merge->report, track->first_lane + depth, WPL_SPAN_ALL);
+        wpl_cursor_open(merge->report, track->first_lane + depth, merge->span);
     for (const WplEvent *next; (next = wpl_cursor_next(&cursor));) {
       WplEvent event = *next;
+      event.start = MAX(event.start, merge->span.start);
+      event.end = MIN(event.end, merge->span.end);
       event.label = copy_label(merge, event.label);
       event.args = copy_args(merge, event.args);
       event.stack =
@@ -153,12 +156,12 @@ static void copy_notes(WplReport *report, WplWriter *writer)
   }
 }
 
-gboolean wpl_report_copy(WplReport *report, const gboolean *is_left_out, WplWriter *writer,
-                         const WplProgress *progress, GError **error)
+gboolean wpl_report_copy(WplReport *report, const gboolean *is_left_out, WplSpan span,
+                         WplWriter *writer, const WplProgress *progress, GError **error)
 {
   g_autofree WplLabelId *labels = g_new0(WplLabelId, (size_t)wpl_report_n_labels(report) + 1);
   g_autofree WplStackId *stacks = g_new0(WplStackId, (size_t)wpl_report_n_frames(report) + 1);
-  Merge merge = {report, writer, progress, is_left_out, .labels = labels, .stacks = stacks};
+  Merge merge = {report, writer, progress, is_left_out, span, .labels = labels, .stacks = stacks};
   copy_frames(&merge);
   copy_notes(report, writer);
   return copy_tracks(&merge, error) && wpl_report_check(report, error);

@@ -33,6 +33,8 @@ timeline_lib = static_library(
     'paint/picture.c',
     'paint/pixels.c',
     'paint/text-cache.c',
+    'quick/kept.c',
+    'quick/provisional.c',
     'relations.c',
     'rows/build.c',
     'rows/lanes.c',

@@ -17,7 +17,7 @@ test(
 test(
   'render',
   python,
-  args: [pytest, files('test_render.py')],
+  args: [pytest, files('test_kept.py', 'test_render.py')],
   suite: 'timeline',
   kwargs: test_options,
 )

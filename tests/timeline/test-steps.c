@@ -2,11 +2,13 @@
 #include "fixture.h"
 
 #include "diagnosis/idle/tracks.h"
+#include "diagnosis/recall.h"
 #include "report/cursor.h"
 #include "timeline/context/tracks.h"
 #include "timeline/gaps.h"
 #include "timeline/hit.h"
 #include "timeline/navigation.h"
+#include "timeline/quick/provisional.h"
 #include "timeline/steps.h"
 
 #define US INT64_C(1000)
@@ -110,6 +112,83 @@ static WplTimeline *analyzed_timeline(int n_steps)
   wpl_timeline_add_tracks(timeline, context);
   timeline->view = wpl_timeline_first_view(timeline);
   return timeline;
+}
+
+static void assert_same_findings(const WplDiagnosis *first, const WplDiagnosis *second)
+{
+  size_t n_findings, n_others;
+  const WplFinding *a = wpl_diagnosis_findings(first, &n_findings),
+                   *b = wpl_diagnosis_findings(second, &n_others);
+  g_assert_cmpuint(n_findings, >, 0);
+  g_assert_cmpuint(n_findings, ==, n_others);
+  for (size_t i = 0; i < n_findings; i++) {
+    g_assert_cmpstr(a[i].summary, ==, b[i].summary);
+    g_assert_cmpstr(a[i].cure, ==, b[i].cure);
+    g_assert_cmpstr(a[i].gain, ==, b[i].gain);
+    g_assert_cmpint(wpl_finding_worth(&a[i]), ==, wpl_finding_worth(&b[i]));
+    g_assert_true(wpl_event_ref_equal(a[i].event, b[i].event));
+    g_assert_true(a[i].source ? wpl_code_lines_equal(a[i].source, b[i].source) : !b[i].source);
+  }
+  g_assert_cmpstr(wpl_diagnosis_headline(first), ==, wpl_diagnosis_headline(second));
+  g_assert_true(g_strv_equal(wpl_diagnosis_notes(first), wpl_diagnosis_notes(second)));
+}
+
+static void assert_same_tables(const WplDiagnosis *first, const WplDiagnosis *second)
+{
+  for (WplDiagnosisTable which = 0; which < WPL_DIAGNOSIS_N_TABLES; which++) {
+    g_autoptr(WplTable) a = wpl_diagnosis_table(first, which),
+                        b = wpl_diagnosis_table(second, which);
+    g_assert_cmpuint(wpl_table_n_rows(a), ==, wpl_table_n_rows(b));
+    for (size_t i = 0; i < wpl_table_n_rows(a); i++) {
+      const WplRow *row = wpl_table_row(a, i), *other = wpl_table_row(b, i);
+      g_assert_true(wpl_event_ref_equal(row->event, other->event));
+      for (size_t j = 0; j < wpl_table_n_columns(a); j++) {
+        g_autofree char *text = wpl_cell_display(wpl_table_column(a, j), &row->cells[j]);
+        g_autofree char *same = wpl_cell_display(wpl_table_column(b, j), &other->cells[j]);
+        g_assert_cmpstr(text, ==, same);
+      }
+    }
+  }
+}
+
+static void test_recalled_chart(void)
+{
+  WplTimeline *gone = analyzed_timeline(12);
+  g_autoptr(GBytes) bytes = wpl_step_chart_to_bytes(gone->chart);
+  wpl_timeline_free(gone);
+  g_autoptr(WplTimeline) timeline = analyzed_timeline(12);
+  g_autoptr(WplStepChart) chart = wpl_step_chart_recall(bytes);
+  assert_same_findings(timeline->chart->diagnosis, chart->diagnosis);
+  assert_same_tables(timeline->chart->diagnosis, chart->diagnosis);
+  for (uint64_t number = 1; number <= 12; number++) {
+    g_autofree char *text = wpl_step_chart_describe(chart, wpl_step_chart_bar(chart, number));
+    g_autofree char *expected =
+        wpl_step_chart_describe(timeline->chart, wpl_step_chart_bar(timeline->chart, number));
+    g_assert_cmpstr(text, ==, expected);
+    g_assert_cmpint(wpl_step_chart_numbered(chart, number).span.end, ==,
+                    wpl_step_chart_numbered(timeline->chart, number).span.end);
+  }
+  g_assert_cmpuint(chart->slowest->step.number, ==, SLOW_STEP);
+  for (size_t size = 0; size < g_bytes_get_size(bytes); size += 997) {
+    g_autoptr(GBytes) cut = g_bytes_new_from_bytes(bytes, 0, size);
+    g_assert_null(wpl_step_chart_recall(cut));
+  }
+}
+
+static void test_provisional_findings(void)
+{
+  g_autoptr(WplReport) report = loop_report(400);
+  g_autoptr(WplDiagnosis) diagnosis = wpl_diagnose_provisionally(report, NULL, NULL);
+  g_assert_true(g_str_has_prefix(wpl_diagnosis_headline(diagnosis), "Provisional, from 10"));
+  size_t n_findings;
+  const WplFinding *findings = wpl_diagnosis_findings(diagnosis, &n_findings);
+  g_assert_cmpuint(n_findings, >, 0);
+  for (size_t i = 0; i < n_findings; i++) {
+    g_assert_true(g_str_has_prefix(findings[i].summary, "This is provisional"));
+    g_assert_cmpuint(findings[i].event.lane, ==, 0);
+    g_assert_cmpint(findings[i].worst.start, >, 100 * STEP);
+    g_assert_cmpint(findings[i].worst.end, <, 300 * STEP);
+  }
 }
 
 static void test_bars_split_each_step(void)
@@ -256,6 +335,8 @@ static void test_critical_path(void)
 
 void add_step_tests(void)
 {
+  g_test_add_func("/steps/recalled", test_recalled_chart);
+  g_test_add_func("/steps/provisional", test_provisional_findings);
   g_test_add_func("/steps/bars", test_bars_split_each_step);
   g_test_add_func("/steps/many", test_many_steps_share_bars);
   g_test_add_func("/steps/moving", test_moving_between_steps);

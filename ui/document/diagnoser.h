@@ -1,5 +1,6 @@
 /* Diagnoses a report in the background, and then gives its timeline the steps, the idle causes, and
- * the rows of lines, modules and operators.
+ * the rows of lines, modules and operators. For a large report these come from the cache, or else
+ * there are provisional findings first.
  *
  * Signal: changed (), when there is a diagnosis or an error, or neither any more. */
 #pragma once
@@ -24,3 +25,6 @@ WplWorker *wpl_diagnoser_worker(WplDiagnoser *self);
 /* Both are NULL while it is at work. */
 WplDiagnosis *wpl_diagnoser_result(WplDiagnoser *self);
 const GError *wpl_diagnoser_error(WplDiagnoser *self);
+/* The result, or until then a diagnosis from timeline/quick/provisional.h that has findings; or
+ * NULL. */
+WplDiagnosis *wpl_diagnoser_findings(WplDiagnoser *self);

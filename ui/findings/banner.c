@@ -39,7 +39,7 @@ static gboolean is_fit_to_judge(WplReport *report)
 static void wpl_banner_refresh(WplPanel *panel)
 {
   WplBanner *self = WPL_BANNER(panel);
-  WplDiagnosis *diagnosis = wpl_diagnoser_result(wpl_panel_diagnoser(self));
+  WplDiagnosis *diagnosis = wpl_diagnoser_findings(wpl_panel_diagnoser(self));
   const GError *error = wpl_diagnoser_error(wpl_panel_diagnoser(self));
   gboolean found = diagnosis && has_findings(diagnosis);
   gboolean is_idle = diagnosis && wpl_diagnosis_is_idle_without_finding(diagnosis, NULL, NULL);
@@ -49,11 +49,12 @@ static void wpl_banner_refresh(WplPanel *panel)
   gtk_label_set_text(self->headline, text);
   gtk_widget_set_tooltip_text(GTK_WIDGET(self->headline), error ? error->message : text);
   gboolean is_sound = !found && !is_idle && is_fit_to_judge(wpl_panel_report(self));
-  gtk_image_set_from_icon_name(self->icon, !diagnosis ? "content-loading-symbolic"
+  gboolean is_final = wpl_diagnoser_result(wpl_panel_diagnoser(self)) != NULL;
+  gtk_image_set_from_icon_name(self->icon, !is_final  ? "content-loading-symbolic"
                                            : found    ? "dialog-warning-symbolic"
                                            : is_sound ? "emblem-ok-symbolic"
                                                       : "dialog-information-symbolic");
-  const char *style = !diagnosis ? "pending" : found ? "found" : is_sound ? "sound" : NULL;
+  const char *style = !is_final ? "pending" : found ? "found" : is_sound ? "sound" : NULL;
   gtk_widget_set_css_classes(GTK_WIDGET(self), (const char *[]){"verdict", style, NULL});
   gtk_widget_set_visible(self->show_finding, found || is_idle);
   gtk_widget_set_visible(self->retry, error != NULL);
@@ -63,7 +64,7 @@ static gboolean go_when_laid_out(GtkWidget *widget, GdkFrameClock *clock, void *
 {
   if (gdk_frame_clock_get_frame_counter(clock) <= *(gint64 *)asked_in_frame + 1)
     return G_SOURCE_CONTINUE;
-  WplDiagnosis *diagnosis = wpl_diagnoser_result(wpl_panel_diagnoser(widget));
+  WplDiagnosis *diagnosis = wpl_diagnoser_findings(wpl_panel_diagnoser(widget));
   size_t n_findings;
   const WplFinding *findings = wpl_diagnosis_findings(diagnosis, &n_findings);
   WplFinding first = n_findings ? findings[0] : (WplFinding){0};

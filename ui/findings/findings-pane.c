@@ -33,13 +33,19 @@ struct _WplFindingsPane {
   GtkWidget *buttons[G_N_ELEMENTS(tables)];
   GtkListBox *findings;
   GtkBox *detail;
+  WplDiagnosis *listed; /* nullable */
 };
 
 G_DEFINE_FINAL_TYPE(WplFindingsPane, wpl_findings_pane, WPL_TYPE_PANEL)
 
 static WplDiagnosis *diagnosis(WplFindingsPane *self)
 {
-  return wpl_diagnoser_result(wpl_panel_diagnoser(self));
+  return self->listed;
+}
+
+static gboolean is_final(WplFindingsPane *self)
+{
+  return self->listed == wpl_diagnoser_result(wpl_panel_diagnoser(self));
 }
 
 /* NULL for the row of notes. */
@@ -116,8 +122,12 @@ static GtkWidget *new_finding_row(const WplFinding *finding)
   return box;
 }
 
-static void list_findings(WplFindingsPane *self)
+static void list_findings(WplFindingsPane *self, WplDiagnosis *latest)
 {
+  for (GtkListBoxRow *row; (row = gtk_list_box_get_row_at_index(self->findings, 0));)
+    gtk_list_box_remove(self->findings, GTK_WIDGET(row));
+  g_clear_pointer(&self->listed, wpl_diagnosis_unref);
+  self->listed = wpl_diagnosis_ref(latest);
   size_t n_findings;
   const WplFinding *findings = wpl_diagnosis_findings(diagnosis(self), &n_findings);
   for (size_t i = 0; i < n_findings; i++)
@@ -129,7 +139,7 @@ static void list_findings(WplFindingsPane *self)
   gtk_list_box_select_row(self->findings, gtk_list_box_get_row_at_index(self->findings, 0));
 
   for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-    if (!tables[i].only_with_rows)
+    if (!tables[i].only_with_rows || !is_final(self))
       continue;
     g_autoptr(WplTable) table = wpl_diagnosis_table(diagnosis(self), tables[i].table);
     gtk_widget_set_visible(self->buttons[i], wpl_table_n_rows(table) > 0);
@@ -162,14 +172,15 @@ static void wpl_findings_pane_refresh(WplPanel *panel)
 {
   WplFindingsPane *self = WPL_FINDINGS_PANE(panel);
   guint view = wpl_segments_get_chosen(self->views);
-  if (!diagnosis(self)) {
+  WplDiagnosis *latest = wpl_diagnoser_findings(wpl_panel_diagnoser(self));
+  if (latest != self->listed)
+    list_findings(self, latest);
+  if (!latest || (view > 0 && !is_final(self))) {
     const GError *error = wpl_diagnoser_error(wpl_panel_diagnoser(self));
     wpl_table_view_show_message(self->table,
                                 error ? error->message : _("Looking for bottlenecks…"));
     return;
   }
-  if (!gtk_list_box_get_selected_row(self->findings))
-    list_findings(self);
   if (view == 0) {
     g_autoptr(WplTable) findings = findings_table(diagnosis(self));
     wpl_table_view_set_subject(self->table, wpl_panel_document(self), "findings");
@@ -208,9 +219,16 @@ static gboolean wpl_findings_pane_grab_focus(GtkWidget *widget)
   return row && gtk_widget_get_mapped(GTK_WIDGET(row)) && gtk_widget_grab_focus(GTK_WIDGET(row));
 }
 
+static void wpl_findings_pane_finalize(GObject *object)
+{
+  g_clear_pointer(&WPL_FINDINGS_PANE(object)->listed, wpl_diagnosis_unref);
+  G_OBJECT_CLASS(wpl_findings_pane_parent_class)->finalize(object);
+}
+
 static void wpl_findings_pane_class_init(WplFindingsPaneClass *klass)
 {
   GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+  G_OBJECT_CLASS(klass)->finalize = wpl_findings_pane_finalize;
   widget_class->grab_focus = wpl_findings_pane_grab_focus;
   WPL_PANEL_CLASS(klass)->set_up = wpl_findings_pane_set_up;
   WPL_PANEL_CLASS(klass)->refresh = wpl_findings_pane_refresh;

@@ -293,7 +293,7 @@ static void offer_ranks(WplReportPage *self)
   const WplDiagnosis *diagnosis = wpl_diagnoser_result(wpl_document_diagnoser(self->document));
   gtk_widget_set_visible(gtk_widget_get_last_child(GTK_WIDGET(self->pane_buttons)),
                          wpl_report_n_parts(wpl_document_report(self->document)) > 1 ||
-                             (diagnosis && wpl_diagnosis_job(diagnosis)));
+                             (diagnosis && wpl_diagnosis_has_ranks(diagnosis)));
 }
 
 GtkWidget *wpl_report_page_new(WplReport *report, const char *title)

@@ -6,12 +6,11 @@
 #include "cli/files/progress-line.h"
 #include "cli/files/step-filter.h"
 #include "cli/viewing/commands.h"
-#include "diagnosis/idle/tracks.h"
 #include "semantics/kernel-names.h"
-#include "timeline/context/tracks.h"
 #include "timeline/frame/hidden-hits.h"
 #include "timeline/geometry.h"
 #include "timeline/paint/picture.h"
+#include "timeline/quick/kept.h"
 #include "timeline/ruler.h"
 
 #define FONT "Cantarell, Sans 11"
@@ -92,8 +91,11 @@ static gboolean add_chart(WplTimeline *timeline, GError **error)
 {
   g_autoptr(WplProgressLine) line = wpl_progress_line_new();
   const WplProgress *progress = wpl_progress_line_get(line);
-  g_autoptr(WplDiagnosis) diagnosis = wpl_diagnose(timeline->report, progress, error);
-  g_autoptr(WplStepChart) chart = diagnosis ? wpl_step_chart_new(diagnosis, progress, error) : NULL;
+  g_autoptr(WplStepChart) chart = wpl_kept_chart_find(timeline->report);
+  g_autoptr(WplDiagnosis) diagnosis =
+      chart ? NULL : wpl_diagnose(timeline->report, progress, error);
+  if (diagnosis)
+    chart = wpl_kept_chart_new(timeline->report, diagnosis, progress, error);
   if (!chart)
     return FALSE;
   wpl_timeline_set_chart(timeline, chart);
@@ -104,9 +106,9 @@ static gboolean add_chart(WplTimeline *timeline, GError **error)
 static gboolean add_analysis(WplTimeline *timeline, const Options *options, GError **error)
 {
   if (!options->analyze && !options->critical_path)
-    return !options->idle_causes || add_tracks(timeline, wpl_idle_tracks_new, error);
-  return add_chart(timeline, error) && add_tracks(timeline, wpl_idle_tracks_new, error) &&
-         add_tracks(timeline, wpl_context_tracks_new, error);
+    return !options->idle_causes || add_tracks(timeline, wpl_kept_idle_tracks, error);
+  return add_chart(timeline, error) && add_tracks(timeline, wpl_kept_idle_tracks, error) &&
+         add_tracks(timeline, wpl_kept_context_tracks, error);
 }
 
 static void arrange_rows(WplTimeline *timeline, const Options *options)

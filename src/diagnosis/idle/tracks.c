@@ -59,7 +59,7 @@ static gboolean tick(uint64_t n_seen, void *user_data)
          wpl_writer_check(drawing->writer, NULL);
 }
 
-static void write_tracks(WplReport *report, WplWriter *writer, const WplProgress *progress)
+void wpl_idle_tracks_write(WplReport *report, WplWriter *writer, const WplProgress *progress)
 {
   g_autoptr(WplLexicon) lexicon = wpl_lexicon_new(report, progress);
   g_autoptr(WplLedger) labels = wpl_ledger_new();
@@ -81,7 +81,7 @@ static void write_tracks(WplReport *report, WplWriter *writer, const WplProgress
 
 WplReport *wpl_idle_tracks_new(WplReport *report, const WplProgress *progress, GError **error)
 {
-  return wpl_side_report_new(report, write_tracks, progress, error);
+  return wpl_side_report_new(report, wpl_idle_tracks_write, progress, error);
 }
 
 WplTrackId wpl_side_group_new(WplWriter *writer, WplTrackId parent)
@@ -103,6 +103,14 @@ WplReport *wpl_side_report_new(WplReport *report, WplSideFunc write, const WplPr
       g_access(g_get_user_cache_dir(), W_OK) == 0 ? g_get_user_cache_dir() : g_get_tmp_dir();
   g_autofree char *unique = g_uuid_string_random();
   g_autofree char *path = g_strdup_printf("%s/warpline-side-%s", folder, unique);
+  WplReport *tracks = wpl_side_report_save(report, write, path, progress, error);
+  g_unlink(path);
+  return tracks;
+}
+
+WplReport *wpl_side_report_save(WplReport *report, WplSideFunc write, const char *path,
+                                const WplProgress *progress, GError **error)
+{
   g_autoptr(WplWriter) writer = wpl_writer_new(path, TRUE, error);
   if (!writer)
     return NULL;
@@ -112,7 +120,6 @@ WplReport *wpl_side_report_new(WplReport *report, WplSideFunc write, const WplPr
       !wpl_writer_finish(writer, progress, error))
     return NULL;
   WplReport *tracks = wpl_report_open(path, error);
-  g_unlink(path);
   if (tracks)
     wpl_report_shrink_caches(tracks);
   return tracks;

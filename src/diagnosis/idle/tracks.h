@@ -14,11 +14,15 @@
 typedef void (*WplSideFunc)(WplReport *report, WplWriter *writer, const WplProgress *progress);
 WplReport *wpl_side_report_new(WplReport *report, WplSideFunc write, const WplProgress *progress,
                                GError **error);
+/* The same in a file that stays. */
+WplReport *wpl_side_report_save(WplReport *report, WplSideFunc write, const char *path,
+                                const WplProgress *progress, GError **error);
 WplTrackId wpl_side_group_new(WplWriter *writer, WplTrackId parent);
 WplTrackId wpl_side_group_parent(const WplTrack *group);
 
 /* Takes about as long as wpl_diagnose(). */
 WplReport *wpl_idle_tracks_new(WplReport *report, const WplProgress *progress, GError **error);
+void wpl_idle_tracks_write(WplReport *report, WplWriter *writer, const WplProgress *progress);
 
 /* The track of `tracks` that belongs under the main report's track `gpu`; 0 if it is never idle. */
 WplTrackId wpl_idle_tracks_find(const WplReport *tracks, WplTrackId gpu);

@@ -400,7 +400,7 @@ static gboolean draw_track(Drawing *drawing, WplLexicon *lexicon, const WplTrack
   return is_whole;
 }
 
-static void write_tracks(WplReport *report, WplWriter *writer, const WplProgress *progress)
+void wpl_context_tracks_write(WplReport *report, WplWriter *writer, const WplProgress *progress)
 {
   g_autoptr(WplLexicon) lexicon = wpl_lexicon_new(report, progress);
   g_autoptr(WplCodeLines) lines = wpl_code_lines_new(report);
@@ -425,7 +425,7 @@ static void write_tracks(WplReport *report, WplWriter *writer, const WplProgress
 
 WplReport *wpl_context_tracks_new(WplReport *report, const WplProgress *progress, GError **error)
 {
-  return wpl_side_report_new(report, write_tracks, progress, error);
+  return wpl_side_report_new(report, wpl_context_tracks_write, progress, error);
 }
 
 gboolean wpl_context_track_is_communication(const WplTrack *track)

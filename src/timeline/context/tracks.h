@@ -5,9 +5,11 @@
 
 #include "base/progress.h"
 #include "report/report.h"
+#include "report/writer/writer.h"
 
 /* It reads every launch, so it belongs on a worker thread. The result may have no tracks. */
 WplReport *wpl_context_tracks_new(WplReport *report, const WplProgress *progress, GError **error);
+void wpl_context_tracks_write(WplReport *report, WplWriter *writer, const WplProgress *progress);
 
 /* One more track of each GPU is for its bars, and no row: where it runs only communication. */
 gboolean wpl_context_track_is_communication(const WplTrack *track);

@@ -152,11 +152,6 @@ static gboolean find_last(WplLinks *links, WplLaneId lane, WplSpan span, int64_t
   return FALSE;
 }
 
-gboolean wpl_edge_stream(WplLinks *links, WplLaneId lane, WplSpan span, WplFound *last)
-{
-  return find_last(links, lane, span, span.start, last);
-}
-
 gboolean wpl_edge_synchronization(WplLinks *links, WplLaneId lane, const WplEvent *call,
                                   WplFound *work)
 {

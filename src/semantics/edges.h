@@ -36,10 +36,6 @@ gboolean wpl_edge_range_awaits_workers(WplReport *report, WplLabelId range);
 /* Whether an OS call waits for a lock, or by its stack for Python's GIL. */
 gboolean wpl_edge_awaits_lock(WplReport *report, const WplEvent *call);
 
-/* Stream order: the last work on a stream's `lane` to end within `span`, of that which was launched
- * by the span's start. */
-gboolean wpl_edge_stream(WplLinks *links, WplLaneId lane, WplSpan span, WplFound *last);
-
 /* For a call on `lane` that synchronizes: of its process's GPU work that was launched before it,
  * the last to end while it waited; on its GPU and stream, and before its event was recorded, where
  * the trace has those. */

@@ -29,11 +29,6 @@ typedef struct {
   WplMessageCall posting, completing;
 } WplMessageEnd;
 
-static inline gboolean wpl_message_end_is_known(const WplMessageEnd *end)
-{
-  return end->posting.ref.lane || end->completing.ref.lane;
-}
-
 typedef struct {
   int64_t communicator;
   int32_t sender, receiver; /* world ranks */

@@ -5,26 +5,15 @@
 
 #define MAX_INPUTS 32
 
-static const struct {
-  const char *name;
-  double size;
-} elements[] = {
-    [WPL_ELEMENT_UNKNOWN] = {"", NAN},        [WPL_ELEMENT_BOOL] = {"bool", 1},
-    [WPL_ELEMENT_INT8] = {"int8", 1},         [WPL_ELEMENT_INT16] = {"int16", 2},
-    [WPL_ELEMENT_INT32] = {"int32", 4},       [WPL_ELEMENT_INT64] = {"int64", 8},
-    [WPL_ELEMENT_FLOAT8] = {"float8", 1},     [WPL_ELEMENT_FLOAT16] = {"float16", 2},
-    [WPL_ELEMENT_BFLOAT16] = {"bfloat16", 2}, [WPL_ELEMENT_FLOAT32] = {"float32", 4},
-    [WPL_ELEMENT_FLOAT64] = {"float64", 8},
-};
-
 double wpl_element_size(WplElement element)
 {
-  return elements[element].size;
-}
-
-const char *wpl_element_name(WplElement element)
-{
-  return elements[element].name;
+  static const double sizes[] = {
+      [WPL_ELEMENT_UNKNOWN] = NAN, [WPL_ELEMENT_BOOL] = 1,    [WPL_ELEMENT_INT8] = 1,
+      [WPL_ELEMENT_INT16] = 2,     [WPL_ELEMENT_INT32] = 4,   [WPL_ELEMENT_INT64] = 8,
+      [WPL_ELEMENT_FLOAT8] = 1,    [WPL_ELEMENT_FLOAT16] = 2, [WPL_ELEMENT_BFLOAT16] = 2,
+      [WPL_ELEMENT_FLOAT32] = 4,   [WPL_ELEMENT_FLOAT64] = 8,
+  };
+  return sizes[element];
 }
 
 /* PyTorch takes these names from its compiler, and GCC and Clang differ. */

@@ -23,7 +23,6 @@ typedef enum {
 
 /* In bytes; NAN for an unknown one. */
 double wpl_element_size(WplElement element);
-const char *wpl_element_name(WplElement element); /* "bfloat16"; "" for an unknown one */
 
 /* Counts are NAN where they are unknown. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "report/durations.h"
 
-#define MIN_SAMPLE_STRIDE 16
+#define MIN_SAMPLE_STRIDE 32
 #define MAX_SAMPLED_EVENTS 2000000
 #define NO_DURATION UINT64_MAX
 

@@ -12,6 +12,8 @@
  * since values that were taken together are alike. */
 #define GUESS_MARGIN 0.02
 #define MIN_SAMPLE 32
+/* Fewer values are quicker to keep than a further pass is, should the guess miss. */
+#define MIN_GUESSED_COUNT 16384
 
 typedef struct {
   uint64_t count;
@@ -322,7 +324,7 @@ static void end_first_pass(Series *series, gboolean is_sampled)
 static size_t prepare_search(Series *series, size_t share)
 {
   size_t room = share / sizeof *series->values;
-  if (series->search->is_guess && series->tally.count <= room)
+  if (series->search->is_guess && series->tally.count <= MIN(room, MIN_GUESSED_COUNT))
     search_everywhere(series);
   Search *search = series->search;
   search->n_within = 0;

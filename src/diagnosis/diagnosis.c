@@ -9,6 +9,10 @@
 /* A GPU that is idle for this share of the time needs an explanation, even if no rule has one. */
 #define MUCH_IDLE_SHARE 0.2
 
+/* A slice of time has about this much work at least, and a core gets this many to even them out. */
+#define MIN_SLICE_WORK 100000
+#define SLICES_PER_CORE 2
+
 /* Links hold on to some events of each process that they were asked about. */
 typedef struct {
   WplLinks *links;
@@ -58,11 +62,22 @@ static WplLinks *links_for(Worker *worker, const WplEvidence *evidence)
   return worker->links;
 }
 
+/* The cores that other GPUs leave are used across time. */
+static size_t count_slices(const WplDiagnosis *diagnosis, WplTrackId gpu)
+{
+  uint64_t most = wpl_count_work(diagnosis->lexicon->report, gpu) / MIN_SLICE_WORK;
+  size_t n_cores = most < 2 ? 1
+                            : MIN(g_get_num_processors(), WPL_MAX_WORKERS) /
+                                  (diagnosis->n_cases + diagnosis->n_rank_cases);
+  return n_cores < 2 ? 1 : MIN(most, SLICES_PER_CORE * n_cores);
+}
+
 static void examine_case(size_t number, unsigned worker, void *user_data)
 {
   Job *job = user_data;
   WplCase *item = &job->diagnosis->cases[number];
   item->evidence->scope = job->diagnosis->scope;
+  item->evidence->n_slices = count_slices(job->diagnosis, item->evidence->gpu);
   if (job->has_lines)
     item->evidence->lines = wpl_line_costs_new(job->diagnosis->lexicon->report);
   if (wpl_progress_is_cancelled(job->progress) ||
@@ -277,6 +292,17 @@ static gboolean is_of_ranks(const WplJob *job, const WplReport *report, const GA
   return is_same;
 }
 
+/* Finding them again would read all work again. */
+static void take_steps(WplDiagnosis *diagnosis, WplRankSummary *summary)
+{
+  for (size_t i = 0; summary->steps && i < diagnosis->n_cases; i++) {
+    WplEvidence *evidence = diagnosis->cases[i].evidence;
+    if (!evidence->steps && evidence->gpu == summary->steps->gpu && evidence->processes->len > 0 &&
+        g_array_index(evidence->processes, WplTrackId, 0) == summary->steps->process)
+      evidence->steps = g_steal_pointer(&summary->steps);
+  }
+}
+
 /* Processes that have no rank and meet in no collective are no job's ranks, unless their files were
  * named together. */
 static void compare_ranks(WplDiagnosis *diagnosis, WplJob *given, const WplProgress *progress)
@@ -289,6 +315,8 @@ static void compare_ranks(WplDiagnosis *diagnosis, WplJob *given, const WplProgr
       given && is_of_ranks(given, report, ranks)
           ? wpl_job_ref(given)
           : wpl_job_of_ranks(diagnosis->lexicon, ranks, diagnosis->scope, progress);
+  for (guint i = 0; job && job != given && i < job->summaries->len; i++)
+    take_steps(diagnosis, job->summaries->pdata[i]);
   gboolean is_job = wpl_report_n_parts(report) > 1;
   for (guint i = 0; job && i < ranks->len; i++)
     is_job |= job->logs[i]->number >= 0 || job->logs[i]->collectives->len > 0;

@@ -1,7 +1,9 @@
 #include "diagnosis/evidence.h"
 
 #include "base/i18n.h"
+#include "base/parallel.h"
 #include "diagnosis/gap-costs.h"
+#include "diagnosis/idle/slices.h"
 #include "diagnosis/recompiles.h"
 #include "diagnosis/replay/sample.h"
 #include "semantics/captured.h"
@@ -107,6 +109,7 @@ typedef struct {
   WplTrackId last_launcher;
   gboolean (*tick)(uint64_t, void *);
   void *user_data;
+  gboolean is_counted; /* `tick` has heard of all the work already */
 } Gathering;
 
 static void on_part(const WplGap *gap, const WplIdlePart *part, void *user_data)
@@ -192,8 +195,118 @@ static void on_work(const WplWork *work, const WplContext *ranges, void *user_da
 static gboolean on_tick(uint64_t n_seen, void *user_data)
 {
   Gathering *gathering = user_data;
-  return gathering->tick(n_seen, gathering->user_data);
+  return gathering->tick(gathering->is_counted ? 0 : n_seen, gathering->user_data);
 }
+
+static gboolean walk_span(Gathering *gathering, WplSpan span, WplLinks *links)
+{
+  const WplEvidence *evidence = gathering->evidence;
+  return wpl_walk_gpu(evidence->lexicon, evidence->gpu, span,
+                      &(WplVisitor){on_part, on_work, on_tick, gathering, links, evidence->rank});
+}
+
+/* Slices of time */
+
+/* All that a slice needs to know of earlier ones is the lead that the host has lost. It takes that
+ * from its lead-in, and is walked again if that was wrong. */
+typedef struct {
+  Gathering gathering;
+  int64_t assumed_lead;
+  gboolean is_whole;
+} Slice;
+
+typedef struct {
+  const Gathering *whole;
+  const GArray *times; /* of WplTimeSlice */
+  Slice *slices;
+} Slicing;
+
+static WplEvidence *new_alike(const WplEvidence *whole)
+{
+  WplEvidence *part = wpl_evidence_new_for_rank(whole->lexicon, whole->gpu, whole->rank);
+  part->judged = whole->judged;
+  part->judged_launch = whole->judged_launch;
+  return part;
+}
+
+static int64_t guess_lead(const WplEvidence *whole, WplTimeSlice time)
+{
+  if (time.lead_in >= time.span.start)
+    return 0;
+  g_autoptr(WplEvidence) scratch = new_alike(whole);
+  Gathering gathering = {scratch, {scratch}};
+  wpl_walk_gpu(whole->lexicon, whole->gpu, (WplSpan){time.lead_in, time.span.start},
+               &(WplVisitor){on_part, .user_data = &gathering, .rank = whole->rank});
+  return gathering.gaps.lead_lost;
+}
+
+static void gather_slice(size_t number, unsigned worker, void *user_data)
+{
+  const Slicing *slicing = user_data;
+  const Gathering *whole = slicing->whole;
+  WplTimeSlice time = g_array_index(slicing->times, WplTimeSlice, number);
+  Slice *slice = &slicing->slices[number];
+  WplEvidence *part = new_alike(whole->evidence);
+  part->lines = whole->evidence->lines ? wpl_line_costs_new(part->lexicon->report) : NULL;
+  slice->assumed_lead = guess_lead(whole->evidence, time);
+  g_autoptr(WplCapturedNames) captured = wpl_captured_names_new(part->lexicon);
+  slice->gathering = (Gathering){part, {part, .lead_lost = slice->assumed_lead}, captured,
+                                 .tick = whole->tick, .user_data = whole->user_data};
+  slice->is_whole = walk_span(&slice->gathering, time.span, NULL);
+  if (part->lines)
+    wpl_line_costs_finish(part->lines);
+}
+
+static void add_slice(Gathering *gathering, const Gathering *slice)
+{
+  WplEvidence *whole = gathering->evidence;
+  const WplEvidence *part = slice->evidence;
+  wpl_ledger_merge(whole->judged_idle, part->judged_idle, WPL_BY_ALL);
+  wpl_ledger_merge(whole->other_idle, part->other_idle, WPL_BY_ALL);
+  wpl_ledger_merge(whole->families, part->families, WPL_BY_ALL);
+  wpl_ledger_merge(whole->ranges, part->ranges, WPL_BY_ALL);
+  if (whole->lines)
+    wpl_line_costs_merge(whole->lines, part->lines);
+  GHashTableIter iter;
+  g_hash_table_iter_init(&iter, part->launchers);
+  for (void *thread; g_hash_table_iter_next(&iter, &thread, NULL);)
+    g_hash_table_add(whole->launchers, thread);
+  whole->n_kernels += part->n_kernels;
+  whole->work_ns = wpl_add_saturating(whole->work_ns, part->work_ns);
+  whole->held += part->held;
+  whole->launching_graphs += part->launching_graphs;
+  whole->tracing_graphs += part->tracing_graphs;
+  whole->between_launches += part->between_launches;
+  whole->between_queued += part->between_queued;
+  if (!gathering->judging)
+    whole->judged_launch = part->judged_launch;
+  gathering->judging |= slice->judging;
+  gathering->gaps.lead_lost = slice->gaps.lead_lost;
+}
+
+static gboolean walk_slices(Gathering *gathering, WplSpan span, WplLinks *links)
+{
+  const WplEvidence *evidence = gathering->evidence;
+  g_autoptr(GArray) times = wpl_slice_gpu_time(evidence->lexicon->report, evidence->rank,
+                                               evidence->gpu, span, evidence->n_slices);
+  if (times->len == 1)
+    return walk_span(gathering, span, links);
+  g_autofree Slice *slices = g_new(Slice, times->len);
+  wpl_parallel_run(times->len, gather_slice, &(Slicing){gathering, times, slices});
+  gathering->is_counted = TRUE;
+  gboolean is_whole = TRUE;
+  for (guint i = 0; i < times->len; i++) {
+    is_whole &= slices[i].is_whole;
+    if (slices[i].assumed_lead == gathering->gaps.lead_lost)
+      add_slice(gathering, &slices[i].gathering);
+    else if (is_whole)
+      is_whole = walk_span(gathering, g_array_index(times, WplTimeSlice, i).span, links);
+    wpl_evidence_free(slices[i].gathering.evidence);
+  }
+  return is_whole;
+}
+
+/* All of the time */
 
 static WplTrackId process_at(const WplEvidence *evidence, guint index)
 {
@@ -259,8 +372,7 @@ static gboolean gather_gpu(Gathering *gathering, WplLinks *links, const WplProgr
         MIN(evidence->run_start,
             wpl_report_lane(lexicon->report, g_array_index(lanes, WplLaneId, i))->span.start);
 
-  return wpl_walk_gpu(lexicon, evidence->gpu, (WplSpan){evidence->time.active.start, scope.end},
-                      &(WplVisitor){on_part, on_work, on_tick, gathering, links, evidence->rank});
+  return walk_slices(gathering, (WplSpan){evidence->time.active.start, scope.end}, links);
 }
 
 typedef struct {
@@ -293,7 +405,8 @@ gboolean wpl_evidence_gather(WplEvidence *evidence, WplLinks *links, const WplPr
   g_autoptr(WplCapturedNames) captured = wpl_captured_names_new(evidence->lexicon);
   Gathering gathering = {
       evidence, {evidence}, .captured = captured, .tick = tick, .user_data = user_data};
-  evidence->steps =
+  if (!evidence->steps)
+    evidence->steps =
       wpl_steps_find(evidence->lexicon, evidence->gpu, process_at(evidence, 0), progress);
   if (is_narrowed(evidence)) {
     wpl_steps_narrow(evidence->steps, evidence->scope);

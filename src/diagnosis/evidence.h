@@ -12,7 +12,7 @@ typedef struct {
   GArray *processes;   /* of WplTrackId: those that use it, the busiest first */
   WplSpan scope;       /* what was asked about; WPL_SPAN_ALL at first */
   WplGpuTime time;
-  WplSteps *steps; /* of the busiest process; NULL until gathered */
+  WplSteps *steps; /* of the busiest process; found when gathering, unless set */
   /* The steady steps; or with none, from the end of the warm-up to that of the last work. */
   WplSpan judged;
   gboolean is_widened;   /* beyond that, to compilations that keep recurring */
@@ -40,6 +40,9 @@ typedef struct {
   /* Idle time by the user's line. Whoever wants that sets it before the gathering, and
    * the evidence frees it. */
   WplLineCosts *lines;
+  /* Into how many slices of time the gathering may cut the work, to walk them side by side. That
+   * changes no result, but nobody may listen to `lines`, and `tick` is called on any thread. */
+  size_t n_slices;
 } WplEvidence;
 
 /* Empty but for `processes` and `judged`. With gpu 0 it is about all processes. */

@@ -25,6 +25,7 @@ diagnosis_sources = files(
   'idle/activity.c',
   'idle/idle.c',
   'idle/overhead.c',
+  'idle/slices.c',
   'idle/tracks.c',
   'idle/walk.c',
   'job/cause.c',

@@ -10,6 +10,7 @@ test(
     'test-meaning.c',
     'test-replay-graph.c',
     'test-rules.c',
+    'test-slices.c',
     'test-what-if.c',
     dependencies: diagnosis_dep,
     include_directories: tests_include,

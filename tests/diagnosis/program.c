@@ -93,6 +93,7 @@ int main(int argc, char **argv)
   add_meaning_tests();
   add_replay_graph_tests();
   add_rule_tests();
+  add_slice_tests();
   add_what_if_tests();
   int status = g_test_run();
   remove_fixtures();

@@ -40,4 +40,5 @@ void add_idle_tests(void);
 void add_meaning_tests(void);
 void add_replay_graph_tests(void);
 void add_rule_tests(void);
+void add_slice_tests(void);
 void add_what_if_tests(void);

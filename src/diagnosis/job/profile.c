@@ -15,6 +15,7 @@
 #define MAX_TEXTS 24
 #define MAX_FOLLOWED_THREADS 32
 #define EVENTS_BETWEEN_CHECKS 65536
+#define N_RECENT 1024
 
 typedef struct {
   const WplName *name, *range;
@@ -35,6 +36,7 @@ typedef struct {
   GHashTable *known;      /* the set of entries */
   GPtrArray *entries;
   gboolean explains_gaps;
+  Entry *recent[N_RECENT]; /* by hash; most work is found here, without a call */
 } Profiling;
 
 static guint hash_entry(const void *data)
@@ -55,8 +57,12 @@ static void add(Profiling *profiling, Entry more)
 {
   if (more.ns <= 0)
     return;
-  Entry *entry = g_hash_table_lookup(profiling->known, &more);
+  Entry **recent = &profiling->recent[hash_entry(&more) % N_RECENT];
+  Entry *entry = *recent && entries_are_equal(*recent, &more)
+                     ? *recent
+                     : g_hash_table_lookup(profiling->known, &more);
   if (entry) {
+    *recent = entry;
     entry->ns = wpl_add_saturating(entry->ns, more.ns);
     entry->count += more.count;
     return;

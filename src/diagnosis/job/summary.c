@@ -47,6 +47,7 @@ void wpl_rank_summary_free(WplRankSummary *summary)
   g_array_unref(summary->exposures);
   g_array_unref(summary->doings);
   g_array_unref(summary->step_ends);
+  g_clear_pointer(&summary->steps, wpl_steps_free);
   g_free(summary);
 }
 
@@ -130,7 +131,7 @@ static void choose_judged(const Summarizing *job, const WplSteps *steps, WplComm
 
 static void read_steps(const Summarizing *job, WplTrackId process, WplRankSummary *summary)
 {
-  g_autoptr(WplSteps) steps = wpl_steps_of_run(job->lexicon, process, &job->progress);
+  const WplSteps *steps = summary->steps = wpl_steps_of_run(job->lexicon, process, &job->progress);
   choose_judged(job, steps, summary->log);
   if (!steps->main)
     return;

@@ -3,6 +3,7 @@
  * number of collectives, at 48 bytes each. */
 #pragma once
 
+#include "semantics/steps/steps.h"
 #include "semantics/code-lines.h"
 #include "semantics/job/comm-log.h"
 #include "semantics/job/ranks.h"
@@ -63,6 +64,8 @@ typedef struct {
   GArray *exposures; /* of WplExposure, by call */
   GArray *doings;    /* of WplDoing: the largest, in the judged time */
   GArray *step_ends; /* of int64_t, from step 1 */
+  /* Nullable, and not among its bytes. Only who owns the lexicon that made it may take them. */
+  WplSteps *steps;
 } WplRankSummary;
 
 WplRankSummary *wpl_rank_summary_new(WplCommLog *log); /* takes it */

@@ -44,7 +44,7 @@ void wpl_line_costs_free(WplLineCosts *costs)
   g_free(costs);
 }
 
-static void add(WplLineCosts *costs, WplLedgerKey key, WplLineShare share)
+static void add(WplLineCosts *costs, WplLedgerKey key, Tally more)
 {
   WplCost *number = wpl_ledger_at(costs->numbers, key);
   if (!number->count) {
@@ -52,13 +52,27 @@ static void add(WplLineCosts *costs, WplLedgerKey key, WplLineShare share)
     number->count = costs->groups->len;
   }
   GHashTable *group = costs->groups->pdata[number->count - 1];
-  Tally *tally = g_hash_table_lookup(group, share.line);
+  Tally *tally = g_hash_table_lookup(group, more.line);
   if (!tally)
-    g_hash_table_insert(group, (void *)share.line,
-                        tally = g_memdup2(&(Tally){share.line}, sizeof(Tally)));
-  tally->ns = wpl_add_saturating(tally->ns, share.ns);
-  tally->sampled_ns = wpl_add_saturating(tally->sampled_ns, share.is_sample ? share.ns : 0);
-  tally->n_samples += share.is_sample;
+    g_hash_table_insert(group, (void *)more.line,
+                        tally = g_memdup2(&(Tally){more.line}, sizeof(Tally)));
+  tally->ns = wpl_add_saturating(tally->ns, more.ns);
+  tally->sampled_ns = wpl_add_saturating(tally->sampled_ns, more.sampled_ns);
+  tally->n_samples += more.n_samples;
+}
+
+void wpl_line_costs_merge(WplLineCosts *costs, const WplLineCosts *other)
+{
+  for (size_t i = 0; i < other->numbers->n_entries; i++) {
+    const WplEntry *number = other->numbers->entries[i];
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, other->groups->pdata[number->cost.count - 1]);
+    for (const Tally *tally; g_hash_table_iter_next(&iter, NULL, (void **)&tally);) {
+      Tally more = *tally;
+      more.line = wpl_code_line_adopt(costs->lines, tally->line);
+      add(costs, number->key, more);
+    }
+  }
 }
 
 void wpl_line_costs_listen(WplLineCosts *costs, WplCausedFunc listener, void *user_data)
@@ -80,9 +94,11 @@ void wpl_line_costs_take_part(WplLineCosts *costs, WplTrackId thread, const WplG
   close_part(costs);
   costs->shares = wpl_shares_of_part(costs->finder, thread, gap, part);
   costs->part = (WplIdlePart){part->span, .culprit = part->culprit};
-  for (guint i = 0; i < costs->shares->len; i++)
+  for (guint i = 0; i < costs->shares->len; i++) {
+    const WplLineShare *share = &g_array_index(costs->shares, WplLineShare, i);
     add(costs, (WplLedgerKey){part->name, part->range, part->cause},
-        g_array_index(costs->shares, WplLineShare, i));
+        (Tally){share->line, share->ns, share->is_sample ? share->ns : 0, share->is_sample != 0});
+  }
 }
 
 void wpl_line_costs_note_wait(WplLineCosts *costs)

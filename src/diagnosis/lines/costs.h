@@ -31,6 +31,9 @@ void wpl_line_costs_blame_wait(WplLineCosts *costs);
 /* After the last part. It lets go of the events that it holds. */
 void wpl_line_costs_finish(WplLineCosts *costs);
 
+/* Adds all that `other` has added up. */
+void wpl_line_costs_merge(WplLineCosts *costs, const WplLineCosts *other);
+
 /* Of the idle time with the key's cause, name and range: the costliest line, if it holds a real
  * share of `whole`. `costs` is nullable. */
 WplLineCost wpl_line_costs_of_cause(const WplLineCosts *costs, WplLedgerKey key, int64_t whole);

@@ -81,9 +81,19 @@ void wpl_column_put(WplBlobBuffer *out, uint64_t *values, size_t n_values, WplCo
 VECTORIZED static void join_planes(const uint8_t *restrict planes, unsigned width,
                                    uint64_t *restrict values, size_t n_values)
 {
-  for (size_t i = 0; i < n_values; i++)
-    values[i] = planes[i];
-  for (unsigned plane = 1; plane < width; plane++)
+  /* Most columns are this narrow, and are written only once. */
+  unsigned n_joined = MIN(width, 3);
+  const uint8_t *second = planes + n_values;
+  if (n_joined == 1)
+    for (size_t i = 0; i < n_values; i++)
+      values[i] = planes[i];
+  else if (n_joined == 2)
+    for (size_t i = 0; i < n_values; i++)
+      values[i] = planes[i] | (uint32_t)second[i] << 8;
+  else
+    for (size_t i = 0; i < n_values; i++)
+      values[i] = planes[i] | (uint32_t)second[i] << 8 | (uint32_t)second[n_values + i] << 16;
+  for (unsigned plane = n_joined; plane < width; plane++)
     for (size_t i = 0; i < n_values; i++)
       values[i] |= (uint64_t)planes[plane * n_values + i] << (8 * plane);
 }

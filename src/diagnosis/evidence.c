@@ -250,8 +250,11 @@ static void gather_slice(size_t number, unsigned worker, void *user_data)
   part->lines = whole->evidence->lines ? wpl_line_costs_new(part->lexicon->report) : NULL;
   slice->assumed_lead = guess_lead(whole->evidence, time);
   g_autoptr(WplCapturedNames) captured = wpl_captured_names_new(part->lexicon);
-  slice->gathering = (Gathering){part, {part, .lead_lost = slice->assumed_lead}, captured,
-                                 .tick = whole->tick, .user_data = whole->user_data};
+  slice->gathering = (Gathering){part,
+                                 {part, .lead_lost = slice->assumed_lead},
+                                 captured,
+                                 .tick = whole->tick,
+                                 .user_data = whole->user_data};
   slice->is_whole = walk_span(&slice->gathering, time.span, NULL);
   if (part->lines)
     wpl_line_costs_finish(part->lines);
@@ -407,7 +410,7 @@ gboolean wpl_evidence_gather(WplEvidence *evidence, WplLinks *links, const WplPr
       evidence, {evidence}, .captured = captured, .tick = tick, .user_data = user_data};
   if (!evidence->steps)
     evidence->steps =
-      wpl_steps_find(evidence->lexicon, evidence->gpu, process_at(evidence, 0), progress);
+        wpl_steps_find(evidence->lexicon, evidence->gpu, process_at(evidence, 0), progress);
   if (is_narrowed(evidence)) {
     wpl_steps_narrow(evidence->steps, evidence->scope);
     evidence->judged = evidence->scope;

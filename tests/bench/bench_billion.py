@@ -105,7 +105,9 @@ def time_window(report, millions):
         options = {"size": SIZE, "env": {"XDG_CACHE_HOME": cache}}
         began = time.monotonic()
         with ImpatientWindow(screen, report, **options) as window:
-            window.show_wait("window: first findings", began, lambda: "GPU" in window.headline(), "2 s")
+            window.show_wait(
+                "window: first findings", began, lambda: "GPU" in window.headline(), "2 s"
+            )
             assert millions < PROVISIONAL_MILLIONS or not window.has_final_findings()
             window.show_wait("window: final findings", began, window.has_final_findings)
             window.show_wait("window: idle rows", began, window.has_idle_rows)

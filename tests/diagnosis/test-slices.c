@@ -16,9 +16,10 @@ static WplReport *write_program(uint64_t seed)
                           wpl_writer_stream(program.writer, program.gpu, program.process, 1, 20)};
   WplStackId stacks[3];
   for (uint32_t i = 0; i < G_N_ELEMENTS(stacks); i++)
-    stacks[i] = wpl_writer_frame(
-        program.writer,
-        &(WplFrame){.function = "train", .module = "train.py", .line = 10 + i, .kind = WPL_FRAME_PYTHON});
+    stacks[i] = wpl_writer_frame(program.writer, &(WplFrame){.function = "train",
+                                                             .module = "train.py",
+                                                             .line = 10 + i,
+                                                             .kind = WPL_FRAME_PYTHON});
   for (int step = 0; step < N_STEPS; step++) {
     int64_t start = program.now;
     int64_t length = random_magnitude(&random, 19) + 1;

@@ -3,11 +3,11 @@
  * number of collectives, at 48 bytes each. */
 #pragma once
 
-#include "semantics/steps/steps.h"
 #include "semantics/code-lines.h"
 #include "semantics/job/comm-log.h"
 #include "semantics/job/ranks.h"
 #include "semantics/names.h"
+#include "semantics/steps/steps.h"
 
 typedef enum {
   WPL_DOING_GPU_WORK, /* other than communication */

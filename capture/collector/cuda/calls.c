@@ -277,6 +277,8 @@ static void follow_graph(Traits traits, const CUpti_CallbackData *data)
   bool is_entering = data->callbackSite == CUPTI_API_ENTER;
   bool has_succeeded =
       !is_entering && (!data->functionReturnValue || !*(const int *)data->functionReturnValue);
+  if (is_entering && traits & INSTANTIATES_GRAPH)
+    wpl_cuda_replays_expect_graph();
   if (has_succeeded && traits & INSTANTIATES_GRAPH)
     wpl_cuda_replays_note_graph(data);
   if (traits & COPIES_GRAPH)

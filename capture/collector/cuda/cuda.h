@@ -100,7 +100,8 @@ void wpl_cuda_graphs_visit(CUpti_CallbackId id, const CUpti_GraphData *graph);
 void wpl_cuda_replays_set_level(WplLevel wanted);
 /* For each entry into and exit from a call that launches a graph. */
 void wpl_cuda_replays_visit(const CUpti_CallbackData *data);
-/* For a call that has instantiated a graph. */
+/* For a call that instantiates a graph: as it begins, and once it has succeeded. */
+void wpl_cuda_replays_expect_graph(void);
 void wpl_cuda_replays_note_graph(const CUpti_CallbackData *data);
 /* Writes the profiler's part of the launch that the thread has just made. */
 void wpl_cuda_replays_write_overhead(int64_t start, int64_t end);

@@ -34,7 +34,7 @@ static Graph graphs[1 << GRAPH_BITS];
 static WplLevel level;
 static uint32_t current_round; /* each change of level begins one */
 static unsigned n_launching;
-static bool is_whole, has_told_of_sampling;
+static bool is_whole, has_told_of_sampling, has_graphs;
 
 static WPL_THREAD_LOCAL struct {
   unsigned depth; /* the runtime's call has the driver's within it */
@@ -75,8 +75,11 @@ static Graph *find_graph(CUgraphExec handle)
 static bool wants_whole(const Graph *graph)
 {
   const WplCollectorSettings *settings = &wpl_arena->settings;
-  if (level != WPL_LEVEL_FULL || settings->whole_graphs)
-    return level != WPL_LEVEL_OFF;
+  /* A watched program without graphs is spared whatever CUPTI does to be ready for them. */
+  if (level != WPL_LEVEL_FULL)
+    return level == WPL_LEVEL_LIGHT && has_graphs;
+  if (settings->whole_graphs)
+    return true;
   return settings->graph_sample_interval > 0 &&
          (!graph || (graph->n_traced >= N_FIRST_REPLAYS && !(graph->is_sample && graph->was_cut) &&
                      graph->n_untraced + 1 < settings->graph_sample_interval));
@@ -145,6 +148,7 @@ static void begin_launch(const CUpti_CallbackData *data)
   if (graph->round != current_round)
     graph->n_traced = graph->n_untraced = 0;
   graph->round = current_round;
+  has_graphs = true;
   if (n_launching++ == 0)
     set_whole(wants_whole(graph));
   if (is_whole)
@@ -174,6 +178,18 @@ void wpl_cuda_replays_visit(const CUpti_CallbackData *data)
     begin_launch(data);
   else if (data->callbackSite != CUPTI_API_ENTER && launch.depth > 0 && --launch.depth == 0)
     end_launch();
+}
+
+/* CUPTI can crash on a graph that was instantiated before it traced anything. */
+void wpl_cuda_replays_expect_graph(void)
+{
+  if (!take_lock())
+    return;
+  if (!has_graphs) {
+    has_graphs = true;
+    set_whole(wants_whole(NULL));
+  }
+  atomic_flag_clear(&lock);
 }
 
 void wpl_cuda_replays_note_graph(const CUpti_CallbackData *data)

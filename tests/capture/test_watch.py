@@ -59,9 +59,15 @@ def test_a_stall_is_saved_once_with_its_line(tmp_path, loop, marker):
     assert whole.count("name = 'Graph 2'") == 1000 * (marker == "graph")
 
 
+def test_a_collective_is_no_step(tmp_path, loop):
+    watch(tmp_path, "--watch-baseline=0", *loop("ncclAllReduce", 100))
+    assert "“layer”" in warpline("analyze", tmp_path / "run.warpline").stdout
+
+
 @pytest.mark.parametrize("options", [[], ["--mode=watch"]])
 def test_only_a_full_trace_misses_the_work_of_a_launch(tmp_path, loop, options):
-    words = "-e", "NAMED_CALLS=cudaGraphLaunch", *loop("graph", 20, "lose_work@10")
+    # Work that is launched in a trace's last millisecond may simply have outlasted it.
+    words = "-e", "NAMED_CALLS=cudaGraphLaunch", *loop("graph", 20, "lose_work@10", "sleep@15")
     report = record(tmp_path, *options, *words)
     assert ("launches_without_work" in report.diagnostics()) == (not options)
 

@@ -2,6 +2,7 @@
 
 #include "agent/memory.h"
 #include "wire/arena.h"
+#include "wire/nccl.h"
 
 #include <fnmatch.h>
 #include <sys/param.h>
@@ -226,6 +227,9 @@ bool wpl_loop_take(WplLoop *loop, uint32_t pid, uint32_t tid, const WplRecord *e
   bool is_optimizer = range->kind == WPL_WIRE_KIND_OPERATOR &&
                       strncmp(name, OPTIMIZER_STEP, strlen(OPTIMIZER_STEP)) == 0;
   if (!is_optimizer && (range->kind != WPL_WIRE_KIND_NVTX || range->style == WPL_STYLE_INSTANT))
+    return false;
+  /* A step can have any number of collectives. */
+  if (strcmp(wpl_record_text(event, 1), WPL_NCCL_DOMAIN) == 0)
     return false;
   /* The first optimizer step is only the end of a step. */
   return mark(loop, find_marker(loop, is_optimizer ? OPTIMIZER : OTHER_RANGE, pid, name), tid,

@@ -84,7 +84,7 @@ def step(index, deed):
     if marker == "graph":
         work(deed)
     else:
-        with nvtx.annotate(f"{marker} {index}"):
+        with nvtx.annotate(f"{marker} {index}", domain="NCCL" if "nccl" in marker else None):
             work(deed)
 
 

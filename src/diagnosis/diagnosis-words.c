@@ -160,6 +160,14 @@ static void append_idlest_cause(GString *text, const WplDiagnosis *diagnosis)
     g_string_append_printf(text, _(nameless[cause->key.tag]), WPL_DURATION(cause->cost.ns));
 }
 
+static gboolean ends_in_start_up(const WplDiagnosis *diagnosis)
+{
+  gboolean all = TRUE;
+  for (size_t i = 0; i < diagnosis->n_cases; i++)
+    all &= diagnosis->cases[i].evidence->ends_in_start_up;
+  return all;
+}
+
 static char *write_headline(const WplDiagnosis *diagnosis)
 {
   GString *text = g_string_new(NULL);
@@ -168,6 +176,8 @@ static char *write_headline(const WplDiagnosis *diagnosis)
   const WplFinding *first = first_finding(diagnosis);
   if (diagnosis->idlest)
     append_idlest_cause(text, diagnosis);
+  else if (!first && ends_in_start_up(diagnosis))
+    g_string_append(text, _("Ended before any step repeated"));
   else if (!first)
     g_string_append(text, _("No findings"));
   else if (first->place)
@@ -260,6 +270,9 @@ static void note_start_up(const WplDiagnosis *diagnosis, GString *note)
   WplSpan after = {judged.end, slowest->time.active.end};
   if ((double)(after.end - after.start) > NOTABLE_SHARE * (double)(judged.end - judged.start))
     say_phase(diagnosis, note, slowest, after, _("After the last step, GPU work goes on for %s."));
+  if (slowest->ends_in_start_up)
+    wpl_say(note, _("The program then ended while it still ran kernels for the first time, so the host's time is not judged. Record until its loop has run a few times."));
+  else
   wpl_say(note, steps->main && !slowest->is_widened ? _("Findings are about the steady steps.")
                                                     : _("Findings are about the time after that."));
 }
@@ -296,6 +309,13 @@ static void note_uncharged_time(const WplDiagnosis *diagnosis, GString *note)
   for (size_t sort = 0; sort < N_UNCHARGED; sort++)
     if (most[sort] > 0)
       wpl_say(note, _(sentences[sort]), WPL_DURATION(most[sort]));
+}
+
+static void note_from_rules(const WplDiagnosis *diagnosis, GString *note)
+{
+  for (size_t i = 0; i < diagnosis->n_cases && note->len == 0; i++)
+    if (diagnosis->cases[i].note && diagnosis->cases[i].evidence->gpu == diagnosis->steps->gpu)
+      g_string_append(note, diagnosis->cases[i].note);
 }
 
 static void note_profiler_cost(const WplDiagnosis *diagnosis, GString *note)
@@ -396,7 +416,7 @@ void wpl_diagnosis_describe(WplDiagnosis *diagnosis)
 {
   static void (*const writers[])(const WplDiagnosis *, GString *) = {
       note_open_wait,      note_standstill,   note_straggler,     note_doubt_about_ranks,
-      note_uncharged_time, note_silent_rules, note_profiler_cost, note_start_up,
+      note_from_rules, note_uncharged_time, note_silent_rules, note_profiler_cost, note_start_up,
       note_missing_data,   note_watch,        note_sampled_graphs};
   diagnosis->headline = write_headline(diagnosis);
   g_autoptr(GString) note = g_string_new(NULL);

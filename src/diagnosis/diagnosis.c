@@ -84,9 +84,11 @@ static void examine_case(size_t number, unsigned worker, void *user_data)
       !wpl_evidence_gather(item->evidence, links_for(&job->workers[worker], item->evidence),
                            job->progress, tick, job))
     return;
+  g_autoptr(GString) note = g_string_new(NULL);
   if (!item->is_follower && !job->diagnosis->moment)
     item->profiler_ns =
-        wpl_inquire(item->evidence, job->n_inquiries, job->progress, item->findings);
+        wpl_inquire(item->evidence, job->n_inquiries, job->progress, item->findings, note);
+  item->note = note->len ? g_strdup(note->str) : NULL;
   drop_symptoms_of_hang(job->diagnosis->hang, item->findings);
 }
 
@@ -210,7 +212,7 @@ static void find_idlest(WplDiagnosis *diagnosis)
     int64_t profiler = wpl_case_profiler_time(diagnosis, &diagnosis->cases[i]);
     double share = (double)(wpl_ledger_total(evidence->judged_idle).ns - profiler) /
                    (double)MAX(1, evidence->judged.end - evidence->judged.start - profiler);
-    if (share > most) {
+    if (share > most && !evidence->ends_in_start_up) {
       most = share;
       diagnosis->idlest = &diagnosis->cases[i];
     }
@@ -482,6 +484,7 @@ static void clear_diagnosis(void *data)
     g_array_unref(diagnosis->cases[i].findings);
     wpl_evidence_free(diagnosis->cases[i].evidence);
     g_free(diagnosis->cases[i].title);
+    g_free(diagnosis->cases[i].note);
   }
   g_free(diagnosis->cases);
   g_clear_pointer(&diagnosis->recalled, wpl_recalled_free);

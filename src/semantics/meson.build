@@ -33,6 +33,7 @@ semantics_sources = files(
   'job/waits.c',
   'operators/calls.c',
   'operators/demand.c',
+  'operators/gradients.c',
   'operators/inputs.c',
   'operators/kernel-traits.c',
   'operators/operation.c',
@@ -45,6 +46,7 @@ semantics_sources = files(
   'steps/owners.c',
   'steps/phases.c',
   'steps/sequence.c',
+  'steps/sites.c',
   'steps/steps.c',
   'steps/warm-up.c',
 )

@@ -24,6 +24,8 @@
 
 /* Each followed thread holds a block of each of its lanes. */
 #define MAX_FOLLOWED_THREADS 32
+/* The horizon doubles at most so often. */
+#define MAX_WIDENINGS 8
 
 typedef struct {
   WplOpenRanges *ranges;
@@ -41,6 +43,7 @@ struct WplOrigins {
   WplReport *report;
   WplCodeLines *lines;
   WplSpan horizon;
+  int n_widenings;
   GHashTable *threads;
   GHashTable *forwards; /* by process and kind: an array of Forward, by sequence number and start */
   GArray *calls;        /* of WplLabelId */
@@ -248,13 +251,27 @@ static const GArray *get_forwards(WplOrigins *origins, WplTrackId process, WplKi
   return forwards;
 }
 
+/* Numbers rise, so a lower one than any in the horizon was given before that. */
+static const GArray *reach_forwards(WplOrigins *origins, WplTrackId process, Numbers backward)
+{
+  int64_t first = wpl_report_span(origins->report).start;
+  for (WplSpan *horizon = &origins->horizon;; origins->n_widenings++) {
+    const GArray *forwards = get_forwards(origins, process, backward.kind);
+    if (backward.sequence < 0 || horizon->start <= first || origins->n_widenings == MAX_WIDENINGS ||
+        (forwards->len > 0 && g_array_index(forwards, Forward, 0).sequence <= backward.sequence))
+      return forwards;
+    horizon->start -= MIN(horizon->start - first, MIN(horizon->end, WPL_MAX_TIME) - horizon->start);
+    g_hash_table_remove_all(origins->forwards);
+  }
+}
+
 /* An operator that makes no node of the graph leaves its number to the next, so the last one with
  * the number made the node. Each thread counts for itself: NULL if several may have. */
 static const Forward *find_forward(WplOrigins *origins, WplTrackId process, Numbers backward,
                                    int64_t before)
 {
   int64_t sequence = backward.sequence, thread = backward.forward_thread;
-  const GArray *forwards = get_forwards(origins, process, backward.kind);
+  const GArray *forwards = reach_forwards(origins, process, backward);
   const Forward *all = (const Forward *)(void *)forwards->data, *found = NULL;
   for (size_t at = WPL_FIRST_WHERE(i, 0, forwards->len, all[i].sequence >= sequence);
        at < forwards->len && all[at].sequence == sequence && all[at].start < before; at++) {

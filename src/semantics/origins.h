@@ -20,8 +20,8 @@ typedef struct {
 /* It belongs to one thread, and is quickest when asked in order of time. */
 typedef struct WplOrigins WplOrigins;
 
-/* Forward operators are looked for within `horizon`, all of which is read at the first need.
- * `lines` must outlive it. */
+/* Forward operators are looked for within `horizon`, all of which is read at the first need. It
+ * grows backwards if it begins after a forward pass did. `lines` must outlive it. */
 WplOrigins *wpl_origins_new(WplReport *report, WplCodeLines *lines, WplSpan horizon);
 void wpl_origins_free(WplOrigins *origins);
 

@@ -56,6 +56,9 @@ def tell(title, names, folder):
             replayed.append(what_if["modelled_ns"] / what_if["measured_ns"] - 1)
             alone.append(score.error_without_profiler(what_if, times))
             cells[2] = signed(alone[-1])
+        if "cause" not in answer and not report.exists():
+            print(ROW.format(name, "not recorded", "healthy", *cells))
+            continue
         if "cause" not in answer:
             alarms.append(score.findings_about_waiting(analysis))
             print(ROW.format(name, ", ".join(alarms[-1]) or "no waiting", "healthy", *cells))
@@ -90,9 +93,9 @@ def main(folder=None):
         record(list(ANSWERS), folder)
     known = [name for name, answer in ANSWERS.items() if answer["command"][0] == "cases.py"]
     tell("Programs that the rules' authors knew", known, Path(folder))
-    tell(
-        "Programs that they did not", [name for name in ANSWERS if name not in known], Path(folder)
-    )
+    third = [name for name, answer in ANSWERS.items() if answer.get("set") == 3]
+    tell("The second set", [name for name in ANSWERS if name not in known + third], Path(folder))
+    tell("The third set", third, Path(folder))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ BUSY_GPU_RULES = {
     "unfused-attention",
     "unfused-chain",
     "unfused-optimizer",
+    "unused-gradients",
     "wide-type",
 }
 

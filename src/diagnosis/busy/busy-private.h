@@ -109,6 +109,7 @@ typedef struct {
   const WplInquiry *inquiry;
   WplCensus *census;
   GArray *changes;
+  GArray *edits; /* of WplEdit: what else the fix does */
   double cost_ns; /* weighted */
   gboolean
       is_of_whole_model; /* its fix is, so the model's call stands for lines that share the time */
@@ -132,6 +133,8 @@ void wpl_case_blame(WplBusyCase *draft, WplPiece *piece, double ns);
 void wpl_case_change(WplBusyCase *draft, WplPiece *piece, double ns);
 /* The fix adds so many launches for the piece that was blamed or changed last. */
 void wpl_case_add_launches(WplBusyCase *draft, double count);
+/* All that the process's threads do or wait for within `span` goes with the fix. */
+void wpl_case_drop_host_time(WplBusyCase *draft, const WplSampled *sampled, WplSpan span);
 /* Forgets all pieces. */
 void wpl_case_reset(WplBusyCase *draft);
 
@@ -155,6 +158,7 @@ WplBusyCaseFunc wpl_busy_misaligned, wpl_busy_layout;                           
 WplBusyCaseFunc wpl_busy_attention;                                             /* attention.c */
 WplBusyCaseFunc wpl_busy_chains;                                                /* chains.c */
 WplBusyCaseFunc wpl_busy_parameter_loop, wpl_busy_unfused_optimizer;            /* loops.c */
+WplBusyCaseFunc wpl_busy_unused_gradients; /* gradients.c */
 WplBusyCaseFunc wpl_busy_copies;                                                /* copies.c */
 WplBusyCaseFunc wpl_busy_streams_serialized, wpl_busy_low_occupancy;            /* occupancy.c */
 WplBusyCaseFunc wpl_busy_index_backward, wpl_busy_slow_operator; /* slow-operators.c */
@@ -167,3 +171,6 @@ typedef struct {
 
 /* If the rule's case holds, it becomes a draft, and the pieces that it blames are explained. */
 void wpl_case_try(WplInquiry *inquiry, WplCensus *census, const WplBusyRule *rule);
+
+/* dominant.c. It looks only at the pieces that no rule has explained. */
+void wpl_busy_note_dominant_call(const WplInquiry *inquiry, WplCensus *census);

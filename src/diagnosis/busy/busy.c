@@ -2,6 +2,7 @@
 
 /* In order: the narrower explanation of some work comes first. */
 static const WplBusyRule rules[] = {
+    {"unused-gradients", N_("Gradients that nothing uses"), wpl_busy_unused_gradients},
     {"unfused-attention", N_("Attention that is not fused"), wpl_busy_attention},
     {"misaligned-shapes", N_("Shapes that miss the fast kernels"), wpl_busy_misaligned},
     {"layout-conversions", N_("Layout conversions"), wpl_busy_layout},
@@ -26,4 +27,5 @@ void wpl_rule_busy_gpu(WplInquiry *inquiry)
   g_autoptr(WplCensus) census = wpl_census_new(inquiry);
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
     wpl_case_try(inquiry, census, &rules[i]);
+  wpl_busy_note_dominant_call(inquiry, census);
 }

@@ -35,8 +35,24 @@ void wpl_case_add_launches(WplBusyCase *draft, double count)
   g_array_index(draft->changes, Change, draft->changes->len - 1).n_launches = count;
 }
 
+void wpl_case_drop_host_time(WplBusyCase *draft, const WplSampled *sampled, WplSpan span)
+{
+  WplReport *report = draft->census->report;
+  uint32_t item = (uint32_t)(sampled - draft->census->sample->items);
+  WPL_FOR_CHILDREN_OF_TYPE (thread, report, draft->inquiry->evidence->steps->process,
+                            WPL_TRACK_THREAD) {
+    if (!wpl_report_child(report, thread->id, WPL_TRACK_API))
+      continue;
+    wpl_fix_add(draft->edits,
+                (WplEdit){WPL_EDIT_HOST_TIME, item, .thread = thread->id, .span = span});
+    wpl_fix_add(draft->edits,
+                (WplEdit){WPL_EDIT_NO_RELAYS, item, .thread = thread->id, .span = span});
+  }
+}
+
 void wpl_case_reset(WplBusyCase *draft)
 {
+  g_array_set_size(draft->edits, 0);
   g_array_set_size(draft->changes, 0);
   draft->cost_ns = 0;
 }
@@ -50,6 +66,7 @@ static WplEdit removal_of(const WplCensus *census, const WplPiece *piece)
 
 static void add_edits(const WplBusyCase *draft, GArray *fix)
 {
+  g_array_append_vals(fix, draft->edits->data, draft->edits->len);
   for (guint i = 0; i < draft->changes->len; i++) {
     const Change *change = &g_array_index(draft->changes, Change, i);
     WplEdit edit = removal_of(draft->census, change->piece);
@@ -180,7 +197,8 @@ void wpl_case_try(WplInquiry *inquiry, WplCensus *census, const WplBusyRule *rul
 {
   g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(Change));
   g_autoptr(GString) summary = g_string_new(NULL), cure = g_string_new(NULL);
-  WplBusyCase draft = {inquiry, census, changes, .summary = summary, .cure = cure};
+  g_autoptr(GArray) edits = g_array_new(FALSE, FALSE, sizeof(WplEdit));
+  WplBusyCase draft = {inquiry, census, changes, edits, .summary = summary, .cure = cure};
   if (rule->run(&draft))
     hand_in(inquiry, &draft, rule);
   g_free(draft.module);

@@ -13,6 +13,7 @@
 #define CALLS_PER_LIST_CALL 10
 /* A longer kernel hides its launch. */
 #define LAUNCH_NS 5000
+#define MAX_SCALAR_BYTES 16
 /* A fused Adam makes 7 passes over the parameters. Its costliest single operator makes 4, and all
  * of them together 20. */
 #define FUSED_OVER_COSTLIEST 2.0
@@ -88,11 +89,25 @@ static gboolean measure(GHashTable *sites, Loop *loop)
   return computes && 4 * n_varying >= loop->n_kernels && 4 * varying_ns >= 3 * loop->ns;
 }
 
+/* Under jax.jit the loop is no longer dispatched at all, and its scalars are constants. */
+static void compile(WplBusyCase *draft, const WplSampled *sampled, WplSpan launched)
+{
+  wpl_case_drop_host_time(draft, sampled, launched);
+  WPL_FOR_PIECES (piece, draft->census) {
+    const WplFound *launch = piece->sampled == sampled ? wpl_piece_launch(piece) : NULL;
+    const WplLabel *label = wpl_report_label(draft->census->report, piece->node->found.event.label);
+    if (launch && launch->event.start >= launched.start && launch->event.start < launched.end &&
+        label->kind == WPL_KIND_MEMCPY && piece->node->found.event.amount <= MAX_SCALAR_BYTES)
+      wpl_case_change(draft, piece, WPL_GONE);
+  }
+}
+
 static void batch(WplBusyCase *draft, WplRun run, GHashTable *sites, const Loop *loop)
 {
   double left = MIN(loop->ns, FUSED_OVER_COSTLIEST * loop->costliest_ns), owed = 0;
   double kept = loop->ns > 0 ? left / loop->ns : 0;
   size_t n_seen = 0;
+  WplSpan launched = {INT64_MAX, INT64_MIN};
   for (WplPiece *piece = run.first; piece < run.end; piece++) {
     uint64_t key = wpl_piece_site(piece);
     const Site *site = g_hash_table_lookup(sites, &key);
@@ -104,7 +119,12 @@ static void batch(WplBusyCase *draft, WplRun run, GHashTable *sites, const Loop 
         n_seen++ % CALLS_PER_LIST_CALL == 0 || (owed >= piece->ns && piece->ns > LAUNCH_NS);
     wpl_case_blame(draft, piece, stays ? owed : WPL_GONE);
     owed -= stays ? MIN(owed, piece->ns) : 0;
+    const WplFound *launch = wpl_piece_launch(piece);
+    if (launch)
+      launched = (WplSpan){MIN(launched.start, launch->event.start), launch->event.end};
   }
+  if (draft->census->framework == WPL_FRAMEWORK_JAX && launched.start < launched.end)
+    compile(draft, run.first->sampled, launched);
 }
 
 static void advise_loop(WplBusyCase *draft)

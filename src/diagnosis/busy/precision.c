@@ -5,6 +5,8 @@
 /* The user may have chosen these types, so it takes more to bring them up. */
 #define MIN_NARROWING_GAIN 0.25
 #define MIN_PRODUCT_SHARE 0.2
+/* Of the peaks in float32 and float64. It is at most 2 on GPUs for computing, and else 32 or 64. */
+#define SLOW_FLOAT64_RATIO 4
 
 /* Under autocast, memory-bound work keeps this much of its time: about half of it stays in float32,
  * and there are casts to pay for. */
@@ -229,8 +231,12 @@ gboolean wpl_busy_float64(WplBusyCase *draft)
   /* Nobody gets float64 by accident in C++, but NumPy's default gives it to arrays. */
   if (census->framework < WPL_FRAMEWORK_CUPY)
     return FALSE;
+  /* A solver's kernels wait for each other's pivots, so only slow arithmetic holds them up. */
+  const double *peaks = census->peaks.flops;
+  gboolean is_slow = peaks[WPL_ARITHMETIC_FP32] > SLOW_FLOAT64_RATIO * peaks[WPL_ARITHMETIC_FP64];
   WPL_FOR_PIECES (piece, census) {
-    if (piece->traits.element != WPL_ELEMENT_FLOAT64 || piece->traits.maker == WPL_MAKER_USER)
+    if (piece->traits.element != WPL_ELEMENT_FLOAT64 || piece->traits.maker == WPL_MAKER_USER ||
+        (piece->traits.flags & WPL_KERNEL_SOLVER && !is_slow))
       continue;
     wpl_case_blame(draft, piece,
                    wpl_piece_multiplies(piece) ? retime(census, piece, WPL_ARITHMETIC_FP32, 0.5)

@@ -107,7 +107,7 @@ void wpl_edit_add_launches(WplEdits *edits, uint32_t work, double count)
   if (call != WPL_NO_NODE && wpl_node_meaning(replay, call).behaviour != WPL_DOES_GRAPH_LAUNCH)
     edits->times[call].before +=
         (int64_t)(count *
-                  (double)(MIN(replay->launch_interval, WPL_MAX_DELAY_NS) + WPL_QUEUING_CALL_NS));
+                  (double)(MIN(replay->launch_interval, WPL_MAX_DELAY_NS) + MAX(replay->warm_launch, WPL_QUEUING_CALL_NS)));
 }
 
 void wpl_edit_overlap(WplEdits *edits, uint32_t work)
@@ -182,6 +182,21 @@ void wpl_edit_no_wait(WplEdits *edits, uint32_t call)
   times->edited |= WPL_EDITED_NO_WAIT;
   if (waits == WPL_WAITS_SYNC || waits == WPL_WAITS_COPY)
     times->own = MIN(times->own, waits == WPL_WAITS_COPY ? WPL_QUEUING_CALL_NS : 0);
+}
+
+void wpl_edit_no_relays(WplEdits *edits, WplTrackId thread_id, WplSpan span)
+{
+  const WplReplay *replay = edits->replay;
+  const WplReplayThread *thread = wpl_replay_thread(replay, thread_id);
+  if (!thread)
+    return;
+  for (size_t i = wpl_thread_index_at(replay, thread, span.start); i < thread->nodes->len; i++) {
+    uint32_t id = wpl_id_at(thread->nodes, i);
+    if (wpl_node_event(replay, id)->start >= span.end)
+      break;
+    if (wpl_node(replay, id)->waits == WPL_WAITS_OTHERS)
+      edits->times[id].edited |= WPL_EDITED_NO_WAIT;
+  }
 }
 
 void wpl_edit_graphs(WplEdits *edits, WplSpan span)

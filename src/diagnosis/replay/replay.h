@@ -115,6 +115,9 @@ void wpl_edit_host_time(WplEdits *edits, WplTrackId thread, WplSpan span, double
 /* The call no longer waits for the GPU. A cudaFree keeps the time of its own work. */
 void wpl_edit_no_wait(WplEdits *edits, uint32_t call);
 
+/* The thread's waits within `span` for other threads no longer wait for the GPU through those. */
+void wpl_edit_no_relays(WplEdits *edits, WplTrackId thread, WplSpan span);
+
 /* The launches within `span`, which may be WPL_SPAN_ALL, become graphs: one from each call that
  * waits to the next. Host time that is unusually long for a launch stays. */
 void wpl_edit_graphs(WplEdits *edits, WplSpan span);

@@ -4,6 +4,7 @@
 #include "diagnosis/replay/replay-private.h"
 #include "report/lane-follower.h"
 #include "semantics/edges.h"
+#include "semantics/frameworks.h"
 
 /* A shorter wait, or one for a smaller part of the time since the last, is the cost of fetching a
  * result that is ready. */
@@ -89,12 +90,35 @@ static uint32_t find_relayed_work(const Waiter *waiter, const WplEvent *wait)
              : WPL_NO_NODE;
 }
 
+/* JAX fetches an array on a thread of its own, once the waiter's work has made it. This gives the
+ * last of that work, or WPL_NO_NODE. */
+static uint32_t find_fetched_work(const Waiter *waiter, const WplEvent *wait)
+{
+  const WplReplay *replay = waiter->replay;
+  uint32_t id =
+      WPL_FIRST_WHERE(i, 0, replay->n_work, wpl_node_event(replay, i)->start >= wait->start);
+  for (; id < replay->n_work && wpl_node_event(replay, id)->end <= wait->end; id++) {
+    const WplLabel *label = wpl_report_label(replay->report, wpl_node_event(replay, id)->label);
+    if (label->kind == WPL_KIND_MEMCPY && label->variant == WPL_COPY_DEVICE_TO_HOST &&
+        wpl_node(replay, id)->thread != waiter->thread->id)
+      break;
+  }
+  if (id == replay->n_work || wpl_node_event(replay, id)->end > wait->end ||
+      wpl_framework_of_work(replay->report, wpl_node_event(replay, id)->label, wait->stack) !=
+          WPL_FRAMEWORK_JAX)
+    return WPL_NO_NODE;
+  for (int64_t fetched = wpl_node_event(replay, id)->start; id-- > 0;)
+    if (wpl_node(replay, id)->thread == waiter->thread->id)
+      return wpl_node_event(replay, id)->end <= fetched ? id : WPL_NO_NODE;
+  return WPL_NO_NODE;
+}
+
 static void add_wait_for_work(Waiter *waiter, const WplEvent *event, uint32_t work)
 {
   WplReplay *replay = waiter->replay;
   uint32_t node = add_wait(waiter, event, WPL_WAITS_OTHERS);
   wpl_replay_add_edge(replay, (WplEdge){END_OF(work), END_OF(node), 0, WPL_EDGE_WAIT, TRUE});
-  wpl_recorded(replay, node)->own = event->end - wpl_node_event(replay, work)->end;
+  wpl_recorded(replay, node)->own = event->end - MAX(event->start, wpl_node_event(replay, work)->end);
 }
 
 /* The others may work when they are asked, or ahead and at their own pace. No trace says which. */
@@ -102,6 +126,8 @@ static void add_wait_for_others(Waiter *waiter, const WplEvent *event)
 {
   WplReplay *replay = waiter->replay;
   uint32_t work = find_relayed_work(waiter, event);
+  if (work == WPL_NO_NODE)
+    work = find_fetched_work(waiter, event);
   if (work != WPL_NO_NODE) {
     add_wait_for_work(waiter, event, work);
     return;

@@ -338,6 +338,9 @@ void wpl_rule_alloc_churn(WplInquiry *inquiry)
       !wpl_inquiry_matters(inquiry, sum.time))
     return;
   g_auto(WplHabitSum) frees = wpl_habit_sum(inquiry, WPL_HABIT_ALLOCATING, releases, NULL);
+  /* Memory that is never freed, outside any loop, is what a program starts with. */
+  if (inquiry->n_steps == 0 && frees.stretches->len == 0)
+    return;
   gboolean empties = wpl_habit_errand(&frees) == WPL_ERRAND_EMPTY_CACHE;
   WplDraft *draft = wpl_habit_draft(
       inquiry, &sum, "alloc-churn",

@@ -131,6 +131,7 @@ void wpl_rule_round_trip(WplInquiry *inquiry)
     const WplStretch *stretch = wpl_habit_stretch(&sum, i);
     WplStretch own = *stretch;
     own.sync = returns ? own.sync : WPL_NO_NODE;
+    own.is_delegated &= returns;
     wpl_fix_stop_waiting(draft->likely, &own);
     wpl_fix_stop_waiting(draft->best, stretch);
     wpl_fix_drop_time(draft->likely, stretch);
@@ -220,6 +221,7 @@ static void judge_pageable(WplInquiry *inquiry)
     const WplStretch *copy = wpl_habit_stretch(&sum, i);
     WplStretch own = *copy;
     own.sync = copy->detail == WPL_DETAIL_UPLOAD ? own.sync : WPL_NO_NODE;
+    own.is_delegated &= copy->detail == WPL_DETAIL_UPLOAD;
     wpl_fix_stop_waiting(draft->likely, &own);
     wpl_fix_drop_time(draft->likely, copy);
     if (copy->bytes > 0)

@@ -232,13 +232,29 @@ static void fix_compilations(const WplInquiry *inquiry, WplDraft *draft, const W
   }
 }
 
+static gboolean is_of_line(const WplStretch *stretch, const void *line)
+{
+  return stretch->line == line;
+}
+
+/* Without steps, only one line that keeps compiling shows a loop. A framework loads each of its
+ * kernels at the first use, and one line may use many. */
+static gboolean recurs_without_steps(const WplInquiry *inquiry, const WplHabitSum *sum)
+{
+  if (wpl_habit_errand(sum) == WPL_ERRAND_NONE && inquiry->framework > WPL_FRAMEWORK_PYTHON)
+    return FALSE;
+  g_auto(WplHabitSum) own = wpl_habit_sum(inquiry, WPL_HABIT_COMPILING, is_of_line,
+                                          wpl_line_tally_top(sum->lines, 0));
+  return own.n_interludes >= MIN_COMPILATIONS;
+}
+
 void wpl_rule_recompilation(WplInquiry *inquiry)
 {
   g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, WPL_HABIT_COMPILING, NULL, NULL);
   if (!wpl_inquiry_matters(inquiry, sum.time))
     return;
   sum.n_interludes = count_compilations(inquiry, &sum);
-  if (sum.n_interludes < MIN_COMPILATIONS)
+  if (sum.n_interludes < MIN_COMPILATIONS || (!inquiry->evidence->steps->main && !inquiry->evidence->is_widened && !recurs_without_steps(inquiry, &sum)))
     return;
   WplDraft *draft = wpl_habit_draft(inquiry, &sum, "recompilation",
                                     _("Compiling or tuning that recurs"), WPL_DEPTH_ROOT);

@@ -42,7 +42,7 @@ static int64_t find_profiler_time(WplReport *report, const WplReplaySample *samp
 }
 
 int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplProgress *progress,
-                    GArray *findings)
+                    GArray *findings, GString *note)
 {
   WplReport *report = evidence->lexicon->report;
   g_autoptr(WplReplaySample) sample =
@@ -62,11 +62,12 @@ int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplPr
                         .length = evidence->judged.end - evidence->judged.start,
                         .n_steps = wpl_evidence_count_steps(evidence),
                         .steps_worth = wpl_evidence_steps_worth(evidence),
-                        .drafts = drafts};
+                        .note = note, .drafts = drafts};
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
     if (wpl_progress_is_cancelled(progress))
       return 0;
-    rules[i](&inquiry);
+    if (!evidence->ends_in_start_up || rules[i] == wpl_rule_busy_gpu)
+      rules[i](&inquiry);
   }
   wpl_weigh_drafts(&inquiry, findings);
   g_array_sort(findings, wpl_findings_compare);

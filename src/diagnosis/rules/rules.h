@@ -26,6 +26,7 @@ typedef struct {
   int64_t length;                /* of the time that is judged, as recorded */
   uint64_t n_steps;              /* in that time; 0 with none */
   double steps_worth;            /* to divide a time by; see wpl_steps_within() */
+  GString *note; /* sentences that are no finding */
   GPtrArray *drafts;             /* so far; the inquiry owns them */
 } WplInquiry;
 
@@ -37,6 +38,7 @@ typedef enum {
   WPL_EDIT_REMOVE,
   WPL_EDIT_OVERLAP,
   WPL_EDIT_NO_WAIT,
+  WPL_EDIT_NO_RELAYS, /* of `thread` in `span` */
   WPL_EDIT_HOST_TIME, /* `thread` keeps `fraction` of its time in `span` */
   WPL_EDIT_LAUNCHES,  /* `fraction` more of them come before `node` */
   WPL_EDIT_GRAPHS,    /* in `span` */

@@ -16,6 +16,9 @@
  * whose clock depends on its load, by the second. Both apply as far as the fix changes the run. */
 #define HOST_LEEWAY 0.75
 #define GPU_LEEWAY 0.1
+/* A host that keeps its GPU this busy has had no need to hurry, so the run says little about its
+ * speed, and all of its leeway applies. */
+#define HIDDEN_HOST_SHARE 0.9
 
 typedef struct {
   WplDraft *draft;
@@ -46,6 +49,9 @@ static void apply(WplEdits *edits, const WplEdit *edit)
     break;
   case WPL_EDIT_NO_WAIT:
     wpl_edit_no_wait(edits, edit->node);
+    break;
+  case WPL_EDIT_NO_RELAYS:
+    wpl_edit_no_relays(edits, edit->thread, edit->span);
     break;
   case WPL_EDIT_HOST_TIME:
     wpl_edit_host_time(edits, edit->thread, edit->span, edit->fraction);
@@ -245,15 +251,18 @@ static int64_t find_rank(const Weighing *weighing, const Candidate *candidate)
   return MAX(1, rank);
 }
 
-static int64_t gain_at_best(const WplReplaySample *sample, const WplDraft *draft)
+static int64_t gain_at_best(const WplInquiry *inquiry, const WplDraft *draft)
 {
+  const WplReplaySample *sample = inquiry->sample;
+  double idle = (double)wpl_ledger_total(inquiry->evidence->judged_idle).ns;
+  gboolean is_host_hidden = idle <= (1 - HIDDEN_HOST_SHARE) * (double)inquiry->length;
   g_autoptr(GPtrArray) fixes = g_ptr_array_new();
   g_ptr_array_add(fixes, draft->likely);
   g_ptr_array_add(fixes, draft->best);
   Fixing fixing = {sample, fixes};
   double whole = (double)MAX(1, sample->unprofiled);
   double change = MIN(1, (double)wpl_replay_sample_gain(sample, apply_fixes, &fixing) / whole);
-  fixing.host_saving = MIN(HOST_LEEWAY, change);
+  fixing.host_saving = is_host_hidden ? HOST_LEEWAY : MIN(HOST_LEEWAY, change);
   int64_t gain = wpl_replay_sample_gain(sample, apply_fixes, &fixing);
   return gain + (int64_t)(GPU_LEEWAY * change * MAX(0, whole - (double)gain));
 }
@@ -266,7 +275,7 @@ static int64_t find_bound(const Weighing *weighing, const Candidate *candidate)
   const WplDraft *draft = candidate->draft;
   int64_t most = candidate->gain;
   if (is_replayed(weighing, draft)) {
-    int64_t best = gain_at_best(inquiry->sample, draft);
+    int64_t best = gain_at_best(inquiry, draft);
     most = MAX(most, best);
     most = wpl_add_saturating(most, MAX(0, inquiry->length - inquiry->sample->unprofiled));
   }

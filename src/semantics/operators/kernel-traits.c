@@ -80,6 +80,7 @@ static const Row flags[] = {
     {WPL_KERNEL_CHANNELS_LAST, "channels_last nhwc"},
     {WPL_KERNEL_EXPONENTIAL, "::exp_kernel ^cupy_exp_ ^wrapped_exponential"},
     {WPL_KERNEL_SQUARE_ROOT, "sqrt"},
+    {WPL_KERNEL_SOLVER, "getrf potrf geqr trsm trsv syev sytrd gesvd ormqr orgqr larf laswp"},
 };
 
 static gboolean holds_any(const char *name, const char *words)

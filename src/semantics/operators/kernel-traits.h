@@ -44,6 +44,7 @@ typedef enum {
   WPL_KERNEL_CHANNELS_LAST = 1 << 3,
   WPL_KERNEL_EXPONENTIAL = 1 << 4,
   WPL_KERNEL_SQUARE_ROOT = 1 << 5,
+  WPL_KERNEL_SOLVER = 1 << 6, /* a part of a factorization or a triangular solve */
 } WplKernelFlags;
 
 typedef struct {

@@ -47,6 +47,7 @@ typedef struct {
   WplProfile profile; /* of a typical step */
   /* Each step meets the host, updates weights, replays a graph or passes through a whole model. */
   gboolean is_self_contained;
+  size_t n_more_turns; /* how often the marker comes again within a step */
 } WplLoop;
 
 typedef enum {

@@ -32,6 +32,8 @@
 /* Hardly a model has more layers, and no layer so many attentions or convolutions. */
 #define MAX_LAYERS 128
 #define MIN_LAYERS_OF_PASS 8
+/* Nor has a layer without those so many products. A solver's call may. */
+#define MAX_PRODUCTS_OF_LAYER 32
 /* A forward pass is more than this share of the work of both passes. */
 #define MIN_FORWARD_SHARE 0.2
 
@@ -413,8 +415,7 @@ static size_t find_tail(const Survey *survey, const Level *level)
 static void choose_marker(Survey *survey, const Level *level, WplLoop *loop)
 {
   size_t length = level->to - level->from;
-  loop->marker = level->repeats->marker;
-  loop->tail = find_tail(survey, level);
+  *loop = (WplLoop){level->repeats->marker, .tail = find_tail(survey, level)};
   loop->head = length - loop->tail;
   for (size_t head = 0; head < MIN(loop->head, loop->tail - 1); head++) {
     WplMarker marker = {WPL_MARKER_ITEM, survey->items.at[level->from + loop->tail + head].symbol};
@@ -433,6 +434,9 @@ static gboolean is_one_pass(const Survey *survey, const Level *level, const WplL
   const Repeats *repeats = level->repeats;
   if (loop->is_self_contained || !level->profile.signs[WPL_SIGN_MODEL] ||
       level->profile.n_kernels == 1 || repeats->n_regular > MAX_LAYERS)
+    return FALSE;
+  if (!level->profile.signs[WPL_SIGN_LAYER] &&
+      level->profile.signs[WPL_SIGN_MODEL] > MAX_PRODUCTS_OF_LAYER)
     return FALSE;
   size_t n_items = survey->items.n;
   size_t end = repeats->end + count_matching(survey, level, repeats->end, TRUE);

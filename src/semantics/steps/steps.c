@@ -3,6 +3,7 @@
 #include "semantics/steps/annotations-private.h"
 #include "semantics/steps/loop-private.h"
 #include "semantics/steps/phases-private.h"
+#include "semantics/steps/sites-private.h"
 #include "semantics/steps/warm-up.h"
 #include "semantics/watched.h"
 #include "semantics/xla.h"
@@ -141,7 +142,9 @@ static size_t cut_loop(Cutter *cutter, WplItems items, const WplLoop *loop, unsi
   size_t marker = wpl_marker_next(loop->marker, items, 0);
   size_t start = marker - MIN(marker, loop->head), done = 0;
   for (size_t next, stop; marker < items.n; marker = next, start = stop) {
-    next = wpl_marker_next(loop->marker, items, marker + 1);
+    next = marker;
+    for (size_t turn = 0; turn <= loop->n_more_turns && next < items.n; turn++)
+      next = wpl_marker_next(loop->marker, items, next + 1);
     if (next == items.n && is_open_ended && done > 0)
       return done;
     stop = next < items.n ? find_start(items, loop, marker, next) : items.n;
@@ -384,6 +387,12 @@ static const WplStepRange *find_jit_around(Cutter *cutter, const GArray *ranges,
   return NULL;
 }
 
+static WplLoopResult find_main_loop(const Cutter *cutter, WplItems items, WplLoop *loop)
+{
+  return wpl_loop_check_sites(cutter->lexicon->report, cutter->steps->gpu, cutter->steps->process,
+                              items, wpl_loop_find(items, 1, loop), loop);
+}
+
 static void cut_gpu_work(Cutter *cutter, GArray *ranges, const WplProgress *progress)
 {
   WplSteps *steps = cutter->steps;
@@ -398,13 +407,13 @@ static void cut_gpu_work(Cutter *cutter, GArray *ranges, const WplProgress *prog
       wpl_sequence_new(cutter->lexicon, steps->gpu, steps->process, !cutter->range);
   WplItems items = wpl_sequence_advance(sequence, 0);
   if (!cutter->range) {
-    result = wpl_loop_find(items, 1, &loop);
+    result = find_main_loop(cutter, items, &loop);
     if (result == WPL_LOOP_STEPS)
       cutter->range = find_jit_around(cutter, ranges, &loop,
                                       (double)items.n / wpl_sequence_share_read(sequence));
     if (result == WPL_LOOP_STEPS && !cutter->range)
       cutter->range = match_range(ranges, &loop,
-                                  (double)count_markers(loop.marker, items) /
+                                  (double)count_markers(loop.marker, items) / (double)(loop.n_more_turns + 1) /
                                       wpl_sequence_share_read(sequence));
     else if (result == WPL_LOOP_NONE && ranges->len > 0)
       cutter->range = &g_array_index(ranges, WplStepRange, 0);
@@ -422,7 +431,7 @@ static void cut_gpu_work(Cutter *cutter, GArray *ranges, const WplProgress *prog
       break;
     items = wpl_sequence_advance(sequence, n_done);
     if (!cutter->range && result != WPL_LOOP_STEPS)
-      result = wpl_loop_find(items, 1, &loop);
+      result = find_main_loop(cutter, items, &loop);
   }
 }
 

@@ -5,11 +5,14 @@
 #include "semantics/steps/warm-up.h"
 
 #include "report/cursor.h"
+#include "report/vocabulary.h"
 #include "semantics/name-totals.h"
 
 #define MAX_WARM_UP_KERNELS 200000
 #define IDLE_RATIO 3.0
 #define MIN_GAIN_SHARE 0.01
+/* Start-up has ended if no new kernel runs in the last of so many parts of the kernels' time. */
+#define SETTLED_FRACTION 4
 
 typedef struct {
   WplLexicon *lexicon;
@@ -73,6 +76,30 @@ gboolean wpl_starts_cold(WplLexicon *lexicon, WplTrackId gpu, WplTrackId process
   g_autoptr(GArray) lanes = call_lanes(lexicon->report, process);
   return kernels &&
          wpl_lanes_do(lexicon, lanes, (WplSpan){INT64_MIN, kernels->span.start}, WPL_DOES_ALLOCATE);
+}
+
+static gboolean ends_early(WplReport *report, WplTrackId process)
+{
+  const char *status = wpl_part_info(wpl_report_track_part(report, process), WPL_INFO_EXIT_STATUS);
+  return (status && !g_str_equal(status, "0")) ||
+         wpl_report_has_diagnostic(report, "target_killed") ||
+         wpl_report_has_diagnostic(report, "capture_cut_off");
+}
+
+gboolean wpl_ends_in_start_up(WplLexicon *lexicon, WplTrackId gpu, WplTrackId process)
+{
+  WplReport *report = lexicon->report;
+  const WplTrack *kernels = wpl_report_child(report, gpu, WPL_TRACK_KERNELS);
+  if (!process || !kernels || kernels->n_events > MAX_WARM_UP_KERNELS ||
+      !ends_early(report, process) || !wpl_starts_cold(lexicon, gpu, process))
+    return FALSE;
+  int64_t late = kernels->span.end - wpl_span_length(kernels->span) / SETTLED_FRACTION;
+  g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+  g_auto(WplCursor) cursor = wpl_cursor_open(report, kernels->first_lane, WPL_SPAN_ALL);
+  for (const WplEvent *work; (work = wpl_cursor_next(&cursor));)
+    if (g_hash_table_add(seen, GUINT_TO_POINTER(work->label)) && work->end > late)
+      return TRUE;
+  return FALSE;
 }
 
 int64_t wpl_warm_up_end(WplLexicon *lexicon, WplTrackId gpu, WplTrackId process)

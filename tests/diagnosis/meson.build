@@ -38,7 +38,7 @@ test(
 test(
   'a busy GPU',
   python,
-  args: [pytest, files('test_busy.py')],
+  args: [pytest, files('test_busy.py', 'test_gradients.py')],
   suite: 'diagnosis',
   kwargs: test_options,
 )

@@ -122,6 +122,22 @@ def test_float64_is_brought_up_only_in_python(run):
     assert rules(run(kernel("void mine<double>(double*)", 800), kernel("other", 200))) == []
 
 
+def test_a_solver_is_named_and_not_told_to_use_float32(run):
+    solver = kernel("void getrf_pivot<getrf_params_<double, 512> >(int)", 900, within=[USER])
+    result = run(solver, kernel("cupy_add__float64_float64_float64", 100))
+    assert rules(result) == []
+    assert all(word in result["notes"][0] for word in ("90%", "getrf_pivot", "model.py"))
+
+
+def test_a_call_is_named_only_if_it_is_most_of_the_time_and_unexplained(run):
+    def is_named(*step):
+        return any("No rule explains" in note for note in run(*step)["notes"])
+
+    assert is_named(kernel("a", 600), kernel("b", 400))
+    assert not is_named(kernel("a", 400), kernel("b", 300), kernel("c", 300))
+    assert not is_named(kernel(PLAIN_PRODUCT, 2000), kernel("mine", 500))
+
+
 def test_an_odd_size_is_named(run):
     m, k, n = 8192, 768, 50257
     after = good(2 * m * k * n, 0.75 * BF16_FLOPS, 2 * (m * k + k * n + m * n))
@@ -280,12 +296,12 @@ def test_the_real_attention_by_hand():
 
 
 def test_the_real_float32_training():
-    """Under autocast it is bound by its host, and its step was measured at 15.8 to 19.0 ms."""
+    """Under autocast, its 30 steps were measured at 569 ms."""
     if not (path := OUTSIDE_TRACES / "captured/fp32.warpline").exists():
         pytest.skip("the capture is not beside the checkout")
     (finding,) = analyze(path)["findings"]
     assert finding["rule"] == "no-tensor-cores"
-    assert 15.8e6 <= finding["predicted_step_ns"] <= 19e6
+    assert finding["predicted_step_ns"] == pytest.approx(19e6, rel=0.1)
 
 
 @pytest.mark.parametrize("name", ["qwen-h100", "vllm-eager-b200", "healthy", "train"])

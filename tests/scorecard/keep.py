@@ -16,6 +16,8 @@ from support.project import warpline
 
 CAPTURES = Path(__file__).parent / "captures"
 N_STEPS, MIN_NS = 5, 5_000_000
+# A larger cut keeps fewer steps.
+MAX_BYTES, FEWEST_STEPS = 350_000, 3
 
 # A path keeps what tells whose code it is.
 FOLDERS = re.compile(r'(?:(?<![\w.])|(?<=\\n))/(?:opt|tmp|home|root|work)/(?:[^"\s\\/]+/)*')
@@ -61,6 +63,8 @@ def keep(report, scratch):
     kept, analysis = CAPTURES / report.name, analyze(report)
     first, last, final = choose_steps(report, analysis)
     cut(report, f"{first}-{last}", scratch, kept)
+    if kept.stat().st_size > MAX_BYTES:
+        cut(report, f"{first}-{first + FEWEST_STEPS - 1}", scratch, kept)
     if rules(analyze(kept))[:1] != rules(analysis)[:1]:
         cut(report, f"{first}-{final}", scratch, kept)
 

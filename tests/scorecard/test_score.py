@@ -98,5 +98,19 @@ def test_steps_that_are_parts_of_the_programs_are_scaled():
 
 
 def test_the_kept_captures_are_all_there():
-    """That of jax-retrace has 600,000 events in a few steps."""
-    assert set(ANSWERS) - {path.stem for path in CAPTURES.glob("*.warpline")} == {"jax-retrace"}
+    """That of jax-retrace has 600,000 events in a few steps. The other two were never recorded
+    whole."""
+    missing = set(ANSWERS) - {path.stem for path in CAPTURES.glob("*.warpline")}
+    assert missing == {"jax-retrace", "layer-distillation", "photo-tagging"}
+
+
+def test_a_library_call_that_no_rule_explains_is_named():
+    analysis = analyze_kept(CAPTURES / "plume-dispersal.warpline")
+    assert analysis["steps"]["count"] >= 4
+    assert "solve()" in analysis["notes"][0] and "plume_dispersal.py:31" in analysis["notes"][0]
+
+
+def test_the_bound_holds_for_a_host_that_a_busy_gpu_hid():
+    """The fixed program is bound by its host, and ran on a quicker one."""
+    analysis = analyze_kept(CAPTURES / "byte-level-gpt.warpline")
+    assert bound_holds(analysis, {"profiled_ms": 424.7, "fixed_ms": 136.79})

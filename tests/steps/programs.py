@@ -364,3 +364,11 @@ def two_passes_for_each_denoising_step(run):
         forward(run, depth=8)
         run.launch("guide", "scheduler")
     return [25]
+
+
+@program
+def a_factorization_in_each_time_step(run):
+    for _ in range(27):
+        run.launch("grow", *["getrf_pivot", "trsm", "gemm"] * 40, "laswp")
+    run.launch("mean")
+    return [27]

@@ -99,6 +99,42 @@ def test_ranges_around_layers_are_no_steps(tmp_path):
     assert (steps["count"], steps["range"]) == (8, None)
 
 
+def launch_within(run, frames, *names):
+    start = run.now
+    run.now += 2
+    run.launch(*names)
+    run.now += 2
+    for depth, frame in enumerate(frames):
+        run.add("python_function", frame, start + depth / 2, run.now - start - depth)
+
+
+@pytest.mark.parametrize(("n_passes", "expected"), [(1, []), (20, [20])])
+def test_modules_show_where_equal_layers_begin_again(n_passes, expected, tmp_path):
+    run = Program()
+    for _ in range(n_passes):
+        for block in range(12):
+            frames = f"nn.Module: Block_{block}", "/work/model.py(9): forward"
+            launch_within(run, frames, "gemm", "gelu", "add")
+    run.launch("mean")
+    assert steady_counts(run.save(tmp_path / "layers.json")) == expected
+
+
+def test_lines_show_where_equal_stages_begin_again(tmp_path):
+    run = Program()
+    for _ in range(30):
+        for stage in range(4):
+            launch_within(run, [f"/work/ode.py({10 * stage}): stage{stage}"], "slope", "axpy")
+    assert steady_counts(run.save(tmp_path / "stages.json")) == [30]
+
+
+def test_products_from_one_line_are_steps_and_no_layers(tmp_path):
+    run = Program()
+    for _ in range(30):
+        launch_within(run, ["/work/heat.py(5): advance"], "gemm", "scale", "add")
+    run.launch("mean")
+    assert steady_counts(run.save(tmp_path / "products.json")) == [30]
+
+
 def test_a_step_lasts_as_long_as_its_work_when_the_host_runs_ahead(tmp_path):
     run = Program()
     for _ in range(20):

@@ -101,6 +101,16 @@ static void drop_aftermath(const WplSurvey *survey, WplDraft *draft, const WplSt
   }
 }
 
+/* A host that needs the result keeps the wait that completes the copy. Where another thread copies,
+ * that is its only one. */
+static void stop_blocking(GArray *fix, const WplStretch *copy, gboolean needs_result)
+{
+  WplStretch own = *copy;
+  own.sync = needs_result ? WPL_NO_NODE : own.sync;
+  if (!needs_result || !copy->is_delegated)
+    wpl_fix_stop_waiting(fix, &own);
+}
+
 /* On the GPU, the host's work becomes a pass over the data. If nothing goes back, the host still
  * waits for its small result. */
 void wpl_rule_round_trip(WplInquiry *inquiry)
@@ -129,10 +139,7 @@ void wpl_rule_round_trip(WplInquiry *inquiry)
   rate = rate > 0 ? rate : USUAL_DEVICE_RATE;
   for (guint i = 0; i < sum.stretches->len; i++) {
     const WplStretch *stretch = wpl_habit_stretch(&sum, i);
-    WplStretch own = *stretch;
-    own.sync = returns ? own.sync : WPL_NO_NODE;
-    own.is_delegated &= returns;
-    wpl_fix_stop_waiting(draft->likely, &own);
+    stop_blocking(draft->likely, stretch, !returns);
     wpl_fix_stop_waiting(draft->best, stretch);
     wpl_fix_drop_time(draft->likely, stretch);
     if (i + 1 == sum.stretches->len ||
@@ -219,10 +226,7 @@ static void judge_pageable(WplInquiry *inquiry)
   double rate = pinned_rate(inquiry);
   for (guint i = 0; i < sum.stretches->len; i++) {
     const WplStretch *copy = wpl_habit_stretch(&sum, i);
-    WplStretch own = *copy;
-    own.sync = copy->detail == WPL_DETAIL_UPLOAD ? own.sync : WPL_NO_NODE;
-    own.is_delegated &= copy->detail == WPL_DETAIL_UPLOAD;
-    wpl_fix_stop_waiting(draft->likely, &own);
+    stop_blocking(draft->likely, copy, copy->detail != WPL_DETAIL_UPLOAD);
     wpl_fix_drop_time(draft->likely, copy);
     if (copy->bytes > 0)
       wpl_fix_add(draft->likely, (WplEdit){WPL_EDIT_DURATION, copy->item, copy->work,

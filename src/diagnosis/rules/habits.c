@@ -106,8 +106,6 @@ void wpl_fix_stop_waiting(GArray *fix, const WplStretch *stretch)
     wpl_fix_add(fix, (WplEdit){WPL_EDIT_NO_WAIT, stretch->item, stretch->call});
   if (stretch->sync != WPL_NO_NODE)
     wpl_fix_add(fix, (WplEdit){WPL_EDIT_NO_WAIT, stretch->item, stretch->sync});
-  if (stretch->is_delegated)
-    wpl_fix_add(fix, (WplEdit){WPL_EDIT_NO_RELAYS, stretch->item, .thread = stretch->thread, .span = stretch->span});
 }
 
 void wpl_fix_drop_time(GArray *fix, const WplStretch *stretch)

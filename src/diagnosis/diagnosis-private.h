@@ -15,7 +15,7 @@ typedef struct {
   /* Another GPU of the same process has the findings, and this is the index of its case. */
   gboolean is_follower;
   size_t leader;
-  char *note; /* from the rules; nullable */
+  char *note;          /* from the rules; nullable */
   int64_t profiler_ns; /* of the judged time: how much shorter it would be without the profiler */
 } WplCase;
 

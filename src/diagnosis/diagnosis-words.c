@@ -271,10 +271,12 @@ static void note_start_up(const WplDiagnosis *diagnosis, GString *note)
   if ((double)(after.end - after.start) > NOTABLE_SHARE * (double)(judged.end - judged.start))
     say_phase(diagnosis, note, slowest, after, _("After the last step, GPU work goes on for %s."));
   if (slowest->ends_in_start_up)
-    wpl_say(note, _("The program then ended while it still ran kernels for the first time, so the host's time is not judged. Record until its loop has run a few times."));
+    wpl_say(note, _("The program then ended while it still ran kernels for the first time, so the "
+                    "host's time is not judged. Record until its loop has run a few times."));
   else
-  wpl_say(note, steps->main && !slowest->is_widened ? _("Findings are about the steady steps.")
-                                                    : _("Findings are about the time after that."));
+    wpl_say(note, steps->main && !slowest->is_widened
+                      ? _("Findings are about the steady steps.")
+                      : _("Findings are about the time after that."));
 }
 
 #define N_UNCHARGED 5
@@ -415,9 +417,9 @@ static void note_open_wait(const WplDiagnosis *diagnosis, GString *note)
 void wpl_diagnosis_describe(WplDiagnosis *diagnosis)
 {
   static void (*const writers[])(const WplDiagnosis *, GString *) = {
-      note_open_wait,      note_standstill,   note_straggler,     note_doubt_about_ranks,
-      note_from_rules, note_uncharged_time, note_silent_rules, note_profiler_cost, note_start_up,
-      note_missing_data,   note_watch,        note_sampled_graphs};
+      note_open_wait,  note_standstill,     note_straggler,    note_doubt_about_ranks,
+      note_from_rules, note_uncharged_time, note_silent_rules, note_profiler_cost,
+      note_start_up,   note_missing_data,   note_watch,        note_sampled_graphs};
   diagnosis->headline = write_headline(diagnosis);
   g_autoptr(GString) note = g_string_new(NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {

@@ -367,7 +367,9 @@ static gboolean gather_gpu(Gathering *gathering, WplLinks *links, const WplProgr
                                                evidence->time.active, steady, &evidence->n_settled);
   evidence->is_widened = evidence->judged.start < steady.start || evidence->judged.end > steady.end;
   evidence->judged_launch = evidence->judged.start;
-  evidence->ends_in_start_up = !evidence->steps->main && !evidence->is_widened && wpl_ends_in_start_up(lexicon, evidence->gpu, process_at(evidence, 0));
+  evidence->ends_in_start_up =
+      !evidence->steps->main && !evidence->is_widened &&
+      wpl_ends_in_start_up(lexicon, evidence->gpu, process_at(evidence, 0));
 
   evidence->run_start = evidence->time.active.start;
   g_autoptr(GArray) lanes = wpl_evidence_host_lanes(evidence, WPL_KINDS_ALL);

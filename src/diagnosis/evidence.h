@@ -15,11 +15,11 @@ typedef struct {
   WplSteps *steps; /* of the busiest process; found when gathering, unless set */
   /* The steady steps; or with none, from the end of the warm-up to that of the last work. */
   WplSpan judged;
-  gboolean is_widened;   /* beyond that, to compilations that keep recurring */
+  gboolean is_widened;       /* beyond that, to compilations that keep recurring */
   gboolean ends_in_start_up; /* so the host's time says nothing about its loop */
-  guint n_settled;       /* how often one line of the loop compiled before that, if often */
-  int64_t judged_launch; /* when the first work in it was launched */
-  int64_t run_start;     /* the first event of its processes */
+  guint n_settled;           /* how often one line of the loop compiled before that, if often */
+  int64_t judged_launch;     /* when the first work in it was launched */
+  int64_t run_start;         /* the first event of its processes */
 
   /* By cause as the tag, name, range and peer: within `judged`, and before or after it. */
   WplLedger *judged_idle, *other_idle;

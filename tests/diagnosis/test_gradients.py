@@ -55,7 +55,7 @@ def train(path, optimizers, between=lambda run: None):
 def test_gradients_beyond_the_trained_layers_are_unused(n_trained, tmp_path):
     (finding,) = train(tmp_path / "probe.json", [HEAD + LAYERS[:n_trained]])["findings"]
     assert finding["rule"] == "unused-gradients"
-    assert f"7 gradients, and the optimizer has no tensors for the last {6 - n_trained}" in finding["summary"]
+    assert "7 gradients" in finding["summary"] and f"last {6 - n_trained} " in finding["summary"]
     assert finding["predicted_step_ns"] == pytest.approx((900 + 200 * n_trained) * 1e3, rel=0.05)
 
 

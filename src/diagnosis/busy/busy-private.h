@@ -109,7 +109,7 @@ typedef struct {
   const WplInquiry *inquiry;
   WplCensus *census;
   GArray *changes;
-  GArray *edits; /* of WplEdit: what else the fix does */
+  GArray *edits;  /* of WplEdit: what else the fix does */
   double cost_ns; /* weighted */
   gboolean
       is_of_whole_model; /* its fix is, so the model's call stands for lines that share the time */
@@ -158,7 +158,7 @@ WplBusyCaseFunc wpl_busy_misaligned, wpl_busy_layout;                           
 WplBusyCaseFunc wpl_busy_attention;                                             /* attention.c */
 WplBusyCaseFunc wpl_busy_chains;                                                /* chains.c */
 WplBusyCaseFunc wpl_busy_parameter_loop, wpl_busy_unfused_optimizer;            /* loops.c */
-WplBusyCaseFunc wpl_busy_unused_gradients; /* gradients.c */
+WplBusyCaseFunc wpl_busy_unused_gradients;                                      /* gradients.c */
 WplBusyCaseFunc wpl_busy_copies;                                                /* copies.c */
 WplBusyCaseFunc wpl_busy_streams_serialized, wpl_busy_low_occupancy;            /* occupancy.c */
 WplBusyCaseFunc wpl_busy_index_backward, wpl_busy_slow_operator; /* slow-operators.c */

@@ -36,8 +36,8 @@ static char *name_call(WplCensus *census, const WplPiece *piece, const WplOrigin
   if (piece->operation)
     return g_strdup(piece->operation->name);
   const char *function = NULL;
-  gboolean is_library = piece->traits.maker != WPL_MAKER_USER ||
-                        census->framework == WPL_FRAMEWORK_CUPY;
+  gboolean is_library =
+      piece->traits.maker != WPL_MAKER_USER || census->framework == WPL_FRAMEWORK_CUPY;
   for (WplStackId id = origin->stack;
        id && origin->line && is_library && census->framework != WPL_FRAMEWORK_JAX &&
        wpl_code_line_of_frame(census->lines, id) != origin->line;

@@ -1,7 +1,7 @@
 /* A backward pass that goes on through parameters that are not trained. */
+#include "semantics/operators/gradients.h"
 #include "base/bisect.h"
 #include "diagnosis/busy/busy-private.h"
-#include "semantics/operators/gradients.h"
 
 #define MIN_GAIN 0.1
 /* So many steps around a replay are read too, so that its passes are whole. */
@@ -62,10 +62,11 @@ gboolean wpl_busy_unused_gradients(WplBusyCase *draft)
   draft->is_of_whole_model = TRUE;
   if (!wpl_case_holds(draft, MIN_GAIN))
     return FALSE;
-  wpl_say(draft->summary,
-          _("The backward pass computes %s gradients, and the optimizer has no tensors for the last "
-            "%s of them. The kernels for those take %s of the time."),
-          WPL_COUNT(most.n_gradients), WPL_COUNT(most.n_unused), wpl_case_share(draft).text);
+  wpl_say(
+      draft->summary,
+      _("The backward pass computes %s gradients, and the optimizer has no tensors for the last "
+        "%s of them. The kernels for those take %s of the time."),
+      WPL_COUNT(most.n_gradients), WPL_COUNT(most.n_unused), wpl_case_share(draft).text);
   wpl_say(draft->cure,
           _("Freeze the part of the model that is not trained, with requires_grad_(False), or run "
             "it under torch.no_grad(). If it should be trained, give its parameters to the "

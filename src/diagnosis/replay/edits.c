@@ -106,8 +106,8 @@ void wpl_edit_add_launches(WplEdits *edits, uint32_t work, double count)
   uint32_t call = work < replay->n_work ? wpl_node(replay, work)->launch : WPL_NO_NODE;
   if (call != WPL_NO_NODE && wpl_node_meaning(replay, call).behaviour != WPL_DOES_GRAPH_LAUNCH)
     edits->times[call].before +=
-        (int64_t)(count *
-                  (double)(MIN(replay->launch_interval, WPL_MAX_DELAY_NS) + MAX(replay->warm_launch, WPL_QUEUING_CALL_NS)));
+        (int64_t)(count * (double)(MIN(replay->launch_interval, WPL_MAX_DELAY_NS) +
+                                   MAX(replay->warm_launch, WPL_QUEUING_CALL_NS)));
 }
 
 void wpl_edit_overlap(WplEdits *edits, uint32_t work)

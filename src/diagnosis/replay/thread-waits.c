@@ -118,7 +118,8 @@ static void add_wait_for_work(Waiter *waiter, const WplEvent *event, uint32_t wo
   WplReplay *replay = waiter->replay;
   uint32_t node = add_wait(waiter, event, WPL_WAITS_OTHERS);
   wpl_replay_add_edge(replay, (WplEdge){END_OF(work), END_OF(node), 0, WPL_EDGE_WAIT, TRUE});
-  wpl_recorded(replay, node)->own = event->end - MAX(event->start, wpl_node_event(replay, work)->end);
+  wpl_recorded(replay, node)->own =
+      event->end - MAX(event->start, wpl_node_event(replay, work)->end);
 }
 
 /* The others may work when they are asked, or ahead and at their own pace. No trace says which. */

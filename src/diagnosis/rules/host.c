@@ -243,8 +243,8 @@ static gboolean recurs_without_steps(const WplInquiry *inquiry, const WplHabitSu
 {
   if (wpl_habit_errand(sum) == WPL_ERRAND_NONE && inquiry->framework > WPL_FRAMEWORK_PYTHON)
     return FALSE;
-  g_auto(WplHabitSum) own = wpl_habit_sum(inquiry, WPL_HABIT_COMPILING, is_of_line,
-                                          wpl_line_tally_top(sum->lines, 0));
+  g_auto(WplHabitSum) own =
+      wpl_habit_sum(inquiry, WPL_HABIT_COMPILING, is_of_line, wpl_line_tally_top(sum->lines, 0));
   return own.n_interludes >= MIN_COMPILATIONS;
 }
 
@@ -254,7 +254,9 @@ void wpl_rule_recompilation(WplInquiry *inquiry)
   if (!wpl_inquiry_matters(inquiry, sum.time))
     return;
   sum.n_interludes = count_compilations(inquiry, &sum);
-  if (sum.n_interludes < MIN_COMPILATIONS || (!inquiry->evidence->steps->main && !inquiry->evidence->is_widened && !recurs_without_steps(inquiry, &sum)))
+  if (sum.n_interludes < MIN_COMPILATIONS ||
+      (!inquiry->evidence->steps->main && !inquiry->evidence->is_widened &&
+       !recurs_without_steps(inquiry, &sum)))
     return;
   WplDraft *draft = wpl_habit_draft(inquiry, &sum, "recompilation",
                                     _("Compiling or tuning that recurs"), WPL_DEPTH_ROOT);

@@ -62,7 +62,8 @@ int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplPr
                         .length = evidence->judged.end - evidence->judged.start,
                         .n_steps = wpl_evidence_count_steps(evidence),
                         .steps_worth = wpl_evidence_steps_worth(evidence),
-                        .note = note, .drafts = drafts};
+                        .note = note,
+                        .drafts = drafts};
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
     if (wpl_progress_is_cancelled(progress))
       return 0;

@@ -28,9 +28,9 @@ typedef struct {
 
 /* What the optimizers do between two passes. */
 typedef struct {
-  GHashTable *calls;   /* by operator and shape: how many tensors it was given */
-  GHashTable *tensors; /* by shape: the most of those */
-  WplSpan step;        /* the latest */
+  GHashTable *calls;      /* by operator and shape: how many tensors it was given */
+  GHashTable *tensors;    /* by shape: the most of those */
+  WplSpan step;           /* the latest */
   gboolean is_step_blind; /* no operator in it has shown a tensor */
 } Update;
 
@@ -41,9 +41,9 @@ typedef struct {
   Pass pass; /* the latest */
   gboolean is_in_pass, is_in_doubt;
   Update update;
-  GHashTable *trained;  /* `tensors` of the first whole update; NULL before that */
-  GHashTable *handled;  /* the set of shapes that the program works on by itself */
-  double longest_list;  /* the elements of the largest whose shapes the trace lacks */
+  GHashTable *trained; /* `tensors` of the first whole update; NULL before that */
+  GHashTable *handled; /* the set of shapes that the program works on by itself */
+  double longest_list; /* the elements of the largest whose shapes the trace lacks */
 } Reading;
 
 static guint count_of(GHashTable *counts, guint key)
@@ -64,7 +64,8 @@ static void read_shapes(Reading *reading, const WplEvent *event)
 {
   g_autofree WplArgs *args = wpl_report_args(reading->report, event->args);
   const WplArg *arg = wpl_args_find(args, "Input Dims");
-  const char *text = arg && (arg->type == WPL_ARG_JSON || arg->type == WPL_ARG_TEXT) ? arg->text : "";
+  const char *text =
+      arg && (arg->type == WPL_ARG_JSON || arg->type == WPL_ARG_TEXT) ? arg->text : "";
   g_array_set_size(reading->shapes, 0);
   Shape shape = {0};
   for (int depth = 0; *text; text++) {
@@ -262,7 +263,8 @@ WplUnusedGradients wpl_find_unused_gradients(WplReport *report, WplTrackId proce
   g_autoptr(GArray) gradients = g_array_new(FALSE, FALSE, sizeof(Gradient)),
                     passes = g_array_new(FALSE, FALSE, sizeof(Pass)),
                     shapes = g_array_new(FALSE, FALSE, sizeof(Shape));
-  g_autoptr(GHashTable) calls = g_hash_table_new(NULL, NULL), handled = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) calls = g_hash_table_new(NULL, NULL),
+                        handled = g_hash_table_new(NULL, NULL);
   Reading reading = {report,
                      thread,
                      gradients,

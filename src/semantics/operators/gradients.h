@@ -1,7 +1,7 @@
 /* Which part of PyTorch's backward passes computes only gradients that nothing uses.
  *
- * A trace has no tensors' identities, so gradients are matched with the optimizer's tensors by their
- * shapes. Whatever leaves that in doubt counts as a use. */
+ * A trace has no tensors' identities, so gradients are matched with the optimizer's tensors by
+ * their shapes. Whatever leaves that in doubt counts as a use. */
 #pragma once
 
 #include "report/report.h"

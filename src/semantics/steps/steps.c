@@ -412,9 +412,10 @@ static void cut_gpu_work(Cutter *cutter, GArray *ranges, const WplProgress *prog
       cutter->range = find_jit_around(cutter, ranges, &loop,
                                       (double)items.n / wpl_sequence_share_read(sequence));
     if (result == WPL_LOOP_STEPS && !cutter->range)
-      cutter->range = match_range(ranges, &loop,
-                                  (double)count_markers(loop.marker, items) / (double)(loop.n_more_turns + 1) /
-                                      wpl_sequence_share_read(sequence));
+      cutter->range =
+          match_range(ranges, &loop,
+                      (double)count_markers(loop.marker, items) / (double)(loop.n_more_turns + 1) /
+                          wpl_sequence_share_read(sequence));
     else if (result == WPL_LOOP_NONE && ranges->len > 0)
       cutter->range = &g_array_index(ranges, WplStepRange, 0);
   }

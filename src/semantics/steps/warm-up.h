@@ -7,8 +7,8 @@
 /* Whether the trace has the program's start, and is no window of its loop. */
 gboolean wpl_starts_cold(WplLexicon *lexicon, WplTrackId gpu, WplTrackId process);
 
-/* For a run without steps: whether it was ended, or failed, while it still ran kernels for the first
- * time. */
+/* For a run without steps: whether it was ended, or failed, while it still ran kernels for the
+ * first time. */
 gboolean wpl_ends_in_start_up(WplLexicon *lexicon, WplTrackId gpu, WplTrackId process);
 
 /* For a run without steps: the start of the first work on the GPU after the warm-up. It is that of

@@ -15,7 +15,12 @@ from support.project import BUILD, ROOT, TESTS
 # For a test that judges no time and takes no counters, so that others may run beside it.
 shares_gpu = pytest.mark.shares_gpu
 
-SOURCES = {path.stem: path for path in (*TESTS.glob("**/*.cu"), *ROOT.glob("data/examples/*.cu"))}
+# Those in a folder named "programs" are built by whatever runs them.
+SOURCES = {
+    path.stem: path
+    for path in (*TESTS.glob("**/*.cu"), *ROOT.glob("data/examples/*.cu"))
+    if path.parent.name != "programs"
+}
 
 
 def compile_once(source):

@@ -7,7 +7,7 @@
 #include "report/vocabulary.h"
 
 #define CHUNK_CACHE_BYTES (48 << 20)
-#define TILE_CACHE_BYTES (24 << 20)
+#define TILE_CACHE_BYTES (16 << 20)
 #define SHRUNK_CACHE_BYTES (6 << 20)
 #define MAX_ENTRIES (1u << 30)
 

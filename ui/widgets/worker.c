@@ -4,10 +4,13 @@
 #include "base/i18n.h"
 #include "widgets/signal.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #define GIVE_WAY_US 50000
+#define LONG_WORK_SECONDS 1
 
 typedef struct {
   WplWorker *worker; /* NULL once abandoned */
@@ -54,10 +57,22 @@ void wpl_workers_give_way(void)
   give_way_until = g_get_monotonic_time() + GIVE_WAY_US;
 }
 
+static gboolean has_worked_long(void)
+{
+  struct timespec used;
+  return clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) == 0 && used.tv_sec >= LONG_WORK_SECONDS;
+}
+
+/* A thread that is only nice would finish its time slice first, and hold a frame up for several
+ * milliseconds. An idle one starves on a busy machine, so only long work turns idle. Threads that it
+ * starts from then on are idle too. */
 static void give_way(void)
 {
-  for (int64_t left; (left = give_way_until - g_get_monotonic_time()) > 0;)
+  for (int64_t left; (left = give_way_until - g_get_monotonic_time()) > 0;) {
+    if (has_worked_long())
+      sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
     g_usleep(left);
+  }
 }
 
 static gboolean finish_job(void *user_data)
@@ -78,16 +93,15 @@ static gboolean finish_job(void *user_data)
 static void *run_job(void *data)
 {
   Job *job = data;
-  /* This is about the calling thread, and those that it starts. A thread that is only nice would
-   * finish its time slice first, and hold a frame up for several milliseconds. */
-  if (job->work->yields)
-    sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
   WplProgress progress = {job->cancellable, note_progress, job,
                           job->work->yields ? give_way : NULL};
   if (!wpl_progress_is_cancelled(&progress))
     job->result = job->work->run(job->input, &progress, &job->error);
   if (!job->result && !job->error)
     g_set_error_literal(&job->error, WPL_ERROR, WPL_ERROR_FAILED, _("This gave no result."));
+  /* The next job may get the other heap, and would then add to what this one has freed. */
+  if (has_worked_long())
+    malloc_trim(0);
   g_idle_add_full(G_PRIORITY_DEFAULT, finish_job, job, NULL);
   return NULL;
 }

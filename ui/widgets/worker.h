@@ -17,7 +17,7 @@ typedef struct {
   void (*done)(void *owner, void *result, const GError *error);
   GDestroyNotify free_input;
   GDestroyNotify free_result;
-  gboolean yields; /* nobody waits for it, so it takes only the CPU time that the window leaves */
+  gboolean yields; /* nobody waits for it, so it gives way to the window's frames */
 } WplWorkerTask;
 
 WplWorker *wpl_worker_new(void *owner);

@@ -347,6 +347,21 @@ const WplHotspot *wpl_hotspots_bottom_up(const WplHotspots *hotspots)
   return &hotspots->bottom_up.root.spot;
 }
 
+const WplHotspot *wpl_hotspot_match(const WplHotspot *root, const WplHotspot *other)
+{
+  const WplHotspot *found = NULL, *node = root->first_child;
+  for (other = other->first_child; node && other;) {
+    if (g_str_equal(node->function, other->function) && g_str_equal(node->module, other->module)) {
+      found = node;
+      node = node->first_child;
+      other = other->first_child;
+    } else {
+      node = node->next_sibling;
+    }
+  }
+  return found;
+}
+
 WplTable *wpl_hotspots_table(const WplHotspots *hotspots)
 {
   enum {

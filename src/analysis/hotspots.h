@@ -57,5 +57,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplHotspots, wpl_hotspots_unref)
 const WplHotspot *wpl_hotspots_top_down(const WplHotspots *hotspots);
 const WplHotspot *wpl_hotspots_bottom_up(const WplHotspots *hotspots);
 
+/* The deepest node under `root` that is on the heaviest path under `other`, the root of another
+ * tree. NULL if there is none. */
+const WplHotspot *wpl_hotspot_match(const WplHotspot *root, const WplHotspot *other);
+
 /* A row for each function, by its own weight. For samples, it is the report `cpu_hotspots`. */
 WplTable *wpl_hotspots_table(const WplHotspots *hotspots);

@@ -472,6 +472,11 @@ gboolean wpl_diagnosis_has_ranks(const WplDiagnosis *diagnosis)
              : diagnosis->job != NULL;
 }
 
+WplSpan wpl_diagnosis_steady_span(const WplDiagnosis *diagnosis)
+{
+  return diagnosis->steps && diagnosis->steps->main ? diagnosis->steps->steady : (WplSpan){0};
+}
+
 WplDiagnosis *wpl_diagnosis_ref(WplDiagnosis *diagnosis)
 {
   return g_atomic_rc_box_acquire(diagnosis);

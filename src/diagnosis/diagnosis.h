@@ -68,6 +68,8 @@ gboolean wpl_diagnosis_is_idle_without_finding(const WplDiagnosis *diagnosis, Wp
 gboolean wpl_diagnosis_has_ranks(const WplDiagnosis *diagnosis);
 /* NULL unless the run has several ranks, and for a diagnosis from recall.h. */
 struct WplJob *wpl_diagnosis_job(const WplDiagnosis *diagnosis);
+/* From the end of the warm-up to that of the last step. Empty without steps. */
+WplSpan wpl_diagnosis_steady_span(const WplDiagnosis *diagnosis);
 
 /* For the banner: "14 steps of 27.4 ms, GPU busy 7% · Waiting for input in “data” (saves about
  * 59%)". */

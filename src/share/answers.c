@@ -177,27 +177,28 @@ static void add_table(WplAnswers *answers, WplExcerpt *excerpt)
     g_ptr_array_add(answers->tables, excerpt);
 }
 
-static gboolean add_stats(WplAnswers *answers, const WplStatsRequest *request,
-                          const WplAnswerOptions *options, GError **error)
+static gboolean add_stats(WplAnswers *answers, WplReport *report, const WplAnswerOptions *options, const WplProgress *progress, GError **error)
 {
 #define LINE_COLUMNS "File,Line,Function,Precision,GPU Time,Idle Time,CPU Time"
   const struct {
     const WplStatsReport *stats;
     const char *title, *columns;
   } reports[] = {
-      {&wpl_source_line_sum, _("Top lines, with the warm-up"),
+      {&wpl_source_line_sum, _("Top lines in the steady steps"),
        options->has_source ? LINE_COLUMNS ",Code" : LINE_COLUMNS},
-      {&wpl_operator_gpu_sum, _("Top operators, with the warm-up"),
+      {&wpl_operator_gpu_sum, _("Top operators in the steady steps"),
        "Operator,Shapes,Calls,GPU Time,TFLOP/s,Of Peak,Of Bandwidth,Bound"},
-      {&wpl_stats_cuda_gpu_kern_sum, _("Top kernels, with the warm-up"),
+      {&wpl_stats_cuda_gpu_kern_sum, _("Top kernels in the steady steps"),
        "Name,Total Time,Time,Instances,Med"},
   };
+  WplSpan steady = wpl_diagnosis_steady_span(answers->diagnosis);
+  gboolean is_steady = options->span.start == INT64_MIN && steady.start < steady.end;
+  WplStatsRequest request = {report, {is_steady ? steady : options->span}, .progress = progress};
   for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
     g_autoptr(WplTable) table = wpl_table_new_limited(options->max_rows);
-    if (!reports[i].stats->run(request, wpl_table_sink(table), error))
+    if (!reports[i].stats->run(&request, wpl_table_sink(table), error))
       return FALSE;
-    gboolean is_whole = options->span.start == INT64_MIN;
-    add_table(answers, wpl_excerpt_new(is_whole ? reports[i].title : _(reports[i].stats->title),
+    add_table(answers, wpl_excerpt_new(is_steady ? reports[i].title : _(reports[i].stats->title),
                                        table, reports[i].columns, options->max_rows));
   }
   return TRUE;
@@ -229,8 +230,7 @@ WplAnswers *wpl_answers_new(WplReport *report, const WplAnswerOptions *options,
   add_notes(answers, report);
   for (size_t i = 0; i < G_N_ELEMENTS(first); i++)
     add_table(answers, excerpt_of_diagnosis(diagnosis, first[i], options->max_rows));
-  if (!add_stats(answers, &(WplStatsRequest){report, {options->span}, .progress = progress},
-                 options, error))
+  if (!add_stats(answers, report, options, progress, error))
     return NULL;
   for (size_t i = 0; i < G_N_ELEMENTS(last); i++)
     add_table(answers, excerpt_of_diagnosis(diagnosis, last[i], options->max_rows));

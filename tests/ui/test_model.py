@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.project import warpline
+from support.project import TESTS, warpline
 from support.simulated import Program
 
 from ui.harness.figures import ns
@@ -88,6 +88,34 @@ def test_hotspots_of_an_imported_trace_by_each_weight(window, tmp_path):
     assert times("Total Time")["forward"] == about(N_LAYERS * 450_000)
     window.click(window.pane.lines[0], times=2)
     assert window.timeline.selection.kind == "kernel"
+
+
+def test_hotspots_follow_the_selection(window, tmp_path):
+    window.open(train(tmp_path / "train.json")).key("ctrl+5")
+    window.pick(window.find(id="weight"), "GPU Time")
+    kernels = [each for each in window.timeline.events if each.kind == "kernel"]
+    first = max(kernels, key=lambda each: each.area.width)
+    window.click(first)
+    assert f"· {first.name} · GPU" in window.find(id="chosen_node").text
+    window.click("Top-Down")
+    window.key("F6", "Right")
+    assert window.timeline.selection.name != first.name
+    assert selected(window)["Function"].endswith(window.timeline.selection.name)
+
+
+def test_a_real_graph_has_modules_and_operators_and_opens_without_its_start_up(window):
+    window.open(TESTS / "capture/reports/decode-graph.warpline")
+    window.hover(window.timeline.tracks_area.at(0.55, 0.3))
+    window.key(*["plus"] * 6)
+    names = {(each.row, each.name) for each in window.timeline.events}
+    assert names >= {("GPU 0 › Modules", "qkv"), ("GPU 0 › Operators", "aten::addmm")}
+
+    window.key("ctrl+9")
+    steady = ns(window.pane.rows[0]["GPU Time"])
+    window.click(window.pane.find("Whole Run"))
+    assert steady < 0.9 * ns(window.pane.rows[0]["GPU Time"])
+    window.click("Steady Steps")
+    assert ns(window.pane.rows[0]["GPU Time"]) == steady
 
 
 def selected(window):

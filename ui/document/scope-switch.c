@@ -7,8 +7,12 @@
 #include "widgets/feedback.h"
 #include "widgets/segments.h"
 
+/* Steady steps that are less of the run than this would be lost among its imports and warm-up. */
+#define MINOR_STEADY_SHARE 0.5
+
 enum {
   WHOLE_RUN,
+  IN_STEADY,
   IN_STEP,
   IN_BOX
 };
@@ -16,7 +20,9 @@ enum {
 struct _WplScopeSwitch {
   AdwBin parent_instance;
   WplSegments *segments;
-  GtkToggleButton *in_step, *in_box;
+  GtkToggleButton *in_steady, *in_step, *in_box;
+  guint widest; /* what it goes back to: WHOLE_RUN or IN_STEADY */
+  WplSpan steady;
   WplPanel *pane;
   WplWorker *worker;
   GArray *steps; /* of WplStep, without phases; NULL until one is asked for */
@@ -34,7 +40,7 @@ static void on_box_changed(WplScopeSwitch *self)
   if (box && gtk_toggle_button_get_active(self->in_box))
     wpl_panel_invalidate(self->pane);
   else if (box || gtk_toggle_button_get_active(self->in_box))
-    wpl_segments_choose(self->segments, box ? IN_BOX : WHOLE_RUN);
+    wpl_segments_choose(self->segments, box ? IN_BOX : self->widest);
 }
 
 static int64_t time_of_interest(WplScopeSwitch *self)
@@ -95,6 +101,8 @@ static void on_chosen(WplScopeSwitch *self)
 {
   static const WplWorkerTask listing = {list_steps, keep_steps, (GDestroyNotify)wpl_report_unref,
                                         (GDestroyNotify)g_array_unref};
+  if (wpl_segments_get_chosen(self->segments) <= IN_STEADY)
+    self->widest = wpl_segments_get_chosen(self->segments);
   if (self->steps || !gtk_toggle_button_get_active(self->in_step))
     wpl_panel_invalidate(self->pane);
   else
@@ -109,6 +117,30 @@ void wpl_scope_switch_offer_step(WplScopeSwitch *self)
   wpl_document_follow(document, "selection-changed", G_CALLBACK(follow_view), self);
 }
 
+static void follow_diagnosis(WplScopeSwitch *self)
+{
+  const WplDiagnosis *diagnosis = wpl_diagnoser_result(wpl_panel_diagnoser(self->pane));
+  if (!diagnosis || wpl_span_length(self->steady))
+    return;
+  self->steady = wpl_diagnosis_steady_span(diagnosis);
+  if (!wpl_span_length(self->steady))
+    return;
+  gtk_widget_set_visible(GTK_WIDGET(self->in_steady), TRUE);
+  WplSpan run = wpl_report_span(wpl_panel_report(self->pane));
+  if ((double)wpl_span_length(self->steady) >= MINOR_STEADY_SHARE * (double)wpl_span_length(run))
+    return;
+  self->widest = IN_STEADY;
+  if (wpl_segments_get_chosen(self->segments) == WHOLE_RUN)
+    wpl_segments_choose(self->segments, IN_STEADY);
+}
+
+void wpl_scope_switch_offer_steady(WplScopeSwitch *self)
+{
+  g_signal_connect_object(wpl_panel_diagnoser(self->pane), "changed", G_CALLBACK(follow_diagnosis),
+                          self, G_CONNECT_SWAPPED);
+  follow_diagnosis(self);
+}
+
 void wpl_scope_switch_serve(WplScopeSwitch *self, WplPanel *pane)
 {
   self->pane = pane;
@@ -119,6 +151,8 @@ void wpl_scope_switch_serve(WplScopeSwitch *self, WplPanel *pane)
 
 WplHeldScope wpl_scope_switch_hold(WplScopeSwitch *self)
 {
+  if (gtk_toggle_button_get_active(self->in_steady))
+    return wpl_held_scope_make(wpl_panel_report(self->pane), (WplScope){self->steady});
   if (self->steps && gtk_toggle_button_get_active(self->in_step))
     return wpl_held_scope_make(wpl_panel_report(self->pane), (WplScope){self->step.span});
   return wpl_document_hold_scope(wpl_panel_document(self->pane),
@@ -142,6 +176,8 @@ static void wpl_scope_switch_init(WplScopeSwitch *self)
 {
   self->segments = g_object_new(WPL_TYPE_SEGMENTS, NULL);
   wpl_segments_add(self->segments, _("Whole Run"));
+  self->in_steady = wpl_segments_add(self->segments, _("Steady Steps"));
+  gtk_widget_set_visible(GTK_WIDGET(self->in_steady), FALSE);
   self->in_step = wpl_segments_add(self->segments, _("One Step"));
   gtk_widget_set_visible(GTK_WIDGET(self->in_step), FALSE);
   self->worker = wpl_worker_new(self);

@@ -12,5 +12,8 @@ void wpl_scope_switch_serve(WplScopeSwitch *self, WplPanel *pane);
 /* Adds a choice of one step: that of the selected event if it is in view, or else the one nearest
  * to the middle of the view. Call it after wpl_scope_switch_serve(). */
 void wpl_scope_switch_offer_step(WplScopeSwitch *self);
+/* Adds a choice of the steady steps once they are known, and goes to it if they are a minor part of
+ * the run. Call it after wpl_scope_switch_serve(). */
+void wpl_scope_switch_offer_steady(WplScopeSwitch *self);
 
 WplHeldScope wpl_scope_switch_hold(WplScopeSwitch *self);

@@ -108,3 +108,13 @@ void wpl_call_tree_set_unfolded(WplCallTree *tree, size_t row, gboolean unfolded
     node = node->first_child;
   } while (node && !node->next_sibling);
 }
+
+size_t wpl_call_tree_reveal(WplCallTree *tree, const WplHotspot *node)
+{
+  for (const WplHotspot *above = node->parent; above->parent; above = above->parent)
+    g_hash_table_add(tree->unfolded, (void *)above);
+  size_t row = 0;
+  for (const WplHotspot *at = tree->root->first_child; at != node; at = next_in_sight(tree, at))
+    row++;
+  return row;
+}

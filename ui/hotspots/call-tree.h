@@ -15,3 +15,5 @@ WplTable *wpl_call_tree_table(WplCallTree *tree);
 /* `row` is one of the last table's. Unfolding goes on through nodes that have only one child. */
 gboolean wpl_call_tree_is_unfolded(const WplCallTree *tree, size_t row);
 void wpl_call_tree_set_unfolded(WplCallTree *tree, size_t row, gboolean unfolded);
+/* Unfolds all that is above `node`. Returns its row in the next table. */
+size_t wpl_call_tree_reveal(WplCallTree *tree, const WplHotspot *node);

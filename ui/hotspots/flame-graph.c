@@ -180,16 +180,28 @@ static GtkAdjustment *scrolling(WplFlameGraph *self)
   return gtk_scrollable_get_vadjustment(GTK_SCROLLABLE(viewport));
 }
 
+static void scroll_to_row(WplFlameGraph *self, int depth)
+{
+  double top = MAX(depth, 0) * ROW_HEIGHT;
+  /* The next layout sets the true limit. */
+  gtk_adjustment_set_upper(scrolling(self), top + gtk_adjustment_get_page_size(scrolling(self)));
+  gtk_adjustment_set_value(scrolling(self), top);
+}
+
+void wpl_flame_graph_choose(WplFlameGraph *self, const WplHotspot *node)
+{
+  choose(self, node);
+  int n_rows = (int)(gtk_adjustment_get_page_size(scrolling(self)) / ROW_HEIGHT);
+  scroll_to_row(self, (int)node->depth - n_rows * 2 / 3);
+}
+
 /* Python's stacks begin with a long trunk, which would fill the pane. */
 static void scroll_to_first_fork(WplFlameGraph *self)
 {
   const WplHotspot *node = self->chosen;
   while (node->first_child && node->first_child->total >= TRUNK_SHARE * self->chosen->total)
     node = node->first_child;
-  double top = MAX((int)node->depth - TRUNK_ROWS_IN_SIGHT, 0) * ROW_HEIGHT;
-  /* The next layout sets the true limit. */
-  gtk_adjustment_set_upper(scrolling(self), top + gtk_adjustment_get_page_size(scrolling(self)));
-  gtk_adjustment_set_value(scrolling(self), top);
+  scroll_to_row(self, (int)node->depth - TRUNK_ROWS_IN_SIGHT);
 }
 
 void wpl_flame_graph_show(WplFlameGraph *self, const WplHotspot *root)

@@ -27,6 +27,8 @@ struct _WplHotspotsPane {
 
   WplHotspots *hotspots;
   WplCallTree *tree; /* in the two views that show one */
+  WplWorker *finder;
+  gboolean leads; /* it is moving the timeline's selection itself */
 };
 
 G_DEFINE_FINAL_TYPE(WplHotspotsPane, wpl_hotspots_pane, WPL_TYPE_PANEL)
@@ -108,6 +110,56 @@ static void wpl_hotspots_pane_refresh(WplPanel *panel)
   wpl_worker_start(wpl_panel_worker(panel), &reading, g_memdup2(&request, sizeof request));
 }
 
+typedef struct {
+  WplHeldScope held;
+  WplWeight weight;
+  WplEventRef event;
+} PathRequest;
+
+static void *find_path(void *input, const WplProgress *progress, GError **error)
+{
+  const PathRequest *request = input;
+  return wpl_hotspots_of_event(request->held.report, request->event, request->weight, progress);
+}
+
+static void show_path(void *owner, void *path, const GError *error)
+{
+  WplHotspotsPane *self = owner;
+  View view = wpl_segments_get_chosen(self->views);
+  if (!path || !self->hotspots || view == FUNCTIONS)
+    return;
+  const WplHotspot *(*root_of)(const WplHotspots *) =
+      view == BOTTOM_UP ? wpl_hotspots_bottom_up : wpl_hotspots_top_down;
+  const WplHotspot *node = wpl_hotspot_match(root_of(self->hotspots), root_of(path));
+  if (node && view == FLAME_GRAPH) {
+    wpl_flame_graph_choose(self->flame_graph, node);
+  } else if (node) {
+    size_t row = wpl_call_tree_reveal(self->tree, node);
+    show_tree(self);
+    wpl_grid_select(wpl_table_view_grid(self->table), row);
+  }
+}
+
+static void follow_selection(WplHotspotsPane *self)
+{
+  static const WplWorkerTask finding = {find_path, show_path, wpl_held_scope_free,
+                                        (GDestroyNotify)wpl_hotspots_unref};
+  WplPick pick = wpl_timeline_view_get_selection(wpl_panel_timeline(self));
+  if (self->leads || !gtk_widget_get_mapped(GTK_WIDGET(self)) || !pick.ref.lane ||
+      pick.report != wpl_panel_report(self))
+    return;
+  PathRequest request = {wpl_held_scope_make(pick.report, WPL_SCOPE_ALL),
+                         gtk_drop_down_get_selected(self->weight), pick.ref};
+  wpl_worker_start(self->finder, &finding, g_memdup2(&request, sizeof request));
+}
+
+static void go_to(WplHotspotsPane *self, WplEventRef event)
+{
+  self->leads = TRUE;
+  wpl_document_select(wpl_panel_document(self), event, WPL_REVEAL_SHOW);
+  self->leads = FALSE;
+}
+
 static void on_node_chosen(WplHotspotsPane *self)
 {
   const WplHotspot *node = wpl_flame_graph_get_chosen(self->flame_graph);
@@ -117,14 +169,12 @@ static void on_node_chosen(WplHotspotsPane *self)
 
 static void on_node_activated(WplHotspotsPane *self)
 {
-  wpl_document_select(wpl_panel_document(self),
-                      wpl_flame_graph_get_chosen(self->flame_graph)->sample, WPL_REVEAL_SHOW);
+  go_to(self, wpl_flame_graph_get_chosen(self->flame_graph)->sample);
 }
 
 static void on_row_activated(WplHotspotsPane *self, WplGrid *grid)
 {
-  wpl_document_select(wpl_panel_document(self), wpl_grid_get_selected(grid)->event,
-                      WPL_REVEAL_SHOW);
+  go_to(self, wpl_grid_get_selected(grid)->event);
 }
 
 static gboolean on_fold_requested(WplHotspotsPane *self, guint64 row, WplGridFold request)
@@ -149,12 +199,20 @@ static void wpl_hotspots_pane_set_up(WplPanel *panel)
     wpl_segments_add(self->views, _(titles[i]));
   wpl_scope_switch_serve(self->scope, panel);
   wpl_scope_switch_offer_step(self->scope);
+  wpl_scope_switch_offer_steady(self->scope);
   g_signal_connect_swapped(self->weight, "notify::selected", G_CALLBACK(wpl_panel_invalidate),
                            self);
   wpl_table_view_set_subject(self->table, wpl_panel_document(self), "hotspots");
   wpl_table_view_watch(self->table, wpl_panel_worker(self));
+  wpl_panel_follow(self, "selection-changed", G_CALLBACK(follow_selection));
   g_signal_connect_swapped(grid, "row-activated", G_CALLBACK(on_row_activated), self);
   g_signal_connect_swapped(grid, "fold-requested", G_CALLBACK(on_fold_requested), self);
+}
+
+static void wpl_hotspots_pane_dispose(GObject *object)
+{
+  wpl_worker_clear(&WPL_HOTSPOTS_PANE(object)->finder);
+  G_OBJECT_CLASS(wpl_hotspots_pane_parent_class)->dispose(object);
 }
 
 static void wpl_hotspots_pane_finalize(GObject *object)
@@ -168,6 +226,7 @@ static void wpl_hotspots_pane_finalize(GObject *object)
 static void wpl_hotspots_pane_class_init(WplHotspotsPaneClass *klass)
 {
   GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+  G_OBJECT_CLASS(klass)->dispose = wpl_hotspots_pane_dispose;
   G_OBJECT_CLASS(klass)->finalize = wpl_hotspots_pane_finalize;
   WPL_PANEL_CLASS(klass)->set_up = wpl_hotspots_pane_set_up;
   WPL_PANEL_CLASS(klass)->refresh = wpl_hotspots_pane_refresh;
@@ -191,4 +250,5 @@ static void wpl_hotspots_pane_class_init(WplHotspotsPaneClass *klass)
 static void wpl_hotspots_pane_init(WplHotspotsPane *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  self->finder = wpl_worker_new(self);
 }

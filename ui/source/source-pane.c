@@ -370,6 +370,7 @@ static void wpl_source_pane_set_up(WplPanel *panel)
   self->tracer = wpl_tracer_new(self, show_traced);
   wpl_scope_switch_serve(self->scope, panel);
   wpl_scope_switch_offer_step(self->scope);
+  wpl_scope_switch_offer_steady(self->scope);
   wpl_table_view_set_subject(self->table, wpl_panel_document(self), "lines");
   wpl_table_view_watch(self->table, wpl_panel_worker(self));
   g_signal_connect_swapped(grid, "row-selected", G_CALLBACK(on_row_selected), self);

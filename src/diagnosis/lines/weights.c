@@ -3,6 +3,9 @@
 #include "base/i18n.h"
 #include "diagnosis/lines/walks.h"
 
+/* How far back one event looks for its forward operator. */
+#define FORWARD_REACH_NS INT64_C(30000000000)
+
 typedef struct {
   WplReport *report;
   WplHotspotsBuilder *builder;
@@ -97,4 +100,33 @@ WplHotspots *wpl_hotspots_weigh(const WplStatsRequest *request, WplWeight weight
     wpl_walk_idle_shares(request, add_idle, &weighing);
   }
   return wpl_hotspots_finish(weighing.builder, request->progress);
+}
+
+WplHotspots *wpl_hotspots_of_event(WplReport *report, WplEventRef ref, WplWeight weight,
+                                   const WplProgress *progress)
+{
+  g_autoptr(WplCodeLines) lines = wpl_code_lines_new(report);
+  g_autoptr(WplLinks) links = wpl_links_new(report);
+  g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(WplLabelId));
+  WplHotspotsBuilder *builder = wpl_hotspots_begin(report, "", TRUE);
+  WplEvent event;
+  if (!wpl_report_event(report, ref, &event))
+    return wpl_hotspots_finish(builder, progress);
+  g_autoptr(WplOrigins) origins = wpl_origins_new(
+      report, lines, (WplSpan){MAX(event.start, INT64_MIN / 2) - FORWARD_REACH_NS, event.end});
+  Weighing weighing = {report, builder, lines, origins, links, calls};
+  gboolean is_work = (WPL_KIND_BIT(wpl_report_label(report, event.label)->kind) & WPL_KINDS_GPU_WORK) != 0;
+  WplFound call = {ref, event};
+  if (is_work && weight == WPL_WEIGHT_GPU) {
+    add_work(ref, &event, &weighing);
+  } else if (!is_work || wpl_links_launch(links, ref.lane, &event, &call)) {
+    WplTrackId thread = wpl_lane_track(report, call.ref.lane)->thread;
+    /* Samples of a backward pass are under their own thread's stack. */
+    if (weight == WPL_WEIGHT_CPU && call.event.stack)
+      wpl_hotspots_add(builder, call.event.stack, 1, ref);
+    else if (thread)
+      add_under(&weighing, wpl_origin_at(origins, thread, call.event.start, call.event.stack),
+                thread, call.event.start, 1, ref);
+  }
+  return wpl_hotspots_finish(builder, progress);
 }

@@ -12,3 +12,6 @@ typedef enum {
 
 /* It belongs on a worker thread. NULL if cancelled. */
 WplHotspots *wpl_hotspots_weigh(const WplStatsRequest *request, WplWeight weight);
+/* The one path that an event has by that weight, for wpl_hotspot_match(). The same holds. */
+WplHotspots *wpl_hotspots_of_event(WplReport *report, WplEventRef ref, WplWeight weight,
+                                   const WplProgress *progress);

@@ -74,6 +74,7 @@ def test_one_slow_rank_shows_among_more_than_fit(window, tmp_path):
     window.click("Own Time")
     window.click("Open in a Tab")
     assert len([row for row in window.timeline.rows if row.type == "gpu"]) == 2
+    assert window.timeline.view == pytest.approx([start, end], abs=(end - start) / 20)
     window.key("ctrl+h")
     assert window.pane.rows[0]["Rank"] == f"Rank {slow}"
 

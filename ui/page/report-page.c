@@ -335,6 +335,19 @@ GActionGroup *wpl_report_page_get_actions(WplReportPage *self)
   return G_ACTION_GROUP(self->actions);
 }
 
+void wpl_report_page_zoom_to(WplReportPage *self, const char *path, WplSpan span)
+{
+  WplReport *report = wpl_document_report(self->document);
+  /* Or the remembered view would come after this one. */
+  gtk_widget_realize(GTK_WIDGET(self));
+  for (size_t i = 0; i < wpl_report_n_parts(report); i++) {
+    const WplPart *part = wpl_report_part(report, i);
+    if (g_str_equal(part->source, path))
+      wpl_timeline_view_zoom_to(timeline(self),
+                                (WplSpan){span.start + part->shift, span.end + part->shift});
+  }
+}
+
 void wpl_report_page_save_state(WplReportPage *self)
 {
   if (!self->restored)

@@ -14,4 +14,7 @@ GtkWidget *wpl_report_page_new(WplReport *report, const char *title);
 /* For the window to offer as "page.NAME". */
 GActionGroup *wpl_report_page_get_actions(WplReportPage *self);
 
+/* `span` is in the own times of the report's file at `path`. */
+void wpl_report_page_zoom_to(WplReportPage *self, const char *path, WplSpan span);
+
 void wpl_report_page_save_state(WplReportPage *self);

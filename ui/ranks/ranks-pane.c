@@ -84,7 +84,11 @@ static void open_tab(WplRanksPane *self)
   const WplPart *other =
       wpl_heat_row_part(self->heat, report, wpl_heat_typical_row(self->heat, place));
   const char *paths[] = {path_of(own), other == own ? NULL : path_of(other), NULL};
-  gtk_widget_activate_action(GTK_WIDGET(self), "win.open-paths", "^aay", paths);
+  WplEventRef collective;
+  WplSpan step = wpl_heat_at(self->heat, place).step ? wpl_heat_step(self->heat, place, &collective)
+                                                     : (WplSpan){0};
+  gtk_widget_activate_action(GTK_WIDGET(self), "win.open-paths-at", "(^aayxx)", paths,
+                             (gint64)(step.start - own->shift), (gint64)(step.end - own->shift));
 }
 
 typedef struct {

@@ -29,6 +29,7 @@ struct _WplTab {
   GStrv compared;
   GStrv setup;      /* that would repeat the report's run */
   WplReport *first; /* of a comparison, while the second opens */
+  WplSpan wanted; /* to zoom to once the files are open; else empty */
   guint64 stamp;
   char *title, *subtitle;
 };
@@ -69,6 +70,7 @@ static void set_paths(WplTab *self, const char *const *paths, const char *const 
   self->compared = g_strdupv((char **)compared);
   g_clear_pointer(&self->first, wpl_report_unref);
   g_clear_pointer(&self->setup, g_strfreev);
+  self->wanted = (WplSpan){0};
   g_free(self->title);
   g_free(self->subtitle);
   self->title = title_of(paths, compared);
@@ -148,7 +150,15 @@ static void show_report(void *owner, void *report, const GError *error)
     self->setup = wpl_history_of_report(report);
     wpl_recent_add((const char *const *)self->paths);
     set_content(self, "content", wpl_report_page_new(report, self->title));
+    wpl_tab_zoom_to(self, self->wanted);
   }
+}
+
+void wpl_tab_zoom_to(WplTab *self, WplSpan span)
+{
+  self->wanted = span;
+  if (report_page(self) && span.start < span.end)
+    wpl_report_page_zoom_to(report_page(self), self->paths[0], span);
 }
 
 void wpl_tab_open(WplTab *self, const char *const *paths, const char *const *compared)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "record/live-page.h"
+#include "report/model.h"
 
 #define WPL_TYPE_TAB (wpl_tab_get_type())
 G_DECLARE_FINAL_TYPE(WplTab, wpl_tab, WPL, TAB, AdwBin)
@@ -15,6 +16,8 @@ void wpl_tab_show_welcome(WplTab *self);
 void wpl_tab_show_recording(WplTab *self, WplLivePage *page);
 /* With `compared`, it shows what changed from `paths` to that. Else that is NULL. */
 void wpl_tab_open(WplTab *self, const char *const *paths, const char *const *compared);
+/* Shows a span of the first file's own times, now or once the files are open. */
+void wpl_tab_zoom_to(WplTab *self, WplSpan span);
 /* Opens the files again if they have been replaced since, or could not be opened. */
 void wpl_tab_reload_if_changed(WplTab *self);
 void wpl_tab_save_state(WplTab *self);

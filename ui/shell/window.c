@@ -182,6 +182,17 @@ static void on_open_paths(GSimpleAction *action, GVariant *parameter, void *self
     wpl_window_open(self, paths);
 }
 
+static void on_open_paths_at(GSimpleAction *action, GVariant *parameter, void *self)
+{
+  g_autofree const char **paths = NULL;
+  gint64 start, end;
+  g_variant_get(parameter, "(^a&ayxx)", &paths, &start, &end);
+  if (!paths[0])
+    return;
+  wpl_window_open(self, paths);
+  wpl_tab_zoom_to(current_tab(self), (WplSpan){start, end});
+}
+
 static void on_compare_paths(GSimpleAction *action, GVariant *parameter, void *self)
 {
   g_autofree const char **a = NULL, **b = NULL;
@@ -400,6 +411,7 @@ static void wpl_window_init(WplWindow *self)
       {"open", on_open},
       {"open-folder", on_open_folder},
       {"open-paths", on_open_paths, "aay"},
+      {"open-paths-at", on_open_paths_at, "(aayxx)"},
       {"compare", on_compare},
       {"compare-paths", on_compare_paths, "(aayaay)"},
       {"offer-comparison", on_offer_comparison, "(aayaay)"},

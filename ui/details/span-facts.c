@@ -4,6 +4,7 @@
 #include "base/i18n.h"
 #include "base/units.h"
 #include "diagnosis/idle/idle.h"
+#include "semantics/watched.h"
 #include "widgets/colors.h"
 #include "widgets/meter.h"
 #include "widgets/parts.h"
@@ -35,6 +36,14 @@ enum {
 static char *cell_text(WplTable *table, const WplRow *row, size_t column)
 {
   return wpl_cell_display(wpl_table_column(table, column), &row->cells[column]);
+}
+
+/* A share of the moments that a watch happened to trace would mislead. */
+static void add_watched_gpu(GtkBox *box, WplTable *gpus, const WplRow *row)
+{
+  g_autofree char *name = cell_text(gpus, row, GPU_NAME);
+  wpl_facts_add_entry(wpl_facts_append(box, NULL), wpl_line_new(name, "heading"),
+                      _("partly traced"), NULL);
 }
 
 /* `steady` is its busy share in the steady steps, or negative. */
@@ -72,6 +81,10 @@ void wpl_add_gpu_facts(GtkBox *box, WplTable *gpus, WplReport *report,
   g_autoptr(GArray) tracks = wpl_find_working_gpus(report);
   size_t n_gpus = wpl_table_n_rows(gpus);
   for (size_t i = 0; i < MIN(n_gpus, MAX_GPUS); i++) {
+    if (wpl_watched(report).is_watched) {
+      add_watched_gpu(box, gpus, wpl_table_row(gpus, i));
+      continue;
+    }
     gboolean is_of_steps = FALSE;
     double share = diagnosis && i < tracks->len
                        ? wpl_diagnosis_busy_share(diagnosis, g_array_index(tracks, WplTrackId, i),
@@ -209,13 +222,37 @@ static void add_idle_of_gpu(GtkGrid *facts, WplTable *idle, size_t first, size_t
   }
 }
 
+typedef struct {
+  size_t first_row;
+  double time;
+} IdleGpu;
+
+static int compare_idle_gpus(const void *first, const void *second)
+{
+  const IdleGpu *a = first, *b = second;
+  return (a->time < b->time) - (a->time > b->time);
+}
+
+/* Of IdleGpu, the idlest first. */
+static GArray *list_idle_gpus(WplTable *idle)
+{
+  GArray *gpus = g_array_new(FALSE, FALSE, sizeof(IdleGpu));
+  for (size_t i = 0; i < wpl_table_n_rows(idle);) {
+    IdleGpu gpu = {i};
+    for (size_t end = wpl_idle_table_end_of_gpu(idle, i); i < end; i++)
+      gpu.time += wpl_cell_number(&wpl_table_row(idle, i)->cells[WPL_IDLE_COLUMN_TIME]);
+    g_array_append_val(gpus, gpu);
+  }
+  g_array_sort(gpus, compare_idle_gpus);
+  return gpus;
+}
+
 void wpl_add_idle_facts(GtkBox *box, WplTable *idle, WplDocument *document)
 {
-  size_t n_rows = wpl_table_n_rows(idle), n_gpus = 0;
-  for (size_t first = 0; first < n_rows; first = wpl_idle_table_end_of_gpu(idle, first))
-    n_gpus++;
-  for (size_t first = 0, i = 0; i < MIN(n_gpus, MAX_IDLE_LINES);
-       first = wpl_idle_table_end_of_gpu(idle, first), i++) {
+  g_autoptr(GArray) gpus = list_idle_gpus(idle);
+  size_t n_gpus = gpus->len;
+  for (size_t i = 0; i < MIN(n_gpus, MAX_IDLE_LINES); i++) {
+    size_t first = g_array_index(gpus, IdleGpu, i).first_row;
     g_autofree char *gpu = cell_text(idle, wpl_table_row(idle, first), WPL_IDLE_COLUMN_GPU);
     g_autofree char *title =
         n_gpus > 1 ? g_strdup_printf(_("Why %s Is Idle"), gpu) : g_strdup(_("Why It Is Idle"));

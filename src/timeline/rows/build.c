@@ -5,6 +5,7 @@
 #include "report/vocabulary.h"
 #include "semantics/job/ranks.h"
 #include "semantics/meaning.h"
+#include "semantics/watched.h"
 
 #define MAX_DEPTH 32
 /* What the first view leaves open, so that GPUs and launching threads share one screen. */
@@ -117,6 +118,12 @@ static Activity *sum_activity(WplReport *report)
     above->events += own->events;
     above->calls += own->calls;
     above->ranges += own->ranges;
+  }
+  /* A watch has the calls of a few moments only, which need not be the main thread's. */
+  for (WplTrackId id = wpl_watched(report).is_watched ? wpl_report_n_tracks(report) : 0; id; id--) {
+    const WplTrack *track = wpl_report_track(report, id);
+    if (track->type == WPL_TRACK_THREAD && track->tid == track->pid)
+      activity[id].calls = activity[track->parent].calls;
   }
   return activity;
 }
@@ -274,6 +281,8 @@ static gboolean starts_open(const Builder *builder, const WplTrack *const *track
            (!builder->activity[0].calls || tier(&builder->activity[track->id]) < 2);
   case WPL_TRACK_THREAD:
     return thread_starts_open(builder, tracks, n, index);
+  case WPL_TRACK_OPERATORS:
+    return track->n_lanes <= WPL_FOLDED_LANES;
   case WPL_TRACK_PROJECTED_RANGES:
   case WPL_TRACK_OVERHEAD:
   case WPL_TRACK_SYNC:
@@ -397,6 +406,12 @@ static int compare_parts(const void *first, const void *second, void *report)
   return COMPARE((uint64_t)wpl_part_rank(report, a), (uint64_t)wpl_part_rank(report, b));
 }
 
+static gboolean has_gpu_work(const WplTrackRow *part)
+{
+  const WplTrackRow *first = part->children->len ? wpl_row_child(part, 0) : NULL;
+  return first && wpl_row_is(first, WPL_TRACK_GPU) && first->track->n_events;
+}
+
 static void add_parts(Builder *builder)
 {
   WplReport *report = builder->tree->report;
@@ -404,13 +419,18 @@ static void add_parts(Builder *builder)
   for (size_t i = 0; i < wpl_report_n_parts(report); i++)
     g_ptr_array_add(parts, (void *)wpl_report_part(report, i));
   g_ptr_array_sort_with_data(parts, compare_parts, report);
+  WplTrackRow *leader = NULL;
   for (guint i = 0; i < parts->len; i++) {
     WplTrackRow *group = wpl_row_new_for_part(builder->tree->root, parts->pdata[i]);
     add_children(builder, group, wpl_report_track(report, 0), 0);
     choose_summary(group);
-    group->settings.expanded = parts->len <= (i ? MAX_OPEN_PARTS : MAX_PARTS_WITH_ONE_OPEN);
+    group->settings.expanded = parts->len <= MAX_OPEN_PARTS;
     group->defaults = group->settings;
+    if (!leader || (!has_gpu_work(leader) && has_gpu_work(group)))
+      leader = group;
   }
+  if (leader && parts->len <= MAX_PARTS_WITH_ONE_OPEN)
+    leader->settings.expanded = leader->defaults.expanded = TRUE;
 }
 
 void wpl_row_tree_build(WplRowTree *tree)

@@ -82,8 +82,8 @@ typedef struct {
 static void focus_row(WplTrackRow *row, void *user_data)
 {
   Focus *focus = user_data;
-  if (!wpl_row_is(row, WPL_TRACK_SLICES) || row->track->n_lanes <= WPL_FOLDED_LANES ||
-      !focus->n_rows_left)
+  if (!(wpl_row_is(row, WPL_TRACK_SLICES) || wpl_row_is(row, WPL_TRACK_OPERATORS)) ||
+      row->track->n_lanes <= (row->arrival ? 1 : WPL_FOLDED_LANES) || !focus->n_rows_left)
     return;
   focus->n_rows_left--;
   for (row->n_outer_lanes = 0; row->n_outer_lanes + WPL_FOLDED_LANES < row->track->n_lanes &&
@@ -91,8 +91,10 @@ static void focus_row(WplTrackRow *row, void *user_data)
     row->n_outer_lanes++;
   WplLaneId first = row->track->first_lane + row->n_outer_lanes;
   for (row->n_idle_lanes = 0; row->n_idle_lanes + 1 < WPL_FOLDED_LANES; row->n_idle_lanes++) {
-    WplIndexRange used = wpl_report_lane_range(
-        row->report, first + WPL_FOLDED_LANES - 1 - row->n_idle_lanes, focus->steady);
+    WplLaneId lane = first + WPL_FOLDED_LANES - 1 - row->n_idle_lanes;
+    if (lane >= row->track->first_lane + row->track->n_lanes)
+      continue;
+    WplIndexRange used = wpl_report_lane_range(row->report, lane, focus->steady);
     if (used.end > used.first)
       break;
   }

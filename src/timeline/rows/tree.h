@@ -40,9 +40,11 @@ void wpl_row_tree_focus_lanes(WplRowTree *tree, WplSpan typical, WplSpan steady)
 /* The row of wpl_row_gpu(), measured. Nullable. */
 const WplTrackRow *wpl_row_tree_gpu(const WplRowTree *tree, const WplTrackRow *row);
 
+/* A gap is a gap between kernels, so those stay with the idle causes that are held. */
 static inline gboolean wpl_row_tree_keeps_on_top(const WplRowTree *tree, const WplTrackRow *row)
 {
-  return row->settings.pinned || row == tree->held;
+  return row->settings.pinned || row == tree->held ||
+         (tree->held && row->parent == tree->held->parent && wpl_row_is(row, WPL_TRACK_KERNELS));
 }
 
 /* The row of a track, shown or not. NULL if it has none. */

@@ -177,7 +177,8 @@ static void add_table(WplAnswers *answers, WplExcerpt *excerpt)
     g_ptr_array_add(answers->tables, excerpt);
 }
 
-static gboolean add_stats(WplAnswers *answers, WplReport *report, const WplAnswerOptions *options, const WplProgress *progress, GError **error)
+static gboolean add_stats(WplAnswers *answers, WplReport *report, const WplAnswerOptions *options,
+                          const WplProgress *progress, GError **error)
 {
 #define LINE_COLUMNS "File,Line,Function,Precision,GPU Time,Idle Time,CPU Time"
   const struct {

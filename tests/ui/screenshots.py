@@ -11,8 +11,6 @@ from pathlib import Path
 
 from support.project import ROOT, TESTS
 
-from capture.recording import PROGRAMS
-from capture.test_causes import PROGRAM, record_cause
 from ui.harness.screen import Screen
 from ui.harness.window import Window
 
@@ -23,10 +21,7 @@ SCENES = {}
 
 
 def scene(*reports, dark=False, height=850):
-    """Registers a function that arranges a window which has been given these reports.
-
-    A report may be a function that records one into a folder.
-    """
+    """Registers a function that arranges a window which has been given these reports."""
 
     def register(arrange):
         SCENES[arrange.__name__.removesuffix("_scene")] = (arrange, reports, dark, height)
@@ -39,17 +34,12 @@ def recorded(name):
     return TESTS / f"capture/reports/{name}.warpline"
 
 
-def record_on_stand_in(folder):
-    """No capture that we keep from a real GPU has Python's stacks."""
-    program = shutil.copy(PROGRAM, folder / "train.py")
-    return record_cause(folder, PROGRAMS / "libcuda.so.1", "garbage", program=program)
-
-
-@scene(record_on_stand_in)
+@scene(TESTS / "scorecard/captures/checkpoint.warpline", height=940)
 def window_scene(window):
     show_first_finding(window)
     window.click(window.pane.find("Show Source"))
     window.key("F9")
+    window.scroll(window.timeline.tracks_area.at(0.5), -1, holding="ctrl")
 
 
 def show_first_finding(window):
@@ -78,16 +68,14 @@ def metrics_scene(window):
 
 def take(screen, home, name):
     arrange, reports, dark, height = SCENES[name]
-    arguments = [
-        each(home / "runs") if callable(each) else shutil.copy(each, home / "runs")
-        for each in reports
-    ]
+    arguments = [shutil.copy(each, home / "runs") for each in reports]
     options = {
         "size": (WIDTH, height),
         "settings": {"color-scheme": "'dark'" if dark else "'light'"},
         "env": {"HOME": str(home)},
     }
-    with Window(screen, *["--compare"][: len(reports) - 1], *arguments, **options) as window:
+    flags = [f"--source-root={home / 'runs'}", *["--compare"][: len(reports) - 1]]
+    with Window(screen, *flags, *arguments, **options) as window:
         arrange(window)
         window.hover(OUTSIDE)
         window.save_picture(home / "whole.png", window.find(type="WplWindow").children[0])
@@ -98,6 +86,7 @@ def main(names):
     IMAGES.mkdir(exist_ok=True)
     with Screen() as screen, tempfile.TemporaryDirectory() as home:
         Path(home, "runs").mkdir()
+        shutil.copy(TESTS / "scorecard/programs/cases.py", Path(home, "runs"))
         for name in names or SCENES:
             take(screen, Path(home), name)
 

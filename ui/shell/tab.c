@@ -29,7 +29,7 @@ struct _WplTab {
   GStrv compared;
   GStrv setup;      /* that would repeat the report's run */
   WplReport *first; /* of a comparison, while the second opens */
-  WplSpan wanted; /* to zoom to once the files are open; else empty */
+  WplSpan wanted;   /* to zoom to once the files are open; else empty */
   guint64 stamp;
   char *title, *subtitle;
 };

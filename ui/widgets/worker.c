@@ -64,8 +64,8 @@ static gboolean has_worked_long(void)
 }
 
 /* A thread that is only nice would finish its time slice first, and hold a frame up for several
- * milliseconds. An idle one starves on a busy machine, so only long work turns idle. Threads that it
- * starts from then on are idle too. */
+ * milliseconds. An idle one starves on a busy machine, so only long work turns idle. Threads that
+ * it starts from then on are idle too. */
 static void give_way(void)
 {
   for (int64_t left; (left = give_way_until - g_get_monotonic_time()) > 0;) {

@@ -115,7 +115,8 @@ WplHotspots *wpl_hotspots_of_event(WplReport *report, WplEventRef ref, WplWeight
   g_autoptr(WplOrigins) origins = wpl_origins_new(
       report, lines, (WplSpan){MAX(event.start, INT64_MIN / 2) - FORWARD_REACH_NS, event.end});
   Weighing weighing = {report, builder, lines, origins, links, calls};
-  gboolean is_work = (WPL_KIND_BIT(wpl_report_label(report, event.label)->kind) & WPL_KINDS_GPU_WORK) != 0;
+  gboolean is_work =
+      (WPL_KIND_BIT(wpl_report_label(report, event.label)->kind) & WPL_KINDS_GPU_WORK) != 0;
   WplFound call = {ref, event};
   if (is_work && weight == WPL_WEIGHT_GPU) {
     add_work(ref, &event, &weighing);

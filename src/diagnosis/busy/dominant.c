@@ -84,7 +84,7 @@ void wpl_busy_note_dominant_call(const WplInquiry *inquiry, WplCensus *census)
   }
   /* Kernels that overlap add up to more than the time. */
   double share = top ? top->ns / MAX(length, all) : 0;
-  if (share <= MIN_SHARE)
+  if (!top || share <= MIN_SHARE)
     return;
   g_autoptr(GString) name = g_string_new(NULL);
   wpl_text_append_fitted(name, top->name, MAX_NAME_CELLS);

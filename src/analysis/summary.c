@@ -313,7 +313,7 @@ static void end_first_pass(Series *series, gboolean is_sampled)
     set_median(series, tally->min, tally->max);
   } else if (series->values && !is_sampled) {
     finish_from_values(series, 0);
-  } else if (series->n_values >= MIN_SAMPLE) {
+  } else if (series->values && series->n_values >= MIN_SAMPLE) {
     guess_from_sample(series);
   } else {
     search_everywhere(series);

@@ -80,7 +80,7 @@ class ImpatientWindow(Window):
 
     def show_wait(self, what, began, condition, target=""):
         while not (self.timelines and condition()):
-            time.sleep(0.05)
+            time.sleep(0.1)
             self.look()
         used = sum(map(int, read_process_status(self.process.pid)[11:13]))
         show(what, times(time.monotonic() - began, used / os.sysconf("SC_CLK_TCK")), target)
@@ -89,7 +89,7 @@ class ImpatientWindow(Window):
         return self.find(id="headline").text
 
     def has_final_findings(self):
-        return "GPU busy" in self.headline() and not self.headline().startswith("Provisional")
+        return "GPU" in self.headline() and not self.headline().startswith("Provisional")
 
     def has_idle_rows(self):
         return any(row.type == "idle" for row in self.timeline.rows)

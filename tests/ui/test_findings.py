@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from support.project import TESTS, warpline
+from support.simulated import Program
 from support.traces import trace
 
 from capture.recording import running, wait_until
@@ -46,15 +47,20 @@ def test_a_healthy_run_has_nothing_to_fix(window):
     assert window.find(id="findings").texts == ["Nothing to Fix"]
 
 
-def test_an_idle_gpu_without_a_finding_is_no_pass(window):
-    window.open(TESTS / "capture/reports/graph.warpline")
+def test_an_idle_gpu_without_a_finding_is_no_pass(window, tmp_path):
+    program = Program()
+    program.launch("solve", duration=1000)
+    program.compute(1000)
+    program.call("cudaMalloc", 3000)
+    program.launch("solve", duration=1000)
+    window.open(program.save(tmp_path / "idle.json"))
     assert "sound" not in window.find(type="WplBanner").flags
-    assert "cudaGraphLaunch" in window.find(id="headline").text
+    assert "cudaMalloc" in window.find(id="headline").text
     window.click("Show")
     culprit = window.wait_for(lambda: not window.busy and window.timeline.selection)
-    assert culprit.name == "cudaGraphLaunch" and culprit.area
+    assert culprit.name == "cudaMalloc" and culprit.area
     assert window.find(id="findings").texts == ["Notes on This Run"]
-    assert "--cuda-graph-trace=graph" in " ".join(window.pane.find(id="detail").texts)
+    assert "too small or too rare" in " ".join(window.pane.find(id="detail").texts)
 
 
 def test_a_title_is_wrapped_and_not_cut_in_a_wider_font(screen, monkeypatch):

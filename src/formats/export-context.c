@@ -36,23 +36,18 @@ void wpl_export_context_free(WplExportContext *context)
   g_free(context);
 }
 
-static WplCell text_cell(const char *text)
-{
-  return text ? WPL_TEXT_CELL(text) : WPL_EMPTY_CELL;
-}
-
 static void fill_origin(WplCell *cells, const WplOrigin *origin)
 {
-  cells[WPL_CONTEXT_OPERATOR] = text_cell(origin->operator_name);
-  cells[WPL_CONTEXT_SHAPES] = text_cell(origin->shapes);
-  cells[WPL_CONTEXT_TYPES] = text_cell(origin->types);
-  cells[WPL_CONTEXT_MODULE] = text_cell(origin->module);
+  cells[WPL_CONTEXT_OPERATOR] = wpl_text_cell(origin->operator_name);
+  cells[WPL_CONTEXT_SHAPES] = wpl_text_cell(origin->shapes);
+  cells[WPL_CONTEXT_TYPES] = wpl_text_cell(origin->types);
+  cells[WPL_CONTEXT_MODULE] = wpl_text_cell(origin->module);
   if (!origin->line)
     return;
-  cells[WPL_CONTEXT_SOURCE_FILE] = text_cell(origin->line->file);
+  cells[WPL_CONTEXT_SOURCE_FILE] = wpl_text_cell(origin->line->file);
   cells[WPL_CONTEXT_SOURCE_LINE] = WPL_INT_CELL(origin->line->line);
-  cells[WPL_CONTEXT_SOURCE_FUNCTION] = text_cell(origin->line->function);
-  cells[WPL_CONTEXT_SOURCE_PRECISION] = text_cell(wpl_code_line_precision(origin->line));
+  cells[WPL_CONTEXT_SOURCE_FUNCTION] = wpl_text_cell(origin->line->function);
+  cells[WPL_CONTEXT_SOURCE_PRECISION] = wpl_text_cell(wpl_code_line_precision(origin->line));
 }
 
 const WplCell *wpl_export_context_read(WplExportContext *context, const WplExportItem *item)

@@ -63,6 +63,12 @@ typedef struct {
 /* Text marked with N_(): people see it translated, and CSV and JSON take it as it is. */
 WplCell wpl_word_cell(const char *word);
 
+/* Empty for NULL. */
+static inline WplCell wpl_text_cell(const char *text)
+{
+  return text ? WPL_TEXT_CELL(text) : WPL_EMPTY_CELL;
+}
+
 /* Empty for -1, which tracks have where there is no pid, device or stream. */
 static inline WplCell wpl_id_cell(int64_t id)
 {

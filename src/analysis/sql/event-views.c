@@ -144,13 +144,13 @@ static WplCell read_occupancy_limit(WplSqlRow *row, const WplSqlColumn *column)
 {
   WplOccupancy occupancy;
   const char *limit = find_occupancy(row, &occupancy) ? wpl_occupancy_limit_name(&occupancy) : NULL;
-  return limit ? WPL_TEXT_CELL(limit) : WPL_EMPTY_CELL;
+  return wpl_text_cell(limit);
 }
 
 static WplCell read_origin_text(WplSqlRow *row, const WplSqlColumn *column)
 {
   const char *text = G_STRUCT_MEMBER(const char *, wpl_sql_row_origin(row), column->offset);
-  return text ? WPL_TEXT_CELL(text) : WPL_EMPTY_CELL;
+  return wpl_text_cell(text);
 }
 
 enum {

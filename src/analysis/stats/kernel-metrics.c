@@ -49,7 +49,7 @@ static void fill_occupancy(const WplOccupancy *occupancy, WplCell *cells)
   const char *limit = wpl_occupancy_limit_name(occupancy);
   cells[0] = WPL_REAL_CELL(100 * occupancy->fraction);
   cells[1] = WPL_INT_CELL(occupancy->blocks_per_sm);
-  cells[2] = limit ? WPL_TEXT_CELL(limit) : WPL_EMPTY_CELL;
+  cells[2] = wpl_text_cell(limit);
   if (occupancy->waves > 0)
     cells[3] = WPL_REAL_CELL(ceil(occupancy->waves * WAVES_PRECISION) / WAVES_PRECISION);
 }

@@ -106,7 +106,7 @@ void wpl_idle_table_add(WplTable *table, WplReport *report, WplTrackId gpu, cons
         WPL_NAME_CELL(wpl_idle_cause_name(key->tag), wpl_idle_cause_title(key->tag)),
         key->name ? WPL_NAME_CELL(key->name->text, key->name->brief) : WPL_EMPTY_CELL,
         key->range ? WPL_TEXT_CELL(key->range->text) : WPL_EMPTY_CELL,
-        peer ? WPL_TEXT_CELL(peer) : WPL_EMPTY_CELL,
+        wpl_text_cell(peer),
         WPL_INT_CELL(entry->cost.ns),
         WPL_REAL_CELL(100 * (double)entry->cost.ns / total),
     };

@@ -187,11 +187,6 @@ static WplCell rate_cell(const Sum *sum, double factor)
              : WPL_EMPTY_CELL;
 }
 
-static WplCell text_cell(const char *text)
-{
-  return text ? WPL_TEXT_CELL(text) : WPL_EMPTY_CELL;
-}
-
 static WplCell known_cell(int64_t value, gboolean is_known)
 {
   return is_known ? WPL_INT_CELL(value) : WPL_EMPTY_CELL;
@@ -202,11 +197,11 @@ static gboolean send_row(const WplJob *job, const Sum *sum, WplRowSink *sink)
   const WplExposure *exposure = &sum->exposure;
   gboolean has_reason = exposure->unlaunched > 0 || exposure->queued > 0;
   const WplCell cells[G_N_ELEMENTS(columns)] = {
-      text_cell(sum->call->communicator),
+      wpl_text_cell(sum->call->communicator),
       known_cell(sum->n_ranks, sum->n_ranks > 0),
       WPL_TEXT_CELL(wpl_call_operation_name(sum->call)),
       wpl_id_cell(sum->size),
-      text_cell(sum->call->type),
+      wpl_text_cell(sum->call->type),
       wpl_id_cell(sum->call->root),
       WPL_INT_CELL(sum->count),
       WPL_INT_CELL(sum->n_calls),

@@ -300,7 +300,7 @@ static void add_line_row(WplTable *table, const WplReport *report, const Sum *su
       WPL_NAME_CELL(sum->line->file, name),
       WPL_INT_CELL(sum->line->line),
       WPL_TEXT_CELL(wpl_code_line_precision(sum->line)),
-      text ? WPL_TEXT_CELL(text) : WPL_EMPTY_CELL,
+      wpl_text_cell(text),
   };
   const WplCost *cost = sum->idle.ns > sum->gpu.ns ? &sum->idle : &sum->gpu;
   wpl_table_add(table, &(WplRow){cells, .event = cost->count ? cost->event : sum->event,

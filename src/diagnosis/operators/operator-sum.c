@@ -89,11 +89,6 @@ static void add_gpu(const WplStatsRequest *request, WplOperatorCalls *calls, Wpl
     add_part(rows, part, &peaks);
 }
 
-static WplCell text_cell(const char *text)
-{
-  return text ? WPL_TEXT_CELL(text) : WPL_EMPTY_CELL;
-}
-
 static WplCell bound_cell(const Row *row)
 {
   if (row->has_transfer && row->operation->sort == WPL_OPERATION_COPY)
@@ -109,7 +104,7 @@ static void add_row(WplTable *table, const Row *row)
   double ns = (double)row->ns;
   const WplCell cells[] = {
       WPL_TEXT_CELL(row->operation->name),
-      text_cell(row->operation->shapes),
+      wpl_text_cell(row->operation->shapes),
       WPL_INT_CELL(row->n_calls),
       WPL_INT_CELL(row->ns),
       wpl_teraflops_cell(row->demand, ns),
@@ -117,8 +112,8 @@ static void add_row(WplTable *table, const Row *row)
       wpl_known_cell(wpl_compute_share(row->demand, ns)),
       wpl_known_cell(wpl_memory_share(row->demand, ns)),
       bound_cell(row),
-      text_cell(row->demand.flops > 0 ? wpl_arithmetic_name(row->arithmetic) : NULL),
-      text_cell(row->operation->types),
+      wpl_text_cell(row->demand.flops > 0 ? wpl_arithmetic_name(row->arithmetic) : NULL),
+      wpl_text_cell(row->operation->types),
   };
   wpl_table_add(table, &(WplRow){cells, .event = row->event});
 }

@@ -134,7 +134,7 @@ static void send_rows(const Sums *sums, const WplReplaySample *sample, WplRowSin
         sample->n_steps ? WPL_INT_CELL(llround(row->ns / (double)sample->n_steps)) : WPL_EMPTY_CELL,
         WPL_NAME_CELL(wpl_path_cause_name(row->cause), wpl_path_cause_title(row->cause)),
         row->name ? WPL_NAME_CELL(row->name->text, row->name->brief) : WPL_EMPTY_CELL,
-        row->operator_name ? WPL_TEXT_CELL(row->operator_name) : WPL_EMPTY_CELL,
+        wpl_text_cell(row->operator_name),
         line ? WPL_NAME_CELL(line->file, slash ? slash + 1 : NULL) : WPL_EMPTY_CELL,
         line ? WPL_INT_CELL(line->line) : WPL_EMPTY_CELL,
         line ? WPL_TEXT_CELL(wpl_code_line_precision(line)) : WPL_EMPTY_CELL,

@@ -295,6 +295,13 @@ def test_the_real_attention_by_hand():
     assert finding["predicted_step_ns"] == pytest.approx(1.14e6, rel=0.15)
 
 
+def test_the_real_fallback_of_attention_is_one_finding():
+    """T5 under autocast, which asks for fused attention already."""
+    (finding,) = analyze(TESTS / "capture/reports/attention-fallback.warpline")["findings"]
+    assert finding["rule"] == "unfused-attention" and "math backend" in finding["cure"]
+    assert finding["source"]["line"] == 17
+
+
 def test_the_real_float32_training():
     """Under autocast, its 30 steps were measured at 569 ms."""
     if not (path := OUTSIDE_TRACES / "captured/fp32.warpline").exists():

@@ -235,6 +235,14 @@ double wpl_piece_blocks(const WplCensus *census, const WplPiece *piece)
          (double)wpl_args_int(args, WPL_ARG_GRID_Z, 1);
 }
 
+/* A host that runs ahead made the first launches before the replay's span. Those go to `found`. */
+static const WplFound *find_launch(WplCensus *census, const WplPiece *piece, WplFound *found)
+{
+  const WplFound *work = &piece->node->found, *launch = wpl_piece_launch(piece);
+  return !launch && wpl_links_launch(census->links, work->ref.lane, &work->event, found) ? found
+                                                                                         : launch;
+}
+
 const WplOrigin *wpl_piece_origin(WplCensus *census, const WplPiece *piece)
 {
   /* Forward operators are looked for near the replay, since a run may be long. */
@@ -244,7 +252,8 @@ const WplOrigin *wpl_piece_origin(WplCensus *census, const WplPiece *piece)
         wpl_origins_new(census->report, census->lines, wpl_replay_extent(piece->sampled->replay));
     census->origins_of = piece->sampled;
   }
-  return wpl_origin_of_work(census->origins, &piece->node->found.event, wpl_piece_launch(piece));
+  WplFound found;
+  return wpl_origin_of_work(census->origins, &piece->node->found.event, find_launch(census, piece, &found));
 }
 
 static const WplCodeLine *find_innermost_python(WplCensus *census, const WplOrigin *origin,
@@ -285,6 +294,7 @@ gboolean wpl_piece_is_within(WplCensus *census, const WplPiece *piece,
                              gboolean (*is_range)(const char *name))
 {
   const WplOrigin *origin = wpl_piece_origin(census, piece);
-  const WplFound *call = origin->forward.ref.lane ? &origin->forward : wpl_piece_launch(piece);
+  WplFound found;
+  const WplFound *call = origin->forward.ref.lane ? &origin->forward : find_launch(census, piece, &found);
   return call && wpl_call_is_within(census->links, call, is_range);
 }

@@ -74,7 +74,6 @@ def test_a_watch_that_keeps_raising_its_level_loses_no_replay(tmp_path):
     assert_each_is_seen_once(report, 30_000, 100)
 
 
-@shares_gpu
 @pytest.mark.parametrize("mode", ["node", "graph", "sampled"])
 def test_the_cost_of_tracing_a_launch_is_the_profilers(tmp_path, mode):
     report = record(tmp_path, f"--cuda-graph-trace={mode}", cuda_program("replays"), "runtime", 500)

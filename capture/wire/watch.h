@@ -10,8 +10,8 @@
 #define WPL_WATCH_END "watch_end_ns"
 #define WPL_WATCH_PID "watch_pid" /* whose that was */
 #define WPL_WATCH_TID "watch_tid"
-#define WPL_WATCH_KEPT_SINCE "watch_kept_since_ns" /* before, there are only steps and a baseline  \
-                                                    */
+/* Before this, there are only steps and a baseline. */
+#define WPL_WATCH_KEPT_SINCE "watch_kept_since_ns"
 #define WPL_WATCH_SAVED "watch_saved_ns"
 #define WPL_WATCH_TRACED_START "watch_baseline_start_ns"
 #define WPL_WATCH_TRACED_END "watch_baseline_end_ns"

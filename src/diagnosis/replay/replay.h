@@ -69,7 +69,7 @@ const WplNode *wpl_replay_nodes(const WplReplay *replay, uint32_t *n_nodes);
 uint32_t wpl_replay_find(const WplReplay *replay, const WplFound *found);
 
 /* The thread's first call to end at or after `time`; WPL_NO_NODE if there is none. */
-uint32_t wpl_replay_call_after(const WplReplay *replay, WplTrackId thread, int64_t time);
+uint32_t wpl_replay_call_after(const WplReplay *replay, WplTrackId id, int64_t time);
 
 /* The thread's time between the node and the one before it, as recorded; empty for work. */
 WplSpan wpl_replay_host_time(const WplReplay *replay, uint32_t node);

@@ -20,7 +20,7 @@ typedef struct {
 
 static inline size_t wpl_meeting_size(const WplMeeting *meeting)
 {
-  return meeting->match ? meeting->communicator->n_ranks : 1;
+  return meeting->communicator ? meeting->communicator->n_ranks : 1;
 }
 
 /* One of them is the late one, if it is a match. */

@@ -81,7 +81,8 @@ static void on_forked(WplRecorder *recorder, const WplPacket *message)
     return;
   recorder->host = g_strdelimit(g_strdup(wpl_message_text(message, "host", "")), "/", '_');
   recorder->progress.pid = (int)wpl_message_number(message, "pid", 0);
-  gboolean is_ready = !recorder->options->watches || wpl_recorder_begin_watch(recorder, &recorder->error);
+  gboolean is_ready =
+      !recorder->options->watches || wpl_recorder_begin_watch(recorder, &recorder->error);
   if (is_ready && recorder->options->start_later)
     wpl_recorder_set_state(recorder, WPL_RECORDER_IDLE);
   else if (!is_ready || !wpl_recorder_send_start(recorder, recorder->options, &recorder->error))

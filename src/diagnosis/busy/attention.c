@@ -202,7 +202,8 @@ static void try_forward(WplBusyCase *draft, Search *search, WplRun run, Between 
   search->done = last;
 }
 
-static gboolean is_fallbacks_backward(WplCensus *census, const Search *search, const WplPiece *piece)
+static gboolean is_fallbacks_backward(WplCensus *census, const Search *search,
+                                      const WplPiece *piece)
 {
   return search->is_fallback && wpl_piece_origin(census, piece)->is_backward &&
          wpl_piece_is_within(census, piece, wpl_operator_is_attention_fallback);
@@ -215,7 +216,8 @@ static void fuse_fallbacks_backward(WplBusyCase *draft, const Search *search)
   ratio = isnan(ratio) ? 1 : BACKWARD_FACTOR * ratio / (2 * N_BACKWARD_PRODUCTS);
   WPL_FOR_PIECES (piece, draft->census)
     if (!piece->is_explained && is_fallbacks_backward(draft->census, search, piece))
-      wpl_case_blame(draft, piece, piece->traits.role == WPL_ROLE_PRODUCT ? piece->ns * ratio : WPL_GONE);
+      wpl_case_blame(draft, piece,
+                     piece->traits.role == WPL_ROLE_PRODUCT ? piece->ns * ratio : WPL_GONE);
 }
 
 static void try_backward(WplBusyCase *draft, Search *search, WplRun run)
@@ -233,8 +235,11 @@ static void try_backward(WplBusyCase *draft, Search *search, WplRun run)
 static void advise(WplBusyCase *draft, const Search *search)
 {
   if (search->is_fallback)
-    wpl_say(draft->cure,
-            _("scaled_dot_product_attention fell back to its math backend. The fused ones take four dimensions, 16 bits, a head size that is a multiple of 8, and a contiguous mask. To hear what they refuse, allow only them with torch.nn.attention.sdpa_kernel."));
+    wpl_say(
+        draft->cure,
+        _("scaled_dot_product_attention fell back to its math backend. The fused ones take four "
+          "dimensions, 16 bits, a head size that is a multiple of 8, and a contiguous mask. To "
+          "hear what they refuse, allow only them with torch.nn.attention.sdpa_kernel."));
   else if (draft->packages & WPL_PACKAGE_TRANSFORMERS &&
            !wpl_piece_is_users(draft->census, draft->worst))
     wpl_say(draft->cure, _("Load the model with attn_implementation=\"sdpa\", which uses "

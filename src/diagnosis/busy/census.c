@@ -253,7 +253,8 @@ const WplOrigin *wpl_piece_origin(WplCensus *census, const WplPiece *piece)
     census->origins_of = piece->sampled;
   }
   WplFound found;
-  return wpl_origin_of_work(census->origins, &piece->node->found.event, find_launch(census, piece, &found));
+  return wpl_origin_of_work(census->origins, &piece->node->found.event,
+                            find_launch(census, piece, &found));
 }
 
 static const WplCodeLine *find_innermost_python(WplCensus *census, const WplOrigin *origin,
@@ -295,6 +296,7 @@ gboolean wpl_piece_is_within(WplCensus *census, const WplPiece *piece,
 {
   const WplOrigin *origin = wpl_piece_origin(census, piece);
   WplFound found;
-  const WplFound *call = origin->forward.ref.lane ? &origin->forward : find_launch(census, piece, &found);
+  const WplFound *call =
+      origin->forward.ref.lane ? &origin->forward : find_launch(census, piece, &found);
   return call && wpl_call_is_within(census->links, call, is_range);
 }

@@ -106,6 +106,10 @@ static void plan_narrow(WplBusyCase *draft, WplArithmetic blamed, Products sums)
   WPL_FOR_PIECES (piece, census) {
     const WplKernelTraits *traits = &piece->traits;
     gboolean is_wide = traits->element == WPL_ELEMENT_FLOAT32;
+    /* Attention's math backend works in float32, whatever it is given. */
+    if (census->framework == WPL_FRAMEWORK_PYTORCH &&
+        wpl_piece_is_within(census, piece, wpl_operator_is_attention_fallback))
+      continue;
     if (wpl_piece_multiplies(piece) && is_wide) {
       gboolean is_blamed = blamed == WPL_ARITHMETIC_FP32
                                ? lacks_tensor_cores(census, piece)

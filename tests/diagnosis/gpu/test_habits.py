@@ -88,7 +88,8 @@ def test_workload(capture, name):
     ("statement", "rule"),
     [
         ("[p.grad.norm().item() for p in model.parameters()]", "excess-sync"),
-        ("torch.cuda.empty_cache()", "alloc-churn"),
+        # The gradients take over the activations' memory, so the cache is empty until they go.
+        ("model.zero_grad(); torch.cuda.empty_cache()", "alloc-churn"),
         ("torch.save(model.state_dict(), 'model.pt')", "checkpoint"),
         ("loss.item(); gc.collect()", "garbage-collection"),
     ],

@@ -82,7 +82,7 @@ def backend_compile(x):
 
 
 def variables_for(stand_in, packages):
-    """The stand-in takes a large buffer for each record, and Meson has malloc fill those."""
+    """The stand-in takes a large buffer for each flush, and Meson has malloc fill those."""
     return f"WARPLINE_CUPTI={stand_in},PYTHONPATH={packages},MALLOC_PERTURB_=0"
 
 

@@ -79,6 +79,7 @@ MISTAKES = {
     "generate": ("launch-bound", 'cache_implementation="static"'),
     "tokenize": ("data-preparation", "ahead of the loop"),
     "average": ("launch-bound", "torch._foreach_"),
+    "long-average": ("launch-bound", "torch._foreach_"),
     "history": ("blocking-output", "less often"),
     "accuracy": ("excess-sync", "read them together"),
     "rows": ("launch-bound", "whole arrays"),
@@ -117,7 +118,7 @@ def test_the_first_finding_is_the_mistake(tmp_path, stand_in, name):
     first, *_ = found = findings_of(tmp_path, stand_in, name)
     assert (first["rule"], (first["source"] or {}).get("line")) == (rule, number), found
     assert words in first["cure"]
-    assert ("Python loop" in first["cure"]) == (name in ("average", "rows"))
+    assert ("Python loop" in first["cure"]) == (name in ("average", "long-average", "rows"))
 
 
 @pytest.mark.parametrize("name", ["healthy", "healthy-prefetch"])

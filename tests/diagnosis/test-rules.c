@@ -145,6 +145,14 @@ static void preempted_step(Program *program, int number)
   launch(program, "solve", MS);
 }
 
+static void late_return_step(Program *program, int number)
+{
+  launch(program, "solve", MS);
+  add_event(program, WPL_TRACK_SCHED, wpl_thread_state_label(WPL_THREAD_PREEMPTED),
+            (WplEvent){0, 4 * MS});
+  cuda_call(program, "cudaStreamSynchronize", 4 * MS);
+}
+
 static void add_reading(Program *program, WplTrackId parent, const char *name, double value)
 {
   wpl_writer_add_counter(program->writer,
@@ -482,6 +490,7 @@ static const Case cases[] = {
     {"spinning", spinning_step, "busy-wait", STALLS, "pthread_spin_lock"},
     {"handover", handover_step, "host-bound", 0, "pthread_cond_wait"},
     {"preempted", preempted_step, "preempted", STALLS, "has no core"},
+    {"late-return", late_return_step, "preempted", 0, "has no core"},
     {"run-queue", run_queue_step, "preempted", 0, "run queue"},
     {"synchronizing", synchronizing_step, "excess-sync", (N_STEPS - 1) * (8 * US),
      "once a step|cudaStreamSynchronize"},

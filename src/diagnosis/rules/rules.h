@@ -28,6 +28,7 @@ typedef struct {
   double steps_worth;            /* to divide a time by; see wpl_steps_within() */
   GString *note;                 /* sentences that are no finding */
   GPtrArray *drafts;             /* so far; the inquiry owns them */
+  int64_t coreless;              /* what a free core would save; the rest is the program's time */
 } WplInquiry;
 
 typedef void WplRuleFunc(WplInquiry *inquiry);
@@ -84,6 +85,7 @@ typedef struct {
   /* It says only what the time looks like, so a cause that gains a fair part as much ranks first.
    */
   gboolean is_general;
+  gboolean is_of_machine; /* it is not the program's doing, and explains no other finding */
   /* The host's lateness may hide its gain. It is then told after the findings about that. */
   gboolean may_be_hidden;
 } WplDraft;

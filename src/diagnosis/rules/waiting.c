@@ -201,6 +201,9 @@ void wpl_rule_preempted(WplInquiry *inquiry)
     return;
   WplDraft *draft = wpl_habit_draft(inquiry, &sum, "preempted",
                                     _("No core for the launching thread"), WPL_DEPTH_ROOT);
+  draft->is_of_machine = TRUE;
+  if (inquiry->sample->n_items && wpl_replay_sample_has_launches(inquiry->sample))
+    inquiry->coreless = MAX(0, wpl_fix_gain(inquiry, draft->likely));
   wpl_say(draft->summary,
           sum.by_detail[WPL_DETAIL_UNEXPLAINED] > sum.time / 2
               ? _("The launching thread is off the CPU for %s, outside any traced call. It was "

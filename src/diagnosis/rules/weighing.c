@@ -186,7 +186,7 @@ static gboolean yields(const Candidate *candidate, const Candidate *earlier)
   const WplDraft *other = earlier->draft;
   gboolean is_specific = other->depth < WPL_DEPTH_MEANS ||
                          (other->source && other->source != candidate->draft->source);
-  return candidate->draft->is_general && earlier->rank && is_specific &&
+  return candidate->draft->is_general && earlier->rank && is_specific && !other->is_of_machine &&
          earlier->gain >= candidate->gain / SPECIFIC_FRACTION;
 }
 
@@ -216,7 +216,7 @@ static gboolean accept(Weighing *weighing, Candidate *candidate)
   if (is_symptom ? draft->min_share > 0 && !is_enough(weighing, further, share)
                  : !draft->is_general &&
                        (double)candidate->gain <
-                           draft->min_share * (double)weighing->inquiry->sample->unprofiled) {
+                           draft->min_share * (double)(weighing->inquiry->sample->unprofiled - weighing->inquiry->coreless)) {
     g_ptr_array_remove_index(weighing->accepted, weighing->accepted->len - 1);
     return FALSE;
   }

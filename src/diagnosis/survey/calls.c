@@ -197,6 +197,8 @@ static void add_call(Walk *walk, const WplNode *call, WplStretch *stretch)
   stretch->event = call->found.ref;
   reach(walk, call->found.event.start, stretch->call, stretch);
   wpl_stretch_add(&walk->surveyor, stretch);
+  if (stretch->habit == WPL_HABIT_SYNCHRONIZING)
+    wpl_survey_late_return(&walk->surveyor, stretch->span);
   walk->since = stretch->span.end;
 }
 

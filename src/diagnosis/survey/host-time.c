@@ -15,6 +15,9 @@
 /* With so many launches on other threads meanwhile, it was their turn. */
 #define MIN_TURN 3
 
+/* So far back, a preempted thread's last sample is looked for. */
+#define MAX_PREEMPTION_NS 500000000
+
 #define MAX_LOCK_WAITS 100000
 
 /* The time between two nodes that matter. */
@@ -24,7 +27,25 @@ typedef struct {
   const WplCodeLine *next_line; /* of the launch that ends it */
   /* Whose activity is read. It is the main thread's where the launching one waits for that. */
   WplSurveyor *source;
+  int64_t coreless; /* the time for which the launching thread is known to be preempted */
 } Interval;
+
+/* The time within `span` for which the thread is preempted, and the longest part of that. */
+static WplCost find_preemption(WplReport *report, WplTrackId thread, WplSpan span)
+{
+  WplCost cost = {0};
+  const WplTrack *states = wpl_report_child(report, thread, WPL_TRACK_SCHED);
+  if (!states || !states->n_lanes)
+    return cost;
+  g_auto(WplCursor) cursor = wpl_cursor_open(report, states->first_lane, span);
+  for (const WplEvent *state; (state = wpl_cursor_next(&cursor));) {
+    WplSpan part = {MAX(state->start, span.start), MIN(state->end, span.end)};
+    if (part.start < part.end &&
+        wpl_report_label(report, state->label)->variant == WPL_THREAD_PREEMPTED)
+      wpl_cost_add(&cost, part.end - part.start, part, wpl_cursor_ref(&cursor));
+  }
+  return cost;
+}
 
 WplStretch wpl_stretch_begin(const WplSurveyor *surveyor, WplSpan span, WplHabit habit)
 {
@@ -209,6 +230,25 @@ static gboolean waits_for_gpu(const WplSurveyor *surveyor, const WplEvent *wait)
          idle <= MIN(MAX_RELAY_NS, (span.end - span.start) / 4);
 }
 
+/* NULL unless the thread has been preempted for most of the time since that sample. */
+static const WplCodeLine *line_of_last_sample(const WplSurvey *survey, WplTrackId thread,
+                                              int64_t time)
+{
+  WplReport *report = survey->lexicon->report;
+  const WplTrack *samples = wpl_report_child(report, thread, WPL_TRACK_SAMPLES);
+  if (!samples || !samples->n_lanes)
+    return NULL;
+  g_auto(WplCursor) cursor = wpl_cursor_open(report, samples->first_lane,
+                                             (WplSpan){time - MAX_PREEMPTION_NS, time});
+  WplEvent last = {0};
+  for (const WplEvent *sample; (sample = wpl_cursor_next(&cursor));)
+    last = *sample;
+  WplSpan since = {last.start, time};
+  return last.stack && 2 * find_preemption(report, thread, since).ns > wpl_span_length(since)
+             ? wpl_code_line_of_stack(wpl_places_lines(survey->places), last.stack)
+             : NULL;
+}
+
 /* The line that others ran most while this thread waited for them. */
 static void follow_wait(WplSurveyor *source, const WplIdlePart *part, WplStretch *stretch)
 {
@@ -227,6 +267,11 @@ static void follow_wait(WplSurveyor *source, const WplIdlePart *part, WplStretch
       stretch->line = all[i].line;
       stretch->is_elsewhere = TRUE;
     }
+  }
+  /* A holder without a core is not sampled, and stays where it was. */
+  if (stretch->habit == WPL_HABIT_AWAITING_GIL && !stretch->line && part->peer) {
+    stretch->line = line_of_last_sample(source->survey, part->peer, part->span.end);
+    stretch->is_elsewhere = stretch->line != NULL;
   }
 }
 
@@ -309,8 +354,11 @@ static gboolean is_frameworks(const Interval *interval, const WplStretch *stretc
       line ? wpl_framework_under(survey->lexicon->report, wpl_places_lines(survey->places),
                                  stretch->stack, line)
            : WPL_FRAMEWORK_NONE;
+  int64_t length = interval->span.end - interval->span.start - interval->coreless;
+  if (interval->coreless > 0 && length < WPL_LONG_STRETCH_NS)
+    return TRUE;
   /* Outside jax.jit, JAX's transformations run as Python however long they take. */
-  if (interval->span.end - interval->span.start > MAX_FRAMEWORK_NS)
+  if (length > MAX_FRAMEWORK_NS)
     return called == WPL_FRAMEWORK_JAX && survey->framework == WPL_FRAMEWORK_JAX;
   if (called >= WPL_FRAMEWORK_TRITON)
     return TRUE;
@@ -468,11 +516,26 @@ static void add_parts(WplSurveyor *surveyor, const Interval *interval, WplSpan r
 
 void wpl_survey_host_time(WplSurveyor *surveyor, WplSpan span, uint32_t last)
 {
-  Interval interval = {span, last, NULL, surveyor};
+  Interval interval = {span, last, NULL, surveyor,
+                       find_preemption(surveyor->survey->lexicon->report, surveyor->id, span).ns};
   if (last != WPL_NO_NODE && surveyor->item->nodes[last].work != WPL_NO_NODE)
     interval.next_line = wpl_code_line_of_stack(wpl_places_lines(surveyor->survey->places),
                                                 surveyor->item->nodes[last].found.event.stack);
   add_parts(surveyor, &interval, span);
+}
+
+void wpl_survey_late_return(WplSurveyor *surveyor, WplSpan call)
+{
+  const WplLull *lull = wpl_lull_after(surveyor->item->idle, call.end - 1);
+  if (!lull || call.end - MAX(call.start, lull->span.start) < WPL_LONG_STRETCH_NS)
+    return;
+  WplCost late = find_preemption(surveyor->survey->lexicon->report, surveyor->id,
+                                 (WplSpan){MAX(call.start, lull->span.start), call.end});
+  if (late.worst_ns < WPL_LONG_STRETCH_NS)
+    return;
+  WplStretch stretch = wpl_stretch_begin(surveyor, late.worst, WPL_HABIT_PREEMPTED);
+  stretch.event = late.event;
+  wpl_stretch_add(surveyor, &stretch);
 }
 
 /* Past so many waits, those that were seen stand for the rest. */

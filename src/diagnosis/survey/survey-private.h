@@ -71,6 +71,8 @@ void wpl_stretch_add(WplSurveyor *surveyor, WplStretch *stretch);
 /* Adds the stretches of the time between two nodes that matter. `last` is the node that ends it,
  * and may be WPL_NO_NODE. */
 void wpl_survey_host_time(WplSurveyor *surveyor, WplSpan span, uint32_t last);
+/* Adds the preemption that kept a waiting call from returning when the GPU was done. */
+void wpl_survey_late_return(WplSurveyor *surveyor, WplSpan call);
 void wpl_survey_locks(WplSurveyor *surveyor, WplSpan span);
 
 /* interludes.c: looks at the stretches from `first` on together. */

@@ -140,11 +140,12 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
   if (withholds)
     return CUPTI_SUCCESS;
   pthread_mutex_lock(&lock);
-  for (size_t i = 0; i < n_held; i++) {
+  for (size_t i = 0, n; i < n_held; i += n) {
     uint8_t *buffer;
     size_t size, max_records;
     request_buffer(&buffer, &size, &max_records);
-    complete_buffer(NULL, 0, memcpy(buffer, held[i], RECORD_SIZE), size, RECORD_SIZE);
+    n = n_held - i <= size / RECORD_SIZE ? n_held - i : 1;
+    complete_buffer(NULL, 0, memcpy(buffer, held + i, n * RECORD_SIZE), size, n * RECORD_SIZE);
   }
   n_held = 0;
   SUCCEED(pthread_mutex_unlock(&lock))

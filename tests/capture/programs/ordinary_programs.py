@@ -50,6 +50,17 @@ def average():
 
 
 @case
+def long_average():
+    """The loop is nearly all of the launches. Without the step's wait, the GPU would hide it."""
+
+    def update_average(step):
+        for parameter in range(400):
+            torch.tiny(parameter)  # long-average
+
+    pl.Trainer(update_average, waits=True).fit(range(10))
+
+
+@case
 def history():
     rows = [{"step": step, "loss": 1 / (step + 1)} for step in range(2000)]
 

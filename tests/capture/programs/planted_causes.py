@@ -70,7 +70,7 @@ def gil():
             sum(i * i for i in range(200_000))  # gil
 
     threading.Thread(target=score, daemon=True).start()
-    for _ in train(6):
+    for _ in train(12):
         gpu.item()
 
 

@@ -54,7 +54,7 @@ def save(parts, path):
         for part in parts:
             file.write(zlib.compress(part, 1) + part)
 """,
-    "torch/_dynamo/convert_frame.py": "def convert(key): return sum(range(1_000_000)) and key",
+    "torch/_dynamo/convert_frame.py": "def convert(key): return sum(range(4_000_000)) and key",
     "torch/utils/__init__.py": "from torch.utils import data",
     "torch/utils/data/__init__.py": "from torch.utils.data.dataloader import DataLoader",
     "torch/utils/data/dataloader.py": """

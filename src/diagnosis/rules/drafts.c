@@ -26,7 +26,8 @@ WplDraft *wpl_draft_new(WplInquiry *inquiry, const char *rule, const char *title
 gboolean wpl_inquiry_matters(const WplInquiry *inquiry, int64_t ns)
 {
   int64_t length = inquiry->sample->n_items ? inquiry->sample->unprofiled : inquiry->length;
-  return ns >= MIN_GAIN_NS && (double)ns >= WPL_MIN_GAIN_SHARE * (double)(length - inquiry->coreless);
+  return ns >= MIN_GAIN_NS &&
+         (double)ns >= WPL_MIN_GAIN_SHARE * (double)(length - inquiry->coreless);
 }
 
 WplPhrase wpl_inquiry_time(const WplInquiry *inquiry, int64_t ns)

@@ -327,9 +327,8 @@ void wpl_rule_launch_bound(WplInquiry *inquiry)
   if (!is_bound)
     return;
 
-  WplDraft *draft =
-      wpl_draft_new(inquiry, "launch-bound", _("Too many small launches"),
-                    is_all_loop ? WPL_DEPTH_LOOP : WPL_DEPTH_SYMPTOM);
+  WplDraft *draft = wpl_draft_new(inquiry, "launch-bound", _("Too many small launches"),
+                                  is_all_loop ? WPL_DEPTH_LOOP : WPL_DEPTH_SYMPTOM);
   draft->min_share = is_all_loop ? WPL_MIN_SHARE_OF_USUAL : MIN_SHARE;
   draft->is_general = TRUE;
   draft->cost = cost;

@@ -216,7 +216,8 @@ static gboolean accept(Weighing *weighing, Candidate *candidate)
   if (is_symptom ? draft->min_share > 0 && !is_enough(weighing, further, share)
                  : !draft->is_general &&
                        (double)candidate->gain <
-                           draft->min_share * (double)(weighing->inquiry->sample->unprofiled - weighing->inquiry->coreless)) {
+                           draft->min_share * (double)(weighing->inquiry->sample->unprofiled -
+                                                       weighing->inquiry->coreless)) {
     g_ptr_array_remove_index(weighing->accepted, weighing->accepted->len - 1);
     return FALSE;
   }

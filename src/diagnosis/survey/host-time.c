@@ -238,8 +238,8 @@ static const WplCodeLine *line_of_last_sample(const WplSurvey *survey, WplTrackI
   const WplTrack *samples = wpl_report_child(report, thread, WPL_TRACK_SAMPLES);
   if (!samples || !samples->n_lanes)
     return NULL;
-  g_auto(WplCursor) cursor = wpl_cursor_open(report, samples->first_lane,
-                                             (WplSpan){time - MAX_PREEMPTION_NS, time});
+  g_auto(WplCursor) cursor =
+      wpl_cursor_open(report, samples->first_lane, (WplSpan){time - MAX_PREEMPTION_NS, time});
   WplEvent last = {0};
   for (const WplEvent *sample; (sample = wpl_cursor_next(&cursor));)
     last = *sample;

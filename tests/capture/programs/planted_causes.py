@@ -138,7 +138,7 @@ def cupy_round_trip():
 def there_and_back():
     for _ in train():
         field = gpu.download(400_000)
-        field = bytes(min(cell, 9) for cell in field[:50_000])  # there-and-back
+        field = bytes(min(cell, 9) for cell in field[:200_000])  # there-and-back
         gpu.upload(400_000)
         gpu.model()
 

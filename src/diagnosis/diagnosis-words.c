@@ -290,7 +290,8 @@ static void note_uncharged_time(const WplDiagnosis *diagnosis, GString *note)
       N_("The GPU is idle for %s while graphs are being launched. Tracing their nodes slows those "
          "launches down. Record with --cuda-graph-trace=graph to avoid that."),
       N_("The GPU is idle for about %s while the profiler traces the launches of graphs. That time "
-         "is not the program's. Most of it goes with --cuda-graph-trace=sampled, unless that is "
+         "is not the program's. Most of it goes away with --cuda-graph-trace=sampled, unless that "
+         "is "
          "how this was recorded."),
       N_("The profiler itself held up the launching thread for %s of the idle time."),
       N_("%s of idle time has no cause, because the trace lacks the calls that launched the work "

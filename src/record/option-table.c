@@ -488,7 +488,7 @@ const WplOption wpl_options[] = {
     {"watch-disk", 0, LAUNCH(wpl_read_size, watch.max_bytes), "SIZE",
      N_("Save no more moments once they take this much; by default 1GB")},
     {"watch-baseline", 0, LAUNCH(read_seconds, watch.baseline_interval), "SECONDS",
-     N_("How often a watch traces a step in full, or 0; by default 60, or less often")},
+     N_("The time between steps that a watch traces in full, or 0 for none; by default at least 60")},
     {"ssh", 0, CAPTURE(read_host, ssh_host), "[USER@]HOST", N_("The server that runs the program")},
     {"ssh-option", 0, CAPTURE(read_one_more, ssh_options), "OPTION",
      N_("Pass this to `ssh -o`; it can be given many times")},

@@ -196,8 +196,10 @@ void wpl_threads_write_open(WplThreads *threads, bool provisional)
   wpl_untraced_report(threads->arena, threads->stream, &threads->untraced, !provisional);
 }
 
-bool wpl_threads_have_followed(const WplThreads *threads)
+bool wpl_threads_have_followed(WplThreads *threads)
 {
+  /* A process may have started CUDA and asked for the capture since the last look. */
+  find_new_threads(threads);
   for (size_t i = 0; i < count(threads); i++) {
     const WplSlot *slot = list(threads)[i]->slot;
     if (slot->drives_cupti && slot->followed_state != threads->arena->state)

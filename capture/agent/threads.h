@@ -20,7 +20,7 @@ void wpl_threads_read_all(WplThreads *threads);
 void wpl_threads_write_open(WplThreads *threads, bool provisional);
 
 /* Whether every process that uses CUPTI has acted on the arena's state. */
-bool wpl_threads_have_followed(const WplThreads *threads);
+bool wpl_threads_have_followed(WplThreads *threads);
 
 /* Whether any process is within the capture range. One that enters or leaves it waits until
  * wpl_threads_serve_triggers(). */

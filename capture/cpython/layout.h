@@ -43,7 +43,7 @@ typedef struct {
   uint64_t code; /* 0 in a frame that only marks a call from C */
   uint64_t caller;
   int64_t offset; /* of the instruction, in bytes; negative before the first */
-  bool has_stopped, is_of_generator;
+  bool has_stopped, is_of_generator, is_of_c;
 } WplPythonFrame;
 
 static inline uint64_t wpl_python_word(const char *bytes)
@@ -82,6 +82,7 @@ static inline WplPythonFrame wpl_python_frame_decode(const WplPythonLayout *layo
     frame.has_stopped = state != (layout->minor == 9 ? 1 : 0);
   } else if (state >= FIRST_OWNER_THAT_IS_C) {
     frame.code = 0;
+    frame.is_of_c = true;
   } else {
     frame.offset = (int64_t)(wpl_python_word(position) - frame.code - layout->code_instructions);
     frame.is_of_generator = state == OWNED_BY_GENERATOR;

@@ -281,9 +281,11 @@ static bool walk(WplPythonReader *reader, uint64_t address)
     mark_truncation(reader);
     return true;
   }
-  /* A frame has no caller either while a new call is being set up in it. */
+  /* A frame has no caller either while a new call is being set up in it, or once its memory has
+   * been given back and mapped anew. */
   WplPythonFrame outermost;
-  return !link.frame.code || (read_again(reader, &link, &outermost) && outermost.offset >= 0);
+  return link.frame.is_of_c ||
+         (link.frame.code && read_again(reader, &link, &outermost) && outermost.offset >= 0);
 }
 
 static bool read_frames(WplPythonReader *reader, uint64_t thread_state)

@@ -243,17 +243,24 @@ void wpl_python_expect_place(const WplPythonPlace *place)
   expected_place = place;
 }
 
+/* 0 if the thread has no frame that may be read. Either way, end_reading() must follow. */
+static uint64_t begin_at_innermost(void)
+{
+  OwnMemory own = own_memory(false);
+  uint64_t innermost = 0;
+  const char *thread_state = begin_reading();
+  if (thread_state)
+    wpl_python_innermost_read(&own.memory, (uintptr_t)thread_state, &innermost);
+  return innermost;
+}
+
 bool wpl_python_move_place(WplPythonPlace *place, WplPythonCalls *calls)
 {
   const WplPythonLayout *layout = wpl_interpreter.layout;
   const WplSlot *slot = layout ? wpl_slot() : NULL;
   if (!slot)
     return false;
-  OwnMemory own = own_memory(false);
-  uint64_t innermost = 0;
-  const char *thread_state = begin_reading();
-  if (thread_state)
-    wpl_python_innermost_read(&own.memory, (uintptr_t)thread_state, &innermost);
+  uint64_t innermost = begin_at_innermost();
   bool has_moved = !is_at(place, layout, innermost);
   if (has_moved && innermost) {
     OwnMemory trusted = own_memory(false);
@@ -272,11 +279,7 @@ bool wpl_python_visit_frames(bool (*visit)(const WplPythonOwnFrame *frame, void 
   const WplPythonLayout *layout = wpl_interpreter.layout;
   if (!layout)
     return false;
-  OwnMemory own = own_memory(false);
-  uint64_t address = 0;
-  const char *thread_state = begin_reading();
-  if (thread_state)
-    wpl_python_innermost_read(&own.memory, (uintptr_t)thread_state, &address);
+  uint64_t address = begin_at_innermost();
   bool has_frames = address != 0;
   for (int depth = 0; address && depth < WPL_PYTHON_MAX_DEPTH; depth++) {
     const char *bytes = (const char *)address;

@@ -4,6 +4,9 @@
 /* The steps are start/end slices of this domain, in the process whose loop was followed. */
 #define WPL_WATCH_STEP_DOMAIN "Steps"
 
+/* The factor of a slow step goes to the agent as a whole number, in thousandths. */
+#define WPL_WATCH_FACTOR_SCALE 1000
+
 /* Keys of the run's information. Times count from the beginning of the watch. */
 #define WPL_WATCH_CAUSE "watch_cause"    /* one of the names below */
 #define WPL_WATCH_START "watch_start_ns" /* of the step, range or standstill that caused it */

@@ -1,11 +1,7 @@
-/* The options, and how each one's value is read. */
+/* The options, each with its reader and its help. */
 #pragma once
 
-#include "record/options.h"
-
-/* `field` is the option's place in `options`. An error need not name the option. */
-typedef gboolean (*WplOptionReader)(WplRecordOptions *options, void *field, const char *value,
-                                    GError **error);
+#include "record/option-readers.h"
 
 typedef enum {
   WPL_OPTION_OF_LAUNCH,
@@ -16,7 +12,7 @@ typedef struct {
   const char *name;
   char letter;
   WplOptionScope scope;
-  WplOptionReader read; /* NULL for an option of nsys that is ignored */
+  WplOptionReader *read; /* NULL for an option of nsys that is ignored */
   size_t offset;
   const char *values, *help; /* NULL for one that --help leaves out */
 } WplOption;
@@ -34,6 +30,3 @@ typedef struct {
 const WplBareOption *wpl_option_bare_form(const WplOption *option); /* nullable */
 /* Whether the value "help" asks for a list of the others. */
 gboolean wpl_option_lists_values(const WplOption *option);
-
-/* Notes, once, something of nsys's that has no effect. */
-void wpl_options_ignore(WplRecordOptions *options, const char *what);

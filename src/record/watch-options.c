@@ -1,24 +1,16 @@
 #include "record/watch-options.h"
 
-#include "base/error.h"
 #include "base/i18n.h"
+#include "wire/watch.h"
 
 #include <math.h>
 
-#define FACTOR_SCALE 1000
 #define MAX_FACTOR 1e9
-#define MAX_SIZE 1e18
-
-static gboolean expected(GError **error, const char *values)
-{
-  g_set_error(error, WPL_ERROR, WPL_ERROR_USAGE, _("expected %s"), values);
-  return FALSE;
-}
 
 static gboolean read_duration(const char *text, int64_t *ns, GError **error)
 {
   return (wpl_parse_seconds(text, ns, NULL) && *ns > 0) ||
-         expected(error, _("a duration, such as 30 or 200ms"));
+         wpl_option_expected(error, _("a duration, such as 30 or 200ms"));
 }
 
 static gboolean read_factor(const char *text, int64_t *thousandths, GError **error)
@@ -26,8 +18,8 @@ static gboolean read_factor(const char *text, int64_t *thousandths, GError **err
   char *end;
   double factor = g_ascii_strtod(text, &end);
   if (*end || !(factor > 1 && factor <= MAX_FACTOR))
-    return expected(error, _("a factor above 1"));
-  *thousandths = llround(factor * FACTOR_SCALE);
+    return wpl_option_expected(error, _("a factor above 1"));
+  *thousandths = llround(factor * WPL_WATCH_FACTOR_SCALE);
   return TRUE;
 }
 
@@ -37,7 +29,7 @@ static gboolean read_range(WplWatchOptions *watch, const char *text, GError **er
   const char *colon = strrchr(text, ':');
   int64_t limit;
   if (!colon || colon == text)
-    return expected(error, "range:NAME:DURATION");
+    return wpl_option_expected(error, "range:NAME:DURATION");
   if (!read_duration(colon + 1, &limit, error))
     return FALSE;
   g_ptr_array_add(watch->range_names, g_strndup(text, colon - text));
@@ -61,7 +53,7 @@ static gboolean read_one_trigger(WplWatchOptions *watch, const char *text, GErro
   }
   watch->on_crash |= g_str_equal(text, "crash");
   return g_str_equal(text, "crash") || g_str_equal(text, "none") ||
-         expected(error, "slow-step[:FACTOR]|range:NAME:DURATION|hang[:DURATION]|crash|none");
+         wpl_option_expected(error, "slow-step[:FACTOR]|range:NAME:DURATION|hang[:DURATION]|crash|none");
 }
 
 /* A comma parts two triggers only before the name of one, since a range's name may have commas. */
@@ -78,25 +70,4 @@ gboolean wpl_read_watch_trigger(WplRecordOptions *options, void *field, const ch
     if (!read_one_trigger(watch, *each, error))
       return FALSE;
   return *all || read_one_trigger(watch, "", error);
-}
-
-gboolean wpl_read_count(WplRecordOptions *options, void *field, const char *value, GError **error)
-{
-  return g_ascii_string_to_signed(value, 10, 0, G_MAXINT, field, NULL) ||
-         expected(error, _("a whole number"));
-}
-
-gboolean wpl_read_size(WplRecordOptions *options, void *field, const char *value, GError **error)
-{
-  static const char prefixes[] = "kmgt";
-  char *unit;
-  double size = g_ascii_strtod(value, &unit);
-  const char *prefix = *unit ? strchr(prefixes, g_ascii_tolower(*unit)) : NULL;
-  size *= prefix ? pow(1000, (double)(prefix - prefixes + 1)) : 1;
-  const char *rest = unit + (prefix != NULL);
-  if (unit == value || (*rest && g_ascii_strcasecmp(rest, "b") != 0) ||
-      !(size >= 0 && size <= MAX_SIZE))
-    return expected(error, _("a size, such as 500MB"));
-  *(int64_t *)field = llround(size);
-  return TRUE;
 }

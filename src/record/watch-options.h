@@ -1,12 +1,6 @@
-/* How the options of `--mode=watch` are read. Each function is a WplOptionReader. */
+/* How the triggers of `--mode=watch` are read. */
 #pragma once
 
-#include "record/options.h"
+#include "record/option-values.h"
 
-/* `field` is a WplWatchOptions. */
-gboolean wpl_read_watch_trigger(WplRecordOptions *options, void *field, const char *value,
-                                GError **error);
-
-/* `field` is an int64_t. A size is a number of bytes, or of kB, MB, GB or TB. */
-gboolean wpl_read_count(WplRecordOptions *options, void *field, const char *value, GError **error);
-gboolean wpl_read_size(WplRecordOptions *options, void *field, const char *value, GError **error);
+WplOptionReader wpl_read_watch_trigger; /* into a WplWatchOptions */

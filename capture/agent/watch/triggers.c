@@ -9,7 +9,6 @@
 #define MAX_DISTURBANCE WPL_NS_PER_SECOND
 #define DEFAULT_HANG_TIME (30 * WPL_NS_PER_SECOND)
 #define DEFAULT_HANG_STEPS 20
-#define FACTOR_SCALE 1000
 #define STATUS_OF_SIGNAL(number) (128 + (number))
 
 WplTriggers wpl_triggers_make(const WplPacket *options, const WplLoop *loop)
@@ -69,7 +68,7 @@ void wpl_triggers_take_step(WplTriggers *triggers, bool was_disturbed)
       triggers->slow_factor < 0
           ? length / DEFAULT_FACTOR > loop->usual && length - loop->usual >= DEFAULT_MIN_EXCESS &&
                 !wpl_loop_is_used_to_last_step(loop)
-          : (double)length * FACTOR_SCALE > (double)triggers->slow_factor * (double)loop->usual;
+          : (double)length * WPL_WATCH_FACTOR_SCALE > (double)triggers->slow_factor * (double)loop->usual;
   if (triggers->slow_factor && is_slow)
     fire(triggers, step);
 }

@@ -2,6 +2,7 @@
 #include "base/i18n.h"
 #include "base/units.h"
 #include "diagnosis/job/job.h"
+#include "base/compare.h"
 
 static const WplColumn columns[] = {
     {N_("Communicator"), WPL_COLUMN_NAME},
@@ -116,7 +117,6 @@ static void add_log(const WplJob *job, guint index, GHashTable *members, GArray 
   }
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_rows(const void *first, const void *second)
 {
@@ -124,15 +124,15 @@ static int compare_rows(const void *first, const void *second)
   int order = g_strcmp0(a->call->communicator, b->call->communicator);
   order =
       order ? order : strcmp(wpl_call_operation_name(a->call), wpl_call_operation_name(b->call));
-  order = order ? order : COMPARE(a->size, b->size);
-  order = order ? order : COMPARE(a->call->root, b->call->root);
-  order = order ? order : COMPARE(a->call->is_nonblocking, b->call->is_nonblocking);
+  order = order ? order : WPL_COMPARE(a->size, b->size);
+  order = order ? order : WPL_COMPARE(a->call->root, b->call->root);
+  order = order ? order : WPL_COMPARE(a->call->is_nonblocking, b->call->is_nonblocking);
   return order ? order : g_strcmp0(a->call->type, b->call->type);
 }
 
 static int compare_totals(const void *first, const void *second)
 {
-  return COMPARE(((const Sum *)second)->total, ((const Sum *)first)->total);
+  return WPL_COMPARE(((const Sum *)second)->total, ((const Sum *)first)->total);
 }
 
 /* All ranks take part in one collective, but each message has its own sender. */

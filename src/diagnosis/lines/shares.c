@@ -1,6 +1,7 @@
 #include "diagnosis/lines/shares.h"
 
 #include "report/lane-follower.h"
+#include "base/compare.h"
 
 /* Host time between launches that are this close is the cost of making the second. */
 #define MAX_LAUNCHING_NS 100000
@@ -26,12 +27,6 @@ struct WplShareFinder {
   GHashTable *handovers; /* by stack */
 };
 
-static int compare_times(const void *first, const void *second)
-{
-  int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
-  return (a > b) - (a < b);
-}
-
 int64_t wpl_sample_period(WplReport *report)
 {
   const WplTrack *busiest = NULL;
@@ -49,7 +44,7 @@ int64_t wpl_sample_period(WplReport *report)
        spacings->len < PERIOD_SAMPLES && (sample = wpl_cursor_next(&cursor)); last = sample->start)
     if (sample->start > last)
       g_array_append_vals(spacings, &(int64_t){sample->start - last}, 1);
-  g_array_sort(spacings, compare_times);
+  g_array_sort(spacings, wpl_compare_int64);
   return spacings->len ? g_array_index(spacings, int64_t, spacings->len / PERIOD_QUANTILE) : 0;
 }
 

@@ -1,11 +1,6 @@
 #include "base/bisect.h"
 #include "diagnosis/replay/replay-private.h"
-
-static int compare_times(const void *first, const void *second)
-{
-  int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
-  return (a > b) - (a < b);
-}
+#include "base/compare.h"
 
 int64_t wpl_median_or(GArray *values, int64_t fallback)
 {
@@ -16,7 +11,7 @@ int64_t wpl_median_or(GArray *values, int64_t fallback)
   for (guint i = 0; i < values->len; i += stride)
     g_array_index(values, int64_t, n_kept++) = g_array_index(values, int64_t, i);
   g_array_set_size(values, n_kept);
-  g_array_sort(values, compare_times);
+  g_array_sort(values, wpl_compare_int64);
   return n_kept ? g_array_index(values, int64_t, n_kept / 2) : fallback;
 }
 

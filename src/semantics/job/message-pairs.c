@@ -1,8 +1,8 @@
 #include "semantics/job/message-pairs.h"
 
 #include "base/bisect.h"
+#include "base/compare.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 typedef struct {
   const WplJobMatches *matches;
@@ -26,7 +26,7 @@ typedef struct {
 
 static int compare_keys(const void *first, const void *second)
 {
-  return COMPARE(((const End *)first)->key | WPL_KEY_OF_RECEIVE,
+  return WPL_COMPARE(((const End *)first)->key | WPL_KEY_OF_RECEIVE,
                  ((const End *)second)->key | WPL_KEY_OF_RECEIVE);
 }
 
@@ -183,7 +183,7 @@ static const WplCollective *find_other_end(const WplJobMatches *matches, const W
 
 static int compare_starts(const void *first, const void *second)
 {
-  return COMPARE((*(const WplCollective *const *)first)->span.start,
+  return WPL_COMPARE((*(const WplCollective *const *)first)->span.start,
                  (*(const WplCollective *const *)second)->span.start);
 }
 

@@ -2,9 +2,9 @@
 
 #include "base/parallel.h"
 #include "report/cursor.h"
+#include "base/compare.h"
 
 #define EVENTS_BETWEEN_CHECKS 65536
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 WplMpiCallKind wpl_mpi_call_kind(WplMeaning meaning, const WplArgs *args)
 {
@@ -152,16 +152,16 @@ static GArray *find_lanes(WplReport *report, WplTrackId process)
 
 static int compare_channels(const WplChannel *a, const WplChannel *b)
 {
-  int order = COMPARE(a->communicator, b->communicator);
-  order = order ? order : COMPARE(a->sender, b->sender);
-  order = order ? order : COMPARE(a->receiver, b->receiver);
-  return order ? order : COMPARE(a->tag, b->tag);
+  int order = WPL_COMPARE(a->communicator, b->communicator);
+  order = order ? order : WPL_COMPARE(a->sender, b->sender);
+  order = order ? order : WPL_COMPARE(a->receiver, b->receiver);
+  return order ? order : WPL_COMPARE(a->tag, b->tag);
 }
 
 static int compare_queues(const End *a, const End *b)
 {
   int order = compare_channels(&a->channel, &b->channel);
-  return order ? order : COMPARE(!!a->is_receive, !!b->is_receive);
+  return order ? order : WPL_COMPARE(!!a->is_receive, !!b->is_receive);
 }
 
 /* One whose posting is not in the report was posted before the capture began. */
@@ -174,13 +174,8 @@ static int compare_postings(const void *first, const void *second)
 {
   const End *a = first, *b = second;
   int order = compare_queues(a, b);
-  order = order ? order : COMPARE(posting_time(a), posting_time(b));
-  return order ? order : COMPARE(a->request, b->request);
-}
-
-static int compare_int64(const void *first, const void *second)
-{
-  return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
+  order = order ? order : WPL_COMPARE(posting_time(a), posting_time(b));
+  return order ? order : WPL_COMPARE(a->request, b->request);
 }
 
 /* When the first receive was posted that has a wildcard, never completed, and may have taken a
@@ -206,7 +201,7 @@ static void renumber_receives(End *first, const End *last, int64_t first_doubt, 
   for (const End *end = first; end < last; end++)
     if (end->number >= 0)
       g_array_append_val(numbers, end->number);
-  g_array_sort(numbers, compare_int64);
+  g_array_sort(numbers, wpl_compare_int64);
   guint n_numbered = 0, n_uncounted = 0;
   for (End *end = first; end < last; end++) {
     if (end->number < 0)
@@ -301,7 +296,7 @@ static void read_process(size_t index, unsigned worker, void *user_data)
 static int compare_identities(const End *a, const End *b)
 {
   int order = compare_channels(&a->channel, &b->channel);
-  return order ? order : COMPARE(a->number, b->number);
+  return order ? order : WPL_COMPARE(a->number, b->number);
 }
 
 /* For an array of pointers. */
@@ -309,7 +304,7 @@ static int compare_for_joining(const void *first, const void *second)
 {
   const End *a = *(const End *const *)first, *b = *(const End *const *)second;
   int order = compare_identities(a, b);
-  return order ? order : COMPARE(!!a->is_receive, !!b->is_receive);
+  return order ? order : WPL_COMPARE(!!a->is_receive, !!b->is_receive);
 }
 
 static void widen(WplSpan *span, const WplMessageCall *call)
@@ -347,7 +342,7 @@ static gboolean can_be_one(const WplReport *report, const End *send, const End *
 
 static int compare_starts(const void *first, const void *second)
 {
-  return COMPARE(((const WplMessage *)first)->span.start, ((const WplMessage *)second)->span.start);
+  return WPL_COMPARE(((const WplMessage *)first)->span.start, ((const WplMessage *)second)->span.start);
 }
 
 static GArray *join(const Search *search)

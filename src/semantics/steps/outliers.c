@@ -1,4 +1,5 @@
 #include "semantics/steps/steps.h"
+#include "base/compare.h"
 
 #define MIN_STEPS 5
 /* Shorter steps are single launches, which any interruption makes slow. */
@@ -7,12 +8,6 @@
 #define SLOW_RATIO 1.5
 #define SLOW_DEVIATIONS 6
 #define MAX_SAMPLED_STEPS 20000
-
-static int compare_times(const void *first, const void *second)
-{
-  int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
-  return (a > b) - (a < b);
-}
 
 int64_t wpl_steps_slow_limit(const WplSteps *steps)
 {
@@ -25,7 +20,7 @@ int64_t wpl_steps_slow_limit(const WplSteps *steps)
     if (step.phase == steps->main && n_seen++ % stride == 0)
       g_array_append_vals(deviations, &(int64_t){llabs(step.span.end - step.span.start - median)},
                           1);
-  g_array_sort(deviations, compare_times);
+  g_array_sort(deviations, wpl_compare_int64);
   int64_t deviation = g_array_index(deviations, int64_t, deviations->len / 2);
   double limit =
       MAX(SLOW_RATIO * (double)median, (double)median + SLOW_DEVIATIONS * (double)deviation);

@@ -6,6 +6,7 @@
 #include "semantics/job/ranks.h"
 #include "semantics/meaning.h"
 #include "semantics/watched.h"
+#include "base/compare.h"
 
 #define MAX_DEPTH 32
 /* What the first view leaves open, so that GPUs and launching threads share one screen. */
@@ -128,7 +129,6 @@ static Activity *sum_activity(WplReport *report)
   return activity;
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Those that launch, then those with ranges, then the rest. */
 static int tier(const Activity *activity)
@@ -140,13 +140,13 @@ static int compare_threads(const WplTrack *a, const WplTrack *b, const Activity 
 {
   const Activity *of_a = &activity[a->id], *of_b = &activity[b->id];
   if (tier(of_a) != tier(of_b))
-    return COMPARE(tier(of_a), tier(of_b));
+    return WPL_COMPARE(tier(of_a), tier(of_b));
   if (tier(of_a) == 2 && !activity[0].calls && !activity[0].ranges && of_a->events != of_b->events)
-    return COMPARE(of_b->events, of_a->events);
+    return WPL_COMPARE(of_b->events, of_a->events);
   if ((a->tid == a->pid) != (b->tid == b->pid) && of_a->calls < 10 * of_b->calls + 1 &&
       of_b->calls < 10 * of_a->calls + 1)
     return a->tid == a->pid ? -1 : 1;
-  return of_a->calls != of_b->calls ? COMPARE(of_b->calls, of_a->calls) : COMPARE(a->tid, b->tid);
+  return of_a->calls != of_b->calls ? WPL_COMPARE(of_b->calls, of_a->calls) : WPL_COMPARE(a->tid, b->tid);
 }
 
 static int compare_tracks(const void *first, const void *second, void *user_data)
@@ -154,22 +154,22 @@ static int compare_tracks(const void *first, const void *second, void *user_data
   const Builder *builder = user_data;
   WplReport *report = builder->tree->report;
   const WplTrack *a = *(const WplTrack *const *)first, *b = *(const WplTrack *const *)second;
-  int order = COMPARE(wpl_track_types[a->type].row_order, wpl_track_types[b->type].row_order);
+  int order = WPL_COMPARE(wpl_track_types[a->type].row_order, wpl_track_types[b->type].row_order);
   if (!order && a->type == WPL_TRACK_THREAD)
     order = compare_threads(a, b, builder->activity);
   if (!order && a->type == WPL_TRACK_PROCESS)
-    order = COMPARE(tier(&builder->activity[a->id]), tier(&builder->activity[b->id]));
+    order = WPL_COMPARE(tier(&builder->activity[a->id]), tier(&builder->activity[b->id]));
   if (!order && a->type == WPL_TRACK_STREAM)
-    order = COMPARE(b->n_events, a->n_events);
+    order = WPL_COMPARE(b->n_events, a->n_events);
   if (!order && a->type == WPL_TRACK_COUNTER)
-    order = COMPARE(counter_order(report, a), counter_order(report, b));
+    order = WPL_COMPARE(counter_order(report, a), counter_order(report, b));
   if (!order && a->type == WPL_TRACK_GPU)
-    order = COMPARE(!a->n_events, !b->n_events);
+    order = WPL_COMPARE(!a->n_events, !b->n_events);
   if (!order && a->type == WPL_TRACK_PROCESS)
-    order = COMPARE((uint64_t)wpl_track_rank(report, a), (uint64_t)wpl_track_rank(report, b));
+    order = WPL_COMPARE((uint64_t)wpl_track_rank(report, a), (uint64_t)wpl_track_rank(report, b));
   if (!order && a->type == WPL_TRACK_GPU)
-    order = COMPARE(a->device, b->device);
-  return order ? order : COMPARE(a->id, b->id);
+    order = WPL_COMPARE(a->device, b->device);
+  return order ? order : WPL_COMPARE(a->id, b->id);
 }
 
 static gboolean is_overhead_of_thread(const WplTrack *track)
@@ -403,7 +403,7 @@ static void add_children(Builder *builder, WplTrackRow *parent, const WplTrack *
 static int compare_parts(const void *first, const void *second, void *report)
 {
   const WplPart *a = *(const WplPart *const *)first, *b = *(const WplPart *const *)second;
-  return COMPARE((uint64_t)wpl_part_rank(report, a), (uint64_t)wpl_part_rank(report, b));
+  return WPL_COMPARE((uint64_t)wpl_part_rank(report, a), (uint64_t)wpl_part_rank(report, b));
 }
 
 static gboolean has_gpu_work(const WplTrackRow *part)

@@ -22,8 +22,7 @@ static void ignore_value(WplRecordOptions *options, const char *option, const ch
   wpl_options_ignore(options, what);
 }
 
-gboolean wpl_read_pattern(WplRecordOptions *options, void *field, const char *value,
-                             GError **error)
+gboolean wpl_read_pattern(WplRecordOptions *options, void *field, const char *value, GError **error)
 {
   g_autoptr(GString) home = g_string_new(g_get_home_dir());
   g_string_replace(home, "%", "%%", 0);
@@ -32,7 +31,7 @@ gboolean wpl_read_pattern(WplRecordOptions *options, void *field, const char *va
 }
 
 gboolean wpl_read_new_session(WplRecordOptions *options, void *field, const char *value,
-                                 GError **error)
+                              GError **error)
 {
   options->is_new_session = TRUE;
   return wpl_read_text(options, field, value, error);
@@ -44,7 +43,7 @@ gboolean wpl_read_host(WplRecordOptions *options, void *field, const char *value
 }
 
 gboolean wpl_read_flush_interval(WplRecordOptions *options, void *field, const char *value,
-                                    GError **error)
+                                 GError **error)
 {
   int64_t ms;
   if (!g_ascii_string_to_signed(value, 10, 0, G_MAXINT, &ms, NULL))
@@ -74,8 +73,7 @@ static gboolean take_library(WplRecordOptions *options, const char *word)
   return FALSE;
 }
 
-gboolean wpl_read_trace(WplRecordOptions *options, void *field, const char *value,
-                           GError **error)
+gboolean wpl_read_trace(WplRecordOptions *options, void *field, const char *value, GError **error)
 {
   static const char others[] = "oshmem|ucx|opengl|opengl-annotations|openacc|openmp|nvvideo|"
                                "nvmedia|vulkan|vulkan-annotations|gds|syscall|s3|s3-verbose";
@@ -96,28 +94,28 @@ gboolean wpl_read_trace(WplRecordOptions *options, void *field, const char *valu
     else if (wpl_option_choose(*domain, others, NULL) >= 0)
       ignore_value(options, "--trace", *domain);
     else if (wpl_option_choose(*domain, "none", NULL) != 0 && !take_library(options, *domain))
-      return wpl_option_expected(error, _("a list of cuda, nvtx, osrt, python-gil, mpi, nccl, cublas, cudnn, "
-                               "cusolver and cusparse, or none"));
+      return wpl_option_expected(
+          error, _("a list of cuda, nvtx, osrt, python-gil, mpi, nccl, cublas, cudnn, "
+                   "cusolver and cusparse, or none"));
   }
   return TRUE;
 }
 
 /* The collector tells by itself which library a process has. */
 gboolean wpl_read_mpi_library(WplRecordOptions *options, void *field, const char *value,
-                                 GError **error)
+                              GError **error)
 {
   return wpl_option_choose(value, "openmpi|mpich", error) >= 0;
 }
 
 gboolean wpl_read_python_backtrace(WplRecordOptions *options, void *field, const char *value,
-                                      GError **error)
+                                   GError **error)
 {
   return (options->python_cuda_stacks = wpl_option_choose(value, "none|cuda", error)) >= 0;
 }
 
 /* Whichever of nsys's ways is named, operators are recorded with their shapes and modules. */
-gboolean wpl_read_pytorch(WplRecordOptions *options, void *field, const char *value,
-                             GError **error)
+gboolean wpl_read_pytorch(WplRecordOptions *options, void *field, const char *value, GError **error)
 {
   static const char choices[] =
       "none|autograd-nvtx|autograd-shapes-nvtx|functions-trace|functions-trace-shapes";
@@ -134,7 +132,7 @@ gboolean wpl_read_pytorch(WplRecordOptions *options, void *field, const char *va
 
 /* A piece without a name continues the last value, as in CUDA_VISIBLE_DEVICES=0,1. */
 gboolean wpl_read_variables(WplRecordOptions *options, void *field, const char *value,
-                               GError **error)
+                            GError **error)
 {
   static const char name[] = "[A-Za-z_][A-Za-z0-9_.]*=";
   g_autofree char *start = g_strconcat("^", name, NULL);
@@ -148,7 +146,7 @@ gboolean wpl_read_variables(WplRecordOptions *options, void *field, const char *
 }
 
 gboolean wpl_read_graph_trace(WplRecordOptions *options, void *field, const char *value,
-                                 GError **error)
+                              GError **error)
 {
   g_auto(GStrv) parts = g_strsplit(value, ":", -1);
   int mode = wpl_option_choose(*value ? parts[0] : "", "node|graph|sampled", error);
@@ -162,7 +160,8 @@ gboolean wpl_read_graph_trace(WplRecordOptions *options, void *field, const char
     return wpl_option_expected(error, _("sampled:N, to trace one replay in N"));
   options->graph_ranges = FALSE;
   for (char **part = parts + 1 + has_interval; *part; part++) {
-    int chosen = wpl_option_choose(*part, "host-only|nvtx-live|nvtx-precapture|host-and-device", error);
+    int chosen =
+        wpl_option_choose(*part, "host-only|nvtx-live|nvtx-precapture|host-and-device", error);
     if (chosen < 0)
       return FALSE;
     options->graph_ranges |= chosen == 2;
@@ -173,7 +172,7 @@ gboolean wpl_read_graph_trace(WplRecordOptions *options, void *field, const char
 }
 
 gboolean wpl_read_cuda_backtraces(WplRecordOptions *options, void *field, const char *value,
-                                     GError **error)
+                                  GError **error)
 {
   enum {
     ALL = WPL_N_CUDA_CALL_CLASSES,
@@ -205,7 +204,8 @@ static gboolean read_domains(WplRecordOptions *options, gboolean include, const 
                              GError **error)
 {
   if (options->nvtx_domains->len > 0 && options->nvtx_include != include)
-    return wpl_option_expected(error, _("only one of --nvtx-domain-include and --nvtx-domain-exclude"));
+    return wpl_option_expected(error,
+                               _("only one of --nvtx-domain-include and --nvtx-domain-exclude"));
   options->nvtx_include = include;
   g_auto(GStrv) names = wpl_split_escaped(value, ',');
   for (char **name = names; *name; name++)
@@ -214,19 +214,18 @@ static gboolean read_domains(WplRecordOptions *options, gboolean include, const 
 }
 
 gboolean wpl_read_included_domains(WplRecordOptions *options, void *field, const char *value,
-                                      GError **error)
+                                   GError **error)
 {
   return read_domains(options, TRUE, value, error);
 }
 
 gboolean wpl_read_excluded_domains(WplRecordOptions *options, void *field, const char *value,
-                                      GError **error)
+                                   GError **error)
 {
   return read_domains(options, FALSE, value, error);
 }
 
-gboolean wpl_read_exports(WplRecordOptions *options, void *field, const char *value,
-                             GError **error)
+gboolean wpl_read_exports(WplRecordOptions *options, void *field, const char *value, GError **error)
 {
   g_auto(GStrv) names = g_strsplit(value, ",", -1);
   for (char **name = names; *name; name++) {
@@ -244,7 +243,7 @@ gboolean wpl_read_exports(WplRecordOptions *options, void *field, const char *va
 }
 
 gboolean wpl_read_capture_range(WplRecordOptions *options, void *field, const char *value,
-                                   GError **error)
+                                GError **error)
 {
   int chosen = wpl_option_choose(value, "none|cudaProfilerApi|nvtx|hotkey", error);
   if (chosen > WPL_TRIGGER_NVTX)
@@ -254,7 +253,7 @@ gboolean wpl_read_capture_range(WplRecordOptions *options, void *field, const ch
 }
 
 gboolean wpl_read_range_end(WplRecordOptions *options, void *field, const char *value,
-                               GError **error)
+                            GError **error)
 {
   enum {
     NONE,
@@ -264,8 +263,8 @@ gboolean wpl_read_range_end(WplRecordOptions *options, void *field, const char *
     REPEAT_SHUTDOWN
   };
   g_auto(GStrv) parts = g_strsplit(value, ":", -1);
-  int chosen =
-      wpl_option_choose(*value ? parts[0] : "", "none|stop|stop-shutdown|repeat|repeat-shutdown", NULL);
+  int chosen = wpl_option_choose(*value ? parts[0] : "",
+                                 "none|stop|stop-shutdown|repeat|repeat-shutdown", NULL);
   options->numbers_reports = chosen >= REPEAT;
   options->shutdown_after_ranges = chosen == STOP_SHUTDOWN || chosen == REPEAT_SHUTDOWN;
   options->n_ranges = chosen >= REPEAT ? -1 : chosen != NONE;
@@ -280,7 +279,7 @@ gboolean wpl_read_range_end(WplRecordOptions *options, void *field, const char *
 }
 
 gboolean wpl_read_nvtx_capture(WplRecordOptions *options, void *field, const char *value,
-                                  GError **error)
+                               GError **error)
 {
   g_auto(GStrv) parts = wpl_split_escaped(value, '@');
   if (!*parts[0] || g_strv_length(parts) > 2 || strlen(value) >= WPL_PATTERN_SIZE)
@@ -293,7 +292,7 @@ gboolean wpl_read_nvtx_capture(WplRecordOptions *options, void *field, const cha
 }
 
 gboolean wpl_read_stop_on_exit(WplRecordOptions *options, void *field, const char *value,
-                                  GError **error)
+                               GError **error)
 {
   int stops = wpl_option_choose(value, "false|true", error);
   if (stops == 0)
@@ -303,7 +302,7 @@ gboolean wpl_read_stop_on_exit(WplRecordOptions *options, void *field, const cha
 
 /* What older versions of nsys had in place of --capture-range-end. */
 gboolean wpl_read_stop_on_range_end(WplRecordOptions *options, void *field, const char *value,
-                                       GError **error)
+                                    GError **error)
 {
   int stops = wpl_option_choose(value, "false|true", error);
   return stops >= 0 && wpl_read_range_end(options, field, stops ? "stop-shutdown" : "none", error);
@@ -318,8 +317,7 @@ gboolean wpl_read_mode(WplRecordOptions *options, void *field, const char *value
 }
 
 /* "cpu" and "true" are what older versions of nsys took. */
-gboolean wpl_read_scope(WplRecordOptions *options, void *field, const char *value,
-                           GError **error)
+gboolean wpl_read_scope(WplRecordOptions *options, void *field, const char *value, GError **error)
 {
   int chosen = wpl_option_choose(value, "none|false|process-tree|cpu|true|system-wide", NULL);
   if (g_ascii_strcasecmp(value, "system-wide") == 0)
@@ -330,7 +328,7 @@ gboolean wpl_read_scope(WplRecordOptions *options, void *field, const char *valu
 
 /* Whichever method is named, stacks are unwound by their call frame information. */
 gboolean wpl_read_backtrace(WplRecordOptions *options, void *field, const char *value,
-                               GError **error)
+                            GError **error)
 {
   int chosen = wpl_option_choose(value, "none|auto|dwarf|fp|lbr", error);
   if (chosen == 0)
@@ -339,19 +337,19 @@ gboolean wpl_read_backtrace(WplRecordOptions *options, void *field, const char *
 }
 
 gboolean wpl_read_metrics_devices(WplRecordOptions *options, void *field, const char *value,
-                                     GError **error)
+                                  GError **error)
 {
   g_clear_pointer(&options->gpu_metrics_devices, g_free);
   if (!g_regex_match_simple("^(none|all|cuda-visible|[0-9]{1,3}(,[0-9]{1,3}){0,255})\\z", value,
                             G_REGEX_RAW, 0))
-    return wpl_option_expected(error,
-                    _("all, cuda-visible, none, or numbers as `warpline doctor` lists them"));
+    return wpl_option_expected(
+        error, _("all, cuda-visible, none, or numbers as `warpline doctor` lists them"));
   options->gpu_metrics_devices = g_str_equal(value, "none") ? NULL : g_strdup(value);
   return TRUE;
 }
 
 gboolean wpl_read_counters(WplRecordOptions *options, void *field, const char *value,
-                              GError **error)
+                           GError **error)
 {
   options->gpu_counters = options->host_counters = FALSE;
   g_auto(GStrv) names = g_strsplit(value, ",", -1);

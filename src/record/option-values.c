@@ -39,7 +39,7 @@ gboolean wpl_read_text(WplRecordOptions *options, void *field, const char *value
 }
 
 gboolean wpl_read_one_more(WplRecordOptions *options, void *field, const char *value,
-                              GError **error)
+                           GError **error)
 {
   g_ptr_array_add(*(GPtrArray **)field, g_strdup(value));
   return TRUE;
@@ -58,14 +58,13 @@ gboolean wpl_parse_seconds(const char *text, int64_t *ns, GError **error)
          wpl_option_expected(error, _("a number of seconds"));
 }
 
-gboolean wpl_read_seconds(WplRecordOptions *options, void *field, const char *value,
-                             GError **error)
+gboolean wpl_read_seconds(WplRecordOptions *options, void *field, const char *value, GError **error)
 {
   return wpl_parse_seconds(value, field, error);
 }
 
 gboolean wpl_read_nanoseconds(WplRecordOptions *options, void *field, const char *value,
-                                 GError **error)
+                              GError **error)
 {
   return (wpl_parse_time(value, field, NULL) && *(int64_t *)field >= 0) ||
          wpl_option_expected(error, _("a number of nanoseconds"));
@@ -88,14 +87,14 @@ gboolean wpl_read_kill(WplRecordOptions *options, void *field, const char *value
 }
 
 gboolean wpl_read_sample_rate(WplRecordOptions *options, void *field, const char *value,
-                                 GError **error)
+                              GError **error)
 {
   return g_ascii_string_to_signed(value, 10, 1, 10000, field, NULL) ||
          wpl_option_expected(error, _("a number of hertz from 1 to 10000"));
 }
 
 gboolean wpl_read_metrics_rate(WplRecordOptions *options, void *field, const char *value,
-                                  GError **error)
+                               GError **error)
 {
   return g_ascii_string_to_signed(value, 10, 10, 200000, field, NULL) ||
          wpl_option_expected(error, _("a number of hertz from 10 to 200000"));

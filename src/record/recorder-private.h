@@ -69,5 +69,4 @@ void wpl_recorder_on_watching(WplRecorder *recorder, const WplPacket *message);
 void wpl_recorder_on_moment(WplRecorder *recorder, const WplPacket *message);
 void wpl_recorder_on_moment_ended(WplRecorder *recorder, const WplPacket *message);
 
-gboolean wpl_recorder_is_settled(const WplRecorder *recorder);
 void wpl_recorder_wake_waiters(WplRecorder *recorder);

@@ -224,7 +224,7 @@ void wpl_recorder_interrupt(WplRecorder *recorder, int signal_number)
   wpl_recorder_send_number(recorder, "signal", "number", signal_number);
 }
 
-gboolean wpl_recorder_is_settled(const WplRecorder *recorder)
+static gboolean is_settled(const WplRecorder *recorder)
 {
   return recorder->progress.state != WPL_RECORDER_LAUNCHING && !recorder->is_starting &&
          !recorder->is_stopping && !recorder->is_shutting_down && recorder->n_building == 0 &&
@@ -233,7 +233,7 @@ gboolean wpl_recorder_is_settled(const WplRecorder *recorder)
 
 void wpl_recorder_wake_waiters(WplRecorder *recorder)
 {
-  while (recorder->waiters->len > 0 && wpl_recorder_is_settled(recorder)) {
+  while (recorder->waiters->len > 0 && is_settled(recorder)) {
     Waiter waiter = g_array_index(recorder->waiters, Waiter, 0);
     g_array_remove_index(recorder->waiters, 0);
     WplRecorderOutcome outcome = {recorder->last_path,

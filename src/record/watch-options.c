@@ -53,7 +53,8 @@ static gboolean read_one_trigger(WplWatchOptions *watch, const char *text, GErro
   }
   watch->on_crash |= g_str_equal(text, "crash");
   return g_str_equal(text, "crash") || g_str_equal(text, "none") ||
-         wpl_option_expected(error, "slow-step[:FACTOR]|range:NAME:DURATION|hang[:DURATION]|crash|none");
+         wpl_option_expected(error,
+                             "slow-step[:FACTOR]|range:NAME:DURATION|hang[:DURATION]|crash|none");
 }
 
 /* A comma parts two triggers only before the name of one, since a range's name may have commas. */

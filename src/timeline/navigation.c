@@ -89,7 +89,8 @@ WplPick wpl_timeline_step_across(WplTimeline *timeline, WplDirection direction)
   return timeline->step_pick;
 }
 
-void wpl_timeline_scroll_to(WplTimeline *timeline, const WplTrackRow *row, WplRect area)
+/* Scrolls as little as it takes to show `area`, a part of the shown `row`. */
+static void scroll_to(WplTimeline *timeline, const WplTrackRow *row, WplRect area)
 {
   WplRect clip = wpl_timeline_row_clip(timeline, row);
   double above = clip.y - area.y, below = wpl_rect_bottom(area) - wpl_rect_bottom(clip);
@@ -110,7 +111,7 @@ void wpl_timeline_scroll_to_current(WplTimeline *timeline)
     WplBand band = wpl_row_band(row, timeline->current_band);
     area = (WplRect){area.x, area.y + band.y, area.width, band.height};
   }
-  wpl_timeline_scroll_to(timeline, row, area);
+  scroll_to(timeline, row, area);
 }
 
 static void scroll_to_box(WplTimeline *timeline)
@@ -120,7 +121,7 @@ static void scroll_to_box(WplTimeline *timeline)
   const WplTrackRow *bottom = wpl_row_tree_shown(timeline->rows, last);
   WplRect area = wpl_timeline_row_area(timeline, wpl_row_tree_shown(timeline->rows, first));
   area.height = wpl_rect_bottom(wpl_timeline_row_area(timeline, bottom)) - area.y;
-  wpl_timeline_scroll_to(timeline, bottom, area);
+  scroll_to(timeline, bottom, area);
 }
 
 static double height_in_view(const WplTimeline *timeline, gboolean of_box)
@@ -160,7 +161,7 @@ void wpl_timeline_reveal_lane(WplTimeline *timeline, const WplReport *report, Wp
   wpl_row_tree_lay_out(timeline->rows);
   WplPlace place;
   if (wpl_timeline_place_lane(timeline, report, lane, &place))
-    wpl_timeline_scroll_to(timeline, place.row, place.area);
+    scroll_to(timeline, place.row, place.area);
 }
 
 WplViewport wpl_timeline_pan_to(const WplTimeline *timeline, WplViewport view, WplSpan span)

@@ -11,9 +11,6 @@ WplPick wpl_timeline_step_along(const WplTimeline *timeline, WplDirection direct
  * has none in view. */
 WplPick wpl_timeline_step_across(WplTimeline *timeline, WplDirection direction);
 
-/* Scrolls as little as it takes to show `area`, a part of the shown `row`. */
-void wpl_timeline_scroll_to(WplTimeline *timeline, const WplTrackRow *row, WplRect area);
-
 void wpl_timeline_scroll_to_current(WplTimeline *timeline);
 
 /* Sets the size, and scrolls to the box, or else to the current row, if less of it would be seen.

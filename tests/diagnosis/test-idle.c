@@ -147,13 +147,24 @@ static void check_table(const Painting *painting, const WplTable *table, WplSpan
   g_assert_cmpint(unlisted, ==, 0);
 }
 
+/* 0 if it is never idle. */
+static WplTrackId find_idle_track(const WplReport *tracks, WplTrackId gpu)
+{
+  WPL_FOR_CHILDREN (group, tracks, 0) {
+    const WplTrack *track = wpl_report_child(tracks, group->id, WPL_TRACK_IDLE);
+    if (track && track->n_events && wpl_side_group_parent(group) == gpu)
+      return track->id;
+  }
+  return 0;
+}
+
 static void check_track(const Painting *painting, WplReport *report)
 {
   g_autoptr(GError) error = NULL;
-  g_autoptr(WplReport) tracks = wpl_idle_tracks_new(report, NULL, &error);
+  g_autoptr(WplReport) tracks = wpl_side_report_new(report, wpl_idle_tracks_write, NULL, &error);
   g_assert_no_error(error);
-  g_assert_cmpuint(wpl_idle_tracks_find(tracks, painting->program.process), ==, 0);
-  g_autoptr(GArray) parts = read_track(tracks, wpl_idle_tracks_find(tracks, painting->program.gpu));
+  g_assert_cmpuint(find_idle_track(tracks, painting->program.process), ==, 0);
+  g_autoptr(GArray) parts = read_track(tracks, find_idle_track(tracks, painting->program.gpu));
   int64_t undrawn = 0;
   for (int64_t time = 0; time < LENGTH; time++)
     undrawn += painting->gpu[time].cause != BUSY;
@@ -208,7 +219,7 @@ static void test_cancelling(void)
   g_autoptr(GError) error = NULL, track_error = NULL;
   g_assert_null(wpl_diagnose(report, &progress, &error));
   g_assert_error(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
-  g_assert_null(wpl_idle_tracks_new(report, &progress, &track_error));
+  g_assert_null(wpl_side_report_new(report, wpl_idle_tracks_write, &progress, &track_error));
   g_assert_error(track_error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
   g_assert_null(wpl_idle_table(report, NULL, 0, WPL_SPAN_ALL, &progress));
   g_assert_null(wpl_hotspots_new(report, &WPL_SCOPE_ALL, &progress));

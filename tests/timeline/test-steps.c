@@ -105,8 +105,10 @@ static WplTimeline *analyzed_timeline(int n_steps)
   WplTimeline *timeline = timeline_of(loop_report(n_steps));
   g_autoptr(WplDiagnosis) diagnosis = wpl_diagnose(timeline->report, NULL, NULL);
   g_autoptr(WplStepChart) chart = wpl_step_chart_new(diagnosis, NULL, NULL);
-  g_autoptr(WplReport) causes = wpl_idle_tracks_new(timeline->report, NULL, NULL);
-  g_autoptr(WplReport) context = wpl_context_tracks_new(timeline->report, NULL, NULL);
+  g_autoptr(WplReport) causes =
+      wpl_side_report_new(timeline->report, wpl_idle_tracks_write, NULL, NULL);
+  g_autoptr(WplReport) context =
+      wpl_side_report_new(timeline->report, wpl_context_tracks_write, NULL, NULL);
   wpl_timeline_set_chart(timeline, chart);
   wpl_timeline_add_tracks(timeline, causes);
   wpl_timeline_add_tracks(timeline, context);

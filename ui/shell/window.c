@@ -119,7 +119,8 @@ void wpl_window_compare(WplWindow *self, const char *const *a, const char *const
   wpl_tab_open(vacant_tab(self), a, b);
 }
 
-void wpl_window_open(WplWindow *self, const char *const *paths)
+/* Opens absolute paths as one timeline, or goes to the tab that already shows them. */
+static void open_paths(WplWindow *self, const char *const *paths)
 {
   wpl_window_compare(self, paths, NULL);
 }
@@ -137,7 +138,7 @@ void wpl_window_open_files(WplWindow *self, GFile **files, size_t n_files)
     }
   }
   if (n_files)
-    wpl_window_open(self, paths);
+    open_paths(self, paths);
 }
 
 static gboolean on_drop(WplWindow *self, const GValue *value)
@@ -151,7 +152,7 @@ static gboolean on_drop(WplWindow *self, const GValue *value)
 
 static void open_chosen(void *self, const char *const *paths)
 {
-  wpl_window_open(self, paths);
+  open_paths(self, paths);
 }
 
 static void on_open(GSimpleAction *action, GVariant *parameter, void *self)
@@ -179,7 +180,7 @@ static void on_open_paths(GSimpleAction *action, GVariant *parameter, void *self
 {
   g_autofree const char **paths = g_variant_get_bytestring_array(parameter, NULL);
   if (paths[0])
-    wpl_window_open(self, paths);
+    open_paths(self, paths);
 }
 
 static void on_open_paths_at(GSimpleAction *action, GVariant *parameter, void *self)
@@ -189,7 +190,7 @@ static void on_open_paths_at(GSimpleAction *action, GVariant *parameter, void *s
   g_variant_get(parameter, "(^a&ayxx)", &paths, &start, &end);
   if (!paths[0])
     return;
-  wpl_window_open(self, paths);
+  open_paths(self, paths);
   wpl_tab_zoom_to(current_tab(self), (WplSpan){start, end});
 }
 

@@ -11,8 +11,7 @@ G_DECLARE_FINAL_TYPE(WplWindow, wpl_window, WPL, WINDOW, AdwApplicationWindow)
 
 WplWindow *wpl_window_new(GtkApplication *application);
 
-/* Opens absolute paths as one timeline, or goes to the tab that already shows them. */
-void wpl_window_open(WplWindow *self, const char *const *paths);
+/* Opens them as one timeline, or goes to the tab that already shows them. */
 void wpl_window_open_files(WplWindow *self, GFile **files, size_t n_files);
 /* The same for what changed from run `a` to run `b`. */
 void wpl_window_compare(WplWindow *self, const char *const *a, const char *const *b);

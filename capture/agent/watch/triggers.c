@@ -64,11 +64,12 @@ void wpl_triggers_take_step(WplTriggers *triggers, bool was_disturbed)
   WplMoment step = {WPL_CAUSE_SLOW_STEP, loop->history.last_start, loop->history.last_end,
                     loop->pid, loop->tid};
   int64_t length = length_of(&step) - (was_disturbed ? MAX_DISTURBANCE : 0);
-  bool is_slow =
-      triggers->slow_factor < 0
-          ? length / DEFAULT_FACTOR > loop->usual && length - loop->usual >= DEFAULT_MIN_EXCESS &&
-                !wpl_loop_is_used_to_last_step(loop)
-          : (double)length * WPL_WATCH_FACTOR_SCALE > (double)triggers->slow_factor * (double)loop->usual;
+  bool is_slow = triggers->slow_factor < 0
+                     ? length / DEFAULT_FACTOR > loop->usual &&
+                           length - loop->usual >= DEFAULT_MIN_EXCESS &&
+                           !wpl_loop_is_used_to_last_step(loop)
+                     : (double)length * WPL_WATCH_FACTOR_SCALE >
+                           (double)triggers->slow_factor * (double)loop->usual;
   if (triggers->slow_factor && is_slow)
     fire(triggers, step);
 }

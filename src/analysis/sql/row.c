@@ -43,7 +43,8 @@ const WplOrigin *wpl_sql_row_origin(WplSqlRow *row)
   return row->origin = wpl_origin_of_work(row->origins, row->event, wpl_sql_row_launch(row));
 }
 
-WplCell wpl_sql_row_keep_text(WplSqlRow *row, char *text)
+/* A cell of text that the row takes over, and frees at the next such cell. */
+static WplCell keep_text(WplSqlRow *row, char *text)
 {
   g_free(row->text);
   row->text = text;
@@ -73,6 +74,5 @@ WplCell wpl_sql_row_args_json(WplSqlRow *row, WplArgsId args)
 {
   if (!args)
     return WPL_EMPTY_CELL;
-  return wpl_sql_row_keep_text(row,
-                               wpl_text_capture(write_args, wpl_args_cache_get(row->args, args)));
+  return keep_text(row, wpl_text_capture(write_args, wpl_args_cache_get(row->args, args)));
 }

@@ -30,8 +30,6 @@ typedef struct {
 
 WplSqlRow wpl_sql_row_make(WplReport *report, WplStepIndex **steps);
 void wpl_sql_row_clear(WplSqlRow *row);
-/* A cell of text that the row takes over, and frees at the next such cell. */
-WplCell wpl_sql_row_keep_text(WplSqlRow *row, char *text);
 WplCell wpl_sql_row_args_json(WplSqlRow *row, WplArgsId args);
 /* NULL if the report has none. */
 const WplFound *wpl_sql_row_launch(WplSqlRow *row);

@@ -10,7 +10,7 @@
 
 #define READ_STEP (1 << 20)
 
-WplBundle *wpl_bundle_new(void)
+static WplBundle *new_bundle(void)
 {
   WplBundle *bundle = g_new(WplBundle, 1);
   *bundle = (WplBundle){g_ptr_array_new_with_free_func((GDestroyNotify)wpl_rank_summary_free),
@@ -74,7 +74,7 @@ static void add_summary(WplBundle *bundle, const GString *content, const char *f
 
 WplBundle *wpl_bundle_read(FILE *in)
 {
-  g_autoptr(WplBundle) bundle = wpl_bundle_new();
+  g_autoptr(WplBundle) bundle = new_bundle();
   g_autoptr(GString) content = g_string_new(NULL), file = g_string_new("?");
   for (int sort; (sort = fgetc(in)) != EOF;) {
     if (!read_content(in, content))
@@ -151,12 +151,12 @@ typedef struct {
 static WplBundle *gather_source(Gathering *gathering, const WplSource *source)
 {
   if (source->is_skipped || wpl_progress_is_cancelled(&gathering->progress))
-    return wpl_bundle_new();
+    return new_bundle();
   g_autofree char *kept = wpl_cache_summary_path(source->path);
   WplBundle *bundle = read_kept(kept);
   if (bundle)
     return bundle;
-  bundle = wpl_bundle_new();
+  bundle = new_bundle();
   gathering->has_added = TRUE;
   g_autoptr(GError) error = NULL;
   GPtrArray *summaries = summarize_file(source, FALSE, &gathering->progress, &error);
@@ -209,7 +209,7 @@ WplBundle *wpl_bundle_of_sources(const WplSources *sources, const WplProgress *p
     wpl_cache_trim(none);
   }
 
-  g_autoptr(WplBundle) all = wpl_bundle_new();
+  g_autoptr(WplBundle) all = new_bundle();
   for (guint i = 0; i < sources->failures->len; i++)
     g_ptr_array_add(all->failures, g_strdup(sources->failures->pdata[i]));
   for (guint i = 0; i < n_all; i++) {

@@ -16,7 +16,6 @@ typedef struct {
   GPtrArray *summaries, *failures;
 } WplBundle;
 
-WplBundle *wpl_bundle_new(void);
 void wpl_bundle_free(WplBundle *bundle);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplBundle, wpl_bundle_free)

@@ -79,11 +79,6 @@ void wpl_idle_tracks_write(WplReport *report, WplWriter *writer, const WplProgre
   }
 }
 
-WplReport *wpl_idle_tracks_new(WplReport *report, const WplProgress *progress, GError **error)
-{
-  return wpl_side_report_new(report, wpl_idle_tracks_write, progress, error);
-}
-
 WplTrackId wpl_side_group_new(WplWriter *writer, WplTrackId parent)
 {
   return wpl_writer_track(writer, 0, WPL_TRACK_GROUP, wpl_digits_of_integer(parent).text);
@@ -123,16 +118,6 @@ WplReport *wpl_side_report_save(WplReport *report, WplSideFunc write, const char
   if (tracks)
     wpl_report_shrink_caches(tracks);
   return tracks;
-}
-
-WplTrackId wpl_idle_tracks_find(const WplReport *tracks, WplTrackId gpu)
-{
-  WPL_FOR_CHILDREN (group, tracks, 0) {
-    const WplTrack *track = wpl_report_child(tracks, group->id, WPL_TRACK_IDLE);
-    if (track && track->n_events && wpl_side_group_parent(group) == gpu)
-      return track->id;
-  }
-  return 0;
 }
 
 WplTrackId wpl_idle_tracks_gpu(const WplReport *tracks, WplLaneId lane)

@@ -21,11 +21,7 @@ WplTrackId wpl_side_group_new(WplWriter *writer, WplTrackId parent);
 WplTrackId wpl_side_group_parent(const WplTrack *group);
 
 /* Takes about as long as wpl_diagnose(). */
-WplReport *wpl_idle_tracks_new(WplReport *report, const WplProgress *progress, GError **error);
 void wpl_idle_tracks_write(WplReport *report, WplWriter *writer, const WplProgress *progress);
-
-/* The track of `tracks` that belongs under the main report's track `gpu`; 0 if it is never idle. */
-WplTrackId wpl_idle_tracks_find(const WplReport *tracks, WplTrackId gpu);
 
 /* The main report's GPU that a lane of `tracks` is about. */
 WplTrackId wpl_idle_tracks_gpu(const WplReport *tracks, WplLaneId lane);

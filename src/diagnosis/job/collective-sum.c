@@ -1,8 +1,8 @@
 /* collective_sum: a job's communication by communicator, operation and size. */
+#include "base/compare.h"
 #include "base/i18n.h"
 #include "base/units.h"
 #include "diagnosis/job/job.h"
-#include "base/compare.h"
 
 static const WplColumn columns[] = {
     {N_("Communicator"), WPL_COLUMN_NAME},
@@ -116,7 +116,6 @@ static void add_log(const WplJob *job, guint index, GHashTable *members, GArray 
       g_array_append_val(all, *sum);
   }
 }
-
 
 static int compare_rows(const void *first, const void *second)
 {

@@ -7,8 +7,6 @@ WplCause wpl_job_find_cause(const WplJob *job, const WplStraggler *straggler);
 WplStandstill wpl_job_find_standstill(const WplJob *job);
 /* The rank's earliest unfinished collective; NULL with none. */
 const WplCollective *wpl_log_unfinished(const WplCommLog *log);
-/* Whether two ranks would have to agree on these calls, and do. */
-gboolean wpl_calls_agree(const WplCommCall *a, const WplCommCall *b);
 
 /* How many steps the rank's judged time holds; 0 with too few to count by. */
 uint64_t wpl_summary_count_steps(const WplRankSummary *summary);

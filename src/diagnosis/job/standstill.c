@@ -22,7 +22,8 @@ const WplCollective *wpl_log_unfinished(const WplCommLog *log)
   return NULL;
 }
 
-gboolean wpl_calls_agree(const WplCommCall *a, const WplCommCall *b)
+/* Whether two ranks would have to agree on these calls, and do. */
+static gboolean calls_agree(const WplCommCall *a, const WplCommCall *b)
 {
   if (!a->operation || !b->operation)
     return TRUE;
@@ -100,7 +101,7 @@ static void gather(const WplJob *job, const WplCollective *const *open, WplStand
       continue;
     }
     g_ptr_array_add(standstill->entered, (void *)own);
-    standstill->is_mismatched |= call->communicator && !wpl_calls_agree(call, call_of(job, own));
+    standstill->is_mismatched |= call->communicator && !calls_agree(call, call_of(job, own));
     int64_t end = call_of(job, own)->is_only_launched ? wpl_job_summary(job, i)->facts.extent.end
                                                       : own->span.end;
     if (own->is_unfinished)

@@ -1,7 +1,7 @@
 #include "diagnosis/lines/shares.h"
 
-#include "report/lane-follower.h"
 #include "base/compare.h"
+#include "report/lane-follower.h"
 
 /* Host time between launches that are this close is the cost of making the second. */
 #define MAX_LAUNCHING_NS 100000

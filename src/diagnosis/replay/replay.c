@@ -1,6 +1,6 @@
 #include "base/bisect.h"
-#include "diagnosis/replay/replay-private.h"
 #include "base/compare.h"
+#include "diagnosis/replay/replay-private.h"
 
 int64_t wpl_median_or(GArray *values, int64_t fallback)
 {

@@ -3,7 +3,6 @@
 #include "base/bisect.h"
 #include "base/compare.h"
 
-
 typedef struct {
   const WplJobMatches *matches;
   WplPairFunc function;
@@ -27,7 +26,7 @@ typedef struct {
 static int compare_keys(const void *first, const void *second)
 {
   return WPL_COMPARE(((const End *)first)->key | WPL_KEY_OF_RECEIVE,
-                 ((const End *)second)->key | WPL_KEY_OF_RECEIVE);
+                     ((const End *)second)->key | WPL_KEY_OF_RECEIVE);
 }
 
 static void join_ends(const Visitor *visitor, const End *own, const End *other)
@@ -184,7 +183,7 @@ static const WplCollective *find_other_end(const WplJobMatches *matches, const W
 static int compare_starts(const void *first, const void *second)
 {
   return WPL_COMPARE((*(const WplCollective *const *)first)->span.start,
-                 (*(const WplCollective *const *)second)->span.start);
+                     (*(const WplCollective *const *)second)->span.start);
 }
 
 /* A pipeline's stages may share no collective. Their messages then show how far the second side's

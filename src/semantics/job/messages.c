@@ -1,8 +1,8 @@
 #include "semantics/job/messages.h"
 
+#include "base/compare.h"
 #include "base/parallel.h"
 #include "report/cursor.h"
-#include "base/compare.h"
 
 #define EVENTS_BETWEEN_CHECKS 65536
 
@@ -342,7 +342,8 @@ static gboolean can_be_one(const WplReport *report, const End *send, const End *
 
 static int compare_starts(const void *first, const void *second)
 {
-  return WPL_COMPARE(((const WplMessage *)first)->span.start, ((const WplMessage *)second)->span.start);
+  return WPL_COMPARE(((const WplMessage *)first)->span.start,
+                     ((const WplMessage *)second)->span.start);
 }
 
 static GArray *join(const Search *search)

@@ -127,7 +127,8 @@ static Design design_of(const Model *model, const WplArgs *properties)
   return UNKNOWN;
 }
 
-WplPeaks wpl_peaks_of(const char *name, const WplArgs *properties)
+/* `properties` are those of a GPU's track. */
+static WplPeaks peaks_of(const char *name, const WplArgs *properties)
 {
   const Model *model = models;
   while (!g_pattern_match_simple(model->pattern, name))
@@ -154,5 +155,5 @@ WplPeaks wpl_gpu_peaks(WplReport *report, WplTrackId gpu)
 {
   const WplTrack *track = wpl_report_track(report, gpu);
   g_autofree WplArgs *properties = wpl_report_args(report, track->args);
-  return wpl_peaks_of(track->name, properties);
+  return peaks_of(track->name, properties);
 }

@@ -26,5 +26,3 @@ typedef struct {
 } WplPeaks;
 
 WplPeaks wpl_gpu_peaks(WplReport *report, WplTrackId gpu);
-/* `properties` are those of a GPU's track. */
-WplPeaks wpl_peaks_of(const char *name, const WplArgs *properties);

@@ -1,5 +1,5 @@
-#include "semantics/steps/steps.h"
 #include "base/compare.h"
+#include "semantics/steps/steps.h"
 
 #define MIN_STEPS 5
 /* Shorter steps are single launches, which any interruption makes slow. */

@@ -423,11 +423,6 @@ void wpl_context_tracks_write(WplReport *report, WplWriter *writer, const WplPro
   g_clear_pointer(&drawing.origins, wpl_origins_free);
 }
 
-WplReport *wpl_context_tracks_new(WplReport *report, const WplProgress *progress, GError **error)
-{
-  return wpl_side_report_new(report, wpl_context_tracks_write, progress, error);
-}
-
 gboolean wpl_context_track_is_communication(const WplTrack *track)
 {
   return g_str_equal(track->name, communication);

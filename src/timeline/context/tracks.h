@@ -7,8 +7,7 @@
 #include "report/report.h"
 #include "report/writer/writer.h"
 
-/* It reads every launch, so it belongs on a worker thread. The result may have no tracks. */
-WplReport *wpl_context_tracks_new(WplReport *report, const WplProgress *progress, GError **error);
+/* It reads every launch, so it belongs on a worker thread. It may write no tracks. */
 void wpl_context_tracks_write(WplReport *report, WplWriter *writer, const WplProgress *progress);
 
 /* One more track of each GPU is for its bars, and no row: where it runs only communication. */

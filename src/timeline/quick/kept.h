@@ -11,6 +11,6 @@ WplStepChart *wpl_kept_chart_find(WplReport *report);
 WplStepChart *wpl_kept_chart_new(WplReport *report, WplDiagnosis *diagnosis,
                                  const WplProgress *progress, GError **error);
 
-/* As wpl_idle_tracks_new() and wpl_context_tracks_new(), unless they are kept already. */
+/* The side reports of wpl_idle_tracks_write() and wpl_context_tracks_write(). */
 WplReport *wpl_kept_idle_tracks(WplReport *report, const WplProgress *progress, GError **error);
 WplReport *wpl_kept_context_tracks(WplReport *report, const WplProgress *progress, GError **error);

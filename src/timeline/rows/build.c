@@ -1,12 +1,12 @@
 #include "timeline/rows/build-private.h"
 
+#include "base/compare.h"
 #include "base/i18n.h"
 #include "report/cursor.h"
 #include "report/vocabulary.h"
 #include "semantics/job/ranks.h"
 #include "semantics/meaning.h"
 #include "semantics/watched.h"
-#include "base/compare.h"
 
 #define MAX_DEPTH 32
 /* What the first view leaves open, so that GPUs and launching threads share one screen. */
@@ -129,7 +129,6 @@ static Activity *sum_activity(WplReport *report)
   return activity;
 }
 
-
 /* Those that launch, then those with ranges, then the rest. */
 static int tier(const Activity *activity)
 {
@@ -146,7 +145,8 @@ static int compare_threads(const WplTrack *a, const WplTrack *b, const Activity 
   if ((a->tid == a->pid) != (b->tid == b->pid) && of_a->calls < 10 * of_b->calls + 1 &&
       of_b->calls < 10 * of_a->calls + 1)
     return a->tid == a->pid ? -1 : 1;
-  return of_a->calls != of_b->calls ? WPL_COMPARE(of_b->calls, of_a->calls) : WPL_COMPARE(a->tid, b->tid);
+  return of_a->calls != of_b->calls ? WPL_COMPARE(of_b->calls, of_a->calls)
+                                    : WPL_COMPARE(a->tid, b->tid);
 }
 
 static int compare_tracks(const void *first, const void *second, void *user_data)

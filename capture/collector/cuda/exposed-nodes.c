@@ -8,6 +8,7 @@
 
 #define N_REPLAYS 4096
 #define N_GRAPHS 4096
+#define MAX_FLUSHES 5
 
 typedef struct {
   _Atomic uint32_t correlation;
@@ -38,13 +39,19 @@ void wpl_cuda_nodes_expect(uint32_t correlation, _Atomic bool *was_cut)
   replay->correlation = correlation;
 }
 
+/* A flush passes over the records that another thread is busy with. Trying again is of no use where
+ * the program runs ahead of the GPU. */
 void wpl_cuda_nodes_expose(uint32_t correlation)
 {
+  Replay *replay = find_replay(correlation);
   bool was_hidden = wpl_thread.hidden;
   wpl_thread.hidden = true;
   wpl_cupti.ActivityFlushAll(0);
+  for (int i = 1; i < MAX_FLUSHES && replay && !replay->start && !*replay->was_cut; i++) {
+    wpl_pause();
+    wpl_cupti.ActivityFlushAll(0);
+  }
   wpl_thread.hidden = was_hidden;
-  Replay *replay = find_replay(correlation);
   if (replay)
     replay->exposed_at = wpl_now();
 }

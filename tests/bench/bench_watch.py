@@ -139,9 +139,11 @@ def megabytes_of(pid):
     return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS")) * 1024 / 1e6
 
 
-def gpu_megabytes():
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    return float(subprocess.run(query, capture_output=True, text=True).stdout.split()[0]) * 1.049
+def gpu_megabytes(pid):
+    """NaN where the driver knows the process by another number, as in a container."""
+    query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
+    lines = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
+    return float(dict(line.split(", ") for line in lines).get(str(pid), "nan")) * 2**20 / 1e6
 
 
 def measure_growth():
@@ -151,7 +153,7 @@ def measure_growth():
     shutil.rmtree(folder, ignore_errors=True)
     stand_in = PROGRAMS / "libcuda.so.1"
     program = (
-        [cuda_program("replays"), "runtime", 10**12]
+        [cuda_program("replays"), "mixed", 10**12]
         if has_gpu()
         else ["-e", f"WARPLINE_CUPTI={stand_in}", sys.executable]
         + [TESTS / "capture/programs/watched.py", "graph", stand_in, 10**12]
@@ -163,9 +165,10 @@ def measure_growth():
         began = time.monotonic()
         for share in (0.1, 0.25, 0.5, 0.75, 1):
             time.sleep(max(0, began + share * seconds - time.monotonic()))
-            recorder, agent, target = map(megabytes_of, family(process.pid))
+            pids = family(process.pid)
+            recorder, agent, target = map(megabytes_of, pids)
             disk = sum(file.stat().st_size for file in folder.iterdir())
-            gpu = f", GPU {gpu_megabytes():.0f}" if has_gpu() else ""
+            gpu = f", GPU {gpu_megabytes(pids[-1]):.0f}" if has_gpu() else ""
             show(
                 f"after {share * seconds:.0f} s, MB",
                 f"recorder {recorder:.1f}, agent {agent:.1f}, program {target:.1f}{gpu}, "

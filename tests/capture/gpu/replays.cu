@@ -1,5 +1,6 @@
-// Replays graphs. usage: replays runtime|driver|threads|queued REPLAYS, or: replays cost
-// The first four check that every kernel ran. `cost` prints how long the call that launches takes.
+// Replays graphs. usage: replays runtime|driver|threads|queued|mixed REPLAYS, or: replays cost
+// `mixed` launches kernels between its replays, and sleeps while it waits. `cost` prints how long
+// the call that launches takes. The others check that every kernel ran.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -69,6 +70,18 @@ static void replay(const Graph &graph, Launch launch, long n_replays, bool waits
   }
 }
 
+static bool mix(long n_replays)
+{
+  cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync);
+  Graph graph(N_NODES, 1, 20000);
+  for (long i = 0; i < n_replays; i++) {
+    for (int node = 0; node < N_NODES; node++)
+      count<<<1, 1, 0, graph.stream>>>(graph.total, 20000);
+    replay(graph, cudaGraphLaunch, 1, true);
+  }
+  return graph.has_run(2 * N_NODES * n_replays);
+}
+
 static void print_cost(int n_nodes, int n_branches)
 {
   Graph graph(n_nodes, n_branches, 0);
@@ -93,6 +106,8 @@ int main(int argc, char **argv)
     return cudaGetLastError();
   }
   long n_replays = atol(argv[2]);
+  if (strcmp(argv[1], "mixed") == 0)
+    return !mix(n_replays);
   Graph first(N_NODES, 1, 20000), second(N_NODES, 2, 20000);
   Launch launch = cudaGraphLaunch;
   if (strcmp(argv[1], "driver") == 0)

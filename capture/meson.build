@@ -212,6 +212,7 @@ agent_sources = cpython_sources + files(
   'agent/watch/history.c',
   'agent/watch/loop.c',
   'agent/watch/ring.c',
+  'agent/watch/signs.c',
   'agent/watch/triggers.c',
   'agent/watch/watch.c',
   'collector/cuda/find-cupti.c',

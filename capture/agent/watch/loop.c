@@ -1,10 +1,9 @@
 #include "agent/watch/loop.h"
 
 #include "agent/memory.h"
+#include "agent/watch/signs.h"
 #include "wire/arena.h"
-#include "wire/nccl.h"
 
-#include <fnmatch.h>
 #include <sys/param.h>
 
 #define MAX_MARKERS 1024
@@ -20,7 +19,7 @@
 #define SILENT_STEPS 10
 /* Within this time, a better marker replaces the steps that a worse one has found. */
 #define SETTLING_TIME (300 * WPL_NS_PER_SECOND)
-#define OPTIMIZER_STEP "Optimizer.step#"
+#define GRAPH_MARKER "cudaGraphLaunch"
 
 /* From the best to the worst. */
 typedef enum {
@@ -79,15 +78,6 @@ static void drop_numbers(const char *name, char out[WPL_NAME_SIZE])
   out[length] = '\0';
 }
 
-static bool says_step(const WplLoop *loop, const char *name)
-{
-  for (const char *pattern = NULL;
-       (pattern = wpl_message_next(loop->options, "step_pattern", pattern));)
-    if (fnmatch(pattern, name, FNM_CASEFOLD) == 0)
-      return true;
-  return false;
-}
-
 /* A program may give each range a name of its own. */
 static void forget_rare_markers(WplLoop *loop)
 {
@@ -115,7 +105,8 @@ static WplStepMarker *find_marker(WplLoop *loop, Sort sort, uint32_t pid, const 
   if (loop->markers.size == MAX_MARKERS)
     forget_rare_markers(loop);
   marker = wpl_allocate(sizeof *marker);
-  *marker = (WplStepMarker){sort == OTHER_RANGE && says_step(loop, name) ? NAMED_RANGE : sort, pid};
+  bool says_step = sort == OTHER_RANGE && wpl_range_says_step(loop->options, name);
+  *marker = (WplStepMarker){says_step ? NAMED_RANGE : sort, pid};
   memcpy(marker->name, name, sizeof name);
   wpl_map_put(&loop->markers, key, marker);
   return marker;
@@ -194,23 +185,17 @@ static bool mark(WplLoop *loop, WplStepMarker *marker, uint32_t tid, int64_t sta
   return loop->usual > 0;
 }
 
-static bool take_call(WplLoop *loop, uint32_t pid, uint32_t tid, const WplRecord *call)
+static bool *is_ahead(WplLoop *loop, uint32_t pid)
 {
-  const char *name = wpl_record_text(call, 0);
-  bool *is_ahead = &loop->is_ahead[pid % WPL_COUNT_OF(loop->is_ahead)];
-  if (!strstr(name, "GraphLaunch")) {
-    if (strstr(name, "Synchronize") || (strstr(name, "Memcpy") && !strstr(name, "Async")))
-      *is_ahead = false;
-    return false;
-  }
-  bool ends_step = false;
-  if (!*is_ahead)
-    ends_step = mark(loop, find_marker(loop, GRAPH_AFTER_WAIT, pid, "cudaGraphLaunch"), tid,
-                     call->start, call->start);
-  *is_ahead = true;
-  return mark(loop, find_marker(loop, ANY_GRAPH, pid, "cudaGraphLaunch"), tid, call->start,
-              call->start) ||
-         ends_step;
+  return &loop->is_ahead[pid % WPL_COUNT_OF(loop->is_ahead)];
+}
+
+static bool take_graph_launch(WplLoop *loop, uint32_t pid, uint32_t tid, int64_t time)
+{
+  bool ends_step = !*is_ahead(loop, pid) &&
+                   mark(loop, find_marker(loop, GRAPH_AFTER_WAIT, pid, GRAPH_MARKER), tid, time, time);
+  *is_ahead(loop, pid) = true;
+  return mark(loop, find_marker(loop, ANY_GRAPH, pid, GRAPH_MARKER), tid, time, time) || ends_step;
 }
 
 bool wpl_loop_take(WplLoop *loop, uint32_t pid, uint32_t tid, const WplRecord *event)
@@ -218,22 +203,22 @@ bool wpl_loop_take(WplLoop *loop, uint32_t pid, uint32_t tid, const WplRecord *e
   /* The program can write anything into its queue. */
   if (event->start <= 0 || event->end < event->start || event->end > WPL_NEVER / SILENT_STEPS)
     return false;
-  if (wpl_record_is_cuda_call(event))
-    return take_call(loop, pid, tid, event);
-  if (event->type != WPL_RECORD_EVENT)
+  switch (wpl_sign_of(event)) {
+  case WPL_SIGN_RANGE:
+    return mark(loop, find_marker(loop, OTHER_RANGE, pid, wpl_record_text(event, 0)), tid,
+                event->start, event->end);
+  case WPL_SIGN_OPTIMIZER_STEP:
+    /* The first is only the end of a step. */
+    return mark(loop, find_marker(loop, OPTIMIZER, pid, wpl_record_text(event, 0)), tid, event->end,
+                event->end);
+  case WPL_SIGN_GRAPH_LAUNCH:
+    return take_graph_launch(loop, pid, tid, event->start);
+  case WPL_SIGN_GPU_WAIT:
+    *is_ahead(loop, pid) = false;
     return false;
-  const WplEventRecord *range = (const WplEventRecord *)event;
-  const char *name = wpl_record_text(event, 0);
-  bool is_optimizer = range->kind == WPL_WIRE_KIND_OPERATOR &&
-                      strncmp(name, OPTIMIZER_STEP, strlen(OPTIMIZER_STEP)) == 0;
-  if (!is_optimizer && (range->kind != WPL_WIRE_KIND_NVTX || range->style == WPL_STYLE_INSTANT))
+  default:
     return false;
-  /* A step can have any number of collectives. */
-  if (strcmp(wpl_record_text(event, 1), WPL_NCCL_DOMAIN) == 0)
-    return false;
-  /* The first optimizer step is only the end of a step. */
-  return mark(loop, find_marker(loop, is_optimizer ? OPTIMIZER : OTHER_RANGE, pid, name), tid,
-              is_optimizer ? event->end : event->start, event->end);
+  }
 }
 
 bool wpl_loop_is_used_to_last_step(const WplLoop *loop)

@@ -1,5 +1,7 @@
 #include "agent/watch/triggers.h"
 
+#include "agent/watch/signs.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -128,8 +130,7 @@ void wpl_triggers_take_record(WplTriggers *triggers, uint32_t pid, uint32_t tid,
     return;
   } else if (is_call && record->flags & WPL_RECORD_PROVISIONAL && !triggers->loop->usual) {
     /* Without steps, only these waits are never an idle thread's. */
-    if (wpl_record_is_cuda_call(record) ||
-        strcmp(wpl_record_text(record, 0), "pthread_mutex_lock") == 0)
+    if (wpl_record_is_cuda_call(record) || wpl_sign_of(record) == WPL_SIGN_LOCK_WAIT)
       take_standstill(triggers, (WplMoment){WPL_CAUSE_HANG, record->start, record->end, pid, tid});
   } else if (triggers->longest_range && record->type == WPL_RECORD_EVENT && !record->flags &&
              ((const WplEventRecord *)record)->kind == WPL_WIRE_KIND_NVTX) {

@@ -21,7 +21,8 @@ SCENES = {}
 
 
 def scene(*reports, dark=False, height=850):
-    """Registers a function that arranges a window which has been given these reports."""
+    """Registers a function that arranges a window which has been given these reports. It may
+    return a dialog, to be shown in the window's place."""
 
     def register(arrange):
         SCENES[arrange.__name__.removesuffix("_scene")] = (arrange, reports, dark, height)
@@ -66,6 +67,25 @@ def metrics_scene(window):
     window.click(window.timeline.selection)
 
 
+@scene(height=800)
+def record_scene(window):
+    window.key("ctrl+r")
+    window.wait_for(lambda: window.dialog)
+    window.click(window.dialog.find("SSH Server"))
+    fields = {
+        "host": "gpu1",
+        "command": "python3 train.py --epochs 10",
+        "folder": "project",
+        "variables": "CUDA_VISIBLE_DEVICES=0",
+        "output": "/tmp/train",
+    }
+    for name, text in fields.items():
+        window.click(window.dialog.find(id=name).area.at(0.6))
+        window.key("ctrl+a", "BackSpace")
+        window.type(text)
+    return window.dialog
+
+
 def take(screen, home, name):
     arrange, reports, dark, height = SCENES[name]
     arguments = [shutil.copy(each, home / "runs") for each in reports]
@@ -76,9 +96,9 @@ def take(screen, home, name):
     }
     flags = [f"--source-root={home / 'runs'}", *["--compare"][: len(reports) - 1]]
     with Window(screen, *flags, *arguments, **options) as window:
-        arrange(window)
+        shown = arrange(window) or window.find(type="WplWindow")
         window.hover(OUTSIDE)
-        window.save_picture(home / "whole.png", window.find(type="WplWindow").children[0])
+        window.save_picture(home / "whole.png", shown.children[0])
     screen.run("pngquant", "--force", "--nofs", "-o", IMAGES / f"{name}.png", home / "whole.png")
 
 

@@ -3,6 +3,7 @@
 
 #include "analysis/selection/selection.h"
 #include "report/vocabulary.h"
+#include "wire/watch.h"
 
 #define GPU_ROWS "GPU 0,Kernels,Copies,NVTX,Stream 7,Stream 9"
 #define CPU_ROWS "train,Main thread,NVTX,CUDA API,2 more threads"
@@ -38,6 +39,18 @@ static void test_first_arrangement_of_samples_and_counters(void)
   g_assert_cmpstr(shown_titles(timeline), ==,
                   "GPU 0,GPU Utilization,Power,3 more counters,"
                   "Process,worker,Samples,3 more threads");
+}
+
+static void test_first_arrangement_of_a_watch(void)
+{
+  Draft draft = draft_new();
+  WplWriter *writer = draft.writer;
+  wpl_writer_set_info(writer, WPL_WATCH_CAUSE, "snapshot");
+  WplTrackId gpu = wpl_writer_gpu(writer, 0), process = wpl_writer_process(writer, 100);
+  draft_add(&draft, wpl_writer_stream(writer, gpu, process, 1, 7), WPL_KIND_KERNEL, "gemm",
+            (WplEvent){0, 10});
+  g_autoptr(WplTimeline) timeline = timeline_of(drafts_open(&draft, 1));
+  g_assert_cmpstr(shown_titles(timeline), ==, "GPU 0");
 }
 
 static void test_folded_thread_shows_a_summary(void)
@@ -220,6 +233,7 @@ void add_row_tests(void)
   g_test_add_func("/rows/first-arrangement/traced", test_first_arrangement);
   g_test_add_func("/rows/first-arrangement/sampled",
                   test_first_arrangement_of_samples_and_counters);
+  g_test_add_func("/rows/first-arrangement/watched", test_first_arrangement_of_a_watch);
   g_test_add_func("/rows/folded-thread", test_folded_thread_shows_a_summary);
   g_test_add_func("/rows/filter", test_filter);
   g_test_add_func("/rows/pinned", test_pinned_rows_do_not_scroll);

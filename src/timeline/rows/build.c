@@ -275,7 +275,9 @@ static gboolean starts_open(const Builder *builder, const WplTrack *const *track
     return FALSE;
   switch (track->type) {
   case WPL_TRACK_GPU:
-    return index == 0 || (n <= MAX_OPEN_GPUS && track->n_events);
+    /* A watch's moment has only whole graphs there, which the folded row shows. */
+    return !wpl_watched(builder->tree->report).is_watched &&
+           (index == 0 || (n <= MAX_OPEN_GPUS && track->n_events));
   case WPL_TRACK_PROCESS:
     return index < MAX_OPEN_PROCESSES &&
            (!builder->activity[0].calls || tier(&builder->activity[track->id]) < 2);

@@ -205,9 +205,10 @@ WplComparison *wpl_compare(WplReport *a, WplReport *b, const WplProgress *progre
 {
   WplReport *watched = wpl_watched(a).is_watched ? a : wpl_watched(b).is_watched ? b : NULL;
   if (watched) {
-    wpl_error_in_file(error, WPL_ERROR_FAILED, wpl_report_part(watched, 0)->source,
-                      _("a watch keeps too few of its steps' events to be compared; `warpline "
-                        "start` makes a full trace"));
+    wpl_error_in_file(
+        error, WPL_ERROR_FAILED, wpl_report_part(watched, 0)->source,
+        _("a watch traces too few steps to be compared. While the program is watched, "
+          "`warpline start --duration=5 -o NAME` makes a full trace that can be"));
     return NULL;
   }
   g_autoptr(WplComparison) comparison = g_atomic_rc_box_new0(WplComparison);

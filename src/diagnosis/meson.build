@@ -100,6 +100,7 @@ diagnosis_sources = files(
   'survey/interludes.c',
   'survey/lulls.c',
   'survey/survey.c',
+  'watch/baseline.c',
   'watch/differences.c',
   'watch/moment.c',
   'wording.c',

@@ -57,6 +57,7 @@ def test_a_stall_is_saved_once_with_its_line(tmp_path, loop, marker):
     assert whole.value("SELECT count(*) FROM steps") == 1000 - (marker == "graph")
     assert whole.count("kind = 'kernel' OR name = 'cudaLaunchKernel'") == 0
     assert whole.count("name = 'Graph 2'") == 1000 * (marker == "graph")
+    assert "traced no step's GPU work" in warpline("what-if", whole.path, check=False).stderr
 
 
 def test_a_collective_is_no_step(tmp_path, loop):

@@ -94,7 +94,7 @@ static void *replay(void *input, const WplProgress *progress, GError **error)
   const Question *question = input;
   g_autoptr(WplLexicon) lexicon = wpl_lexicon_new(question->held.report, progress);
   g_autoptr(WplSteps) steps = wpl_steps_of_run(lexicon, 0, progress);
-  if (!steps->gpu) {
+  if (!wpl_what_if_has_work(lexicon->report, steps)) {
     g_set_error_literal(error, WPL_ERROR, WPL_ERROR_FAILED,
                         _("The trace has no GPU work, which is what a replay follows."));
     return NULL;

@@ -192,8 +192,9 @@ static bool *is_ahead(WplLoop *loop, uint32_t pid)
 
 static bool take_graph_launch(WplLoop *loop, uint32_t pid, uint32_t tid, int64_t time)
 {
-  bool ends_step = !*is_ahead(loop, pid) &&
-                   mark(loop, find_marker(loop, GRAPH_AFTER_WAIT, pid, GRAPH_MARKER), tid, time, time);
+  bool ends_step =
+      !*is_ahead(loop, pid) &&
+      mark(loop, find_marker(loop, GRAPH_AFTER_WAIT, pid, GRAPH_MARKER), tid, time, time);
   *is_ahead(loop, pid) = true;
   return mark(loop, find_marker(loop, ANY_GRAPH, pid, GRAPH_MARKER), tid, time, time) || ends_step;
 }

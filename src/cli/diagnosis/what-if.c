@@ -188,7 +188,7 @@ static WplWhatIf *replay_with_progress(WplReport *report, WplSpan span, const GA
   const WplProgress *progress = wpl_progress_line_get(line);
   *lexicon = wpl_lexicon_new(report, progress);
   g_autoptr(WplSteps) steps = wpl_steps_of_run(*lexicon, 0, progress);
-  if (steps->gpu)
+  if (wpl_what_if_has_work(report, steps))
     return wpl_what_if(*lexicon, steps, span, changes, progress, error);
   g_set_error_literal(error, WPL_ERROR, WPL_ERROR_USAGE,
                       _("can't tell: the trace has no GPU work, which is what a replay follows"));

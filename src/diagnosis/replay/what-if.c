@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "diagnosis/replay/replay-private.h"
 #include "diagnosis/replay/sample.h"
+#include "diagnosis/watch/baseline.h"
 #include "report/vocabulary.h"
 
 /* A block of this size stays in the processor's cache. */
@@ -218,10 +219,19 @@ static void judge(WplWhatIf *result, const Sums *total, const Job *job)
         wpl_format_share(unmatched).text);
 }
 
+/* A watch's steps are the host's, and its baseline is looked at later. */
+gboolean wpl_what_if_has_work(WplReport *report, const WplSteps *steps)
+{
+  return steps->gpu || wpl_watched(report).is_watched;
+}
+
 WplWhatIf *wpl_what_if(WplLexicon *lexicon, const WplSteps *steps, WplSpan span,
                        const GArray *changes, const WplProgress *progress, GError **error)
 {
   gboolean is_part = span.start != INT64_MIN;
+  gboolean is_watched = wpl_watched(lexicon->report).is_watched;
+  if (is_watched && !wpl_baseline_choose_span(lexicon->report, steps, &span, error))
+    return NULL;
   span = wpl_replay_choose_span(lexicon->report, steps, span);
   g_autoptr(GArray) blocks = wpl_replay_blocks(lexicon->report, steps, span, BLOCK_NODES);
   g_autoptr(GArray) processes = wpl_replay_processes(lexicon->report, steps->process);
@@ -251,6 +261,9 @@ WplWhatIf *wpl_what_if(WplLexicon *lexicon, const WplSteps *steps, WplSpan span,
                         g_ptr_array_new_with_free_func(g_free),
                         is_part};
   judge(result, &total, &job);
+  if (is_watched)
+    wpl_baseline_judge_replay(steps, wpl_what_if_per_step(result, result->unprofiled),
+                              result->doubts, result->notes);
   return wpl_progress_step(progress, _("Replaying"), 1, error) ? g_steal_pointer(&result) : NULL;
 }
 

@@ -21,8 +21,11 @@ typedef struct {
   gboolean is_part; /* less than the run was asked about */
 } WplWhatIf;
 
-/* `steps` must be of GPU work, and `span` is as for wpl_replay_choose_span(). The result must not
- * outlive the lexicon. Fails only when cancelled. */
+/* Whether the run that `steps` are of has GPU work for a replay to follow. */
+gboolean wpl_what_if_has_work(WplReport *report, const WplSteps *steps);
+
+/* That must hold, and `span` is as for wpl_replay_choose_span(). The result must not outlive the
+ * lexicon. Fails when cancelled, and for a time that a watch did not trace in full. */
 WplWhatIf *wpl_what_if(WplLexicon *lexicon, const WplSteps *steps, WplSpan span,
                        const GArray *changes, const WplProgress *progress, GError **error);
 void wpl_what_if_free(WplWhatIf *what_if);

@@ -3,6 +3,7 @@
 #include "analysis/source-text.h"
 #include "base/i18n.h"
 #include "base/text.h"
+#include "diagnosis/watch/baseline.h"
 #include "diagnosis/watch/differences.h"
 #include "diagnosis/wording.h"
 #include "report/cursor.h"
@@ -403,10 +404,7 @@ void wpl_moment_say_steps(const WplSavedMoment *moment, const WplSteps *steps, G
 
 static void say_baseline(const WplWatched *watched, const WplSteps *steps, GString *text)
 {
-  uint64_t last = 0;
-  for (WplStep step = {0}; wpl_steps_next(steps, &step);)
-    if (wpl_watched_has_traced(watched, step.span))
-      last = step.number;
+  uint64_t last = wpl_baseline_step(watched, steps).number;
   if (last)
     wpl_say(text, _("Step %s was traced in full, as a baseline; --filter-step=%s analyzes it."),
             NUMBER(last), NUMBER(last));

@@ -1,6 +1,6 @@
 /* `warpline-relay FOLDER`: what `ssh` runs on a server. It joins its standard input and output to a
  * keeper: a new one, which keeps its capture within FOLDER, or that of a capture whose link broke.
- * The messages are listed in docs/remote-internals.md. */
+ * The messages are listed in docs/capture-internals.md. */
 #include "relay/keeper.h"
 
 #include <fcntl.h>

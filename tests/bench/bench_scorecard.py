@@ -91,11 +91,11 @@ def main(folder=None):
             return print("needs a GPU, nvcc and the packages in docs/benchmarks/scorecard.md")
         folder = bench_path("scorecard")
         record(list(ANSWERS), folder)
-    known = [name for name, answer in ANSWERS.items() if answer["command"][0] == "cases.py"]
-    tell("Programs that the rules' authors knew", known, Path(folder))
-    third = [name for name, answer in ANSWERS.items() if answer.get("set") == 3]
-    tell("The second set", [name for name in ANSWERS if name not in known + third], Path(folder))
-    tell("The third set", third, Path(folder))
+    recorded = json.loads((Path(folder) / "times.json").read_text())
+    for number in sorted({answer["set"] for answer in ANSWERS.values()}):
+        names = [name for name, answer in ANSWERS.items() if answer["set"] == number]
+        if recorded.keys() & names:
+            tell(f"Set {number}", names, Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 /* Times, sizes and kernel names as people read and type them. */
 #include "fixture.h"
 
+#include "base/compare.h"
+#include "base/median.h"
 #include "base/units.h"
 #include "report/vocabulary.h"
 
@@ -62,8 +64,31 @@ static void test_short_kernel_names(void)
   }
 }
 
+/* Against a sort of every third, ninth… value, whichever is the first to fit. */
+static void test_median(void)
+{
+  g_autoptr(GRand) random = g_rand_new_with_seed(1);
+  for (guint count = 0; count < 20000; count += 1 + count / 3) {
+    guint stride = 1;
+    while (count > stride * WPL_MEDIAN_ROOM)
+      stride *= 3;
+    WplMedian median = {0};
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (guint i = 0; i < count; i++) {
+      int64_t value = g_rand_int_range(random, -2, count % 2 ? 3 : 100000);
+      wpl_median_add(&median, value);
+      if (i % stride == 0)
+        g_array_append_val(kept, value);
+    }
+    g_array_sort(kept, wpl_compare_int64);
+    g_assert_cmpint(wpl_median_or(&median, 7), ==,
+                    count ? g_array_index(kept, int64_t, kept->len / 2) : 7);
+  }
+}
+
 void add_unit_tests(void)
 {
+  g_test_add_func("/units/median", test_median);
   g_test_add_func("/units/formatting", test_formatting);
   g_test_add_func("/units/parsing", test_parsing);
   g_test_add_func("/units/short-kernel-names", test_short_kernel_names);

@@ -36,7 +36,7 @@ typedef struct {
   WplSpan span;
   double n_launches, n_operators; /* other calls count as parts of a launch */
   double n_samples[WPL_N_CODE_OWNERS];
-  GArray *launch_times, *periods; /* of int64_t */
+  WplMedian launch_times, periods;
 } Tally;
 
 static uint64_t count_in_lane(const Tally *tally, WplLaneId lane)
@@ -50,8 +50,9 @@ static void count_calls(Tally *tally, WplLaneId lane)
   g_auto(WplCursor) cursor = wpl_cursor_open_outline(tally->report, lane, tally->span);
   for (const WplEvent *call; (call = wpl_cursor_next(&cursor));) {
     WplMeaning meaning = wpl_label_meaning(tally->report, call->label);
-    if (meaning.behaviour == WPL_DOES_LAUNCH)
-      g_array_append_vals(tally->launch_times, &(int64_t){call->end - call->start}, 1);
+    /* A launch that waits for room in the queue or for its kernel tells nothing about the host. */
+    if (meaning.behaviour == WPL_DOES_LAUNCH && call->end - call->start <= WPL_MAX_LATENCY_NS)
+      wpl_median_add(&tally->launch_times, call->end - call->start);
     if (meaning.behaviour == WPL_DOES_LAUNCH || meaning.traits & WPL_TRAIT_MOVES_MEMORY)
       tally->n_launches++;
     else if (meaning.behaviour != WPL_DOES_GRAPH_LAUNCH)
@@ -95,7 +96,7 @@ static void count_samples(Tally *tally, WplTrackId thread, WplLaneId call_lane)
   int64_t last = INT64_MIN;
   for (const WplEvent *sample; (sample = wpl_cursor_next(&samples)); last = sample->start) {
     if (last != INT64_MIN)
-      g_array_append_vals(tally->periods, &(int64_t){sample->start - last}, 1);
+      wpl_median_add(&tally->periods, sample->start - last);
     WplCodeOwner owner = wpl_stack_code_owner(tally->report, sample->stack);
     if (owner <= WPL_CODE_PROGRAM || is_usual(tally, thread, &calls, sample->start))
       tally->n_samples[owner]++;
@@ -132,22 +133,14 @@ static int64_t weigh(double expected, double n_samples, double period, double n_
 
 static void measure(WplReport *report, WplTrackId process, WplSpan span, WplProfilerCosts *costs)
 {
-  g_autoptr(GArray) launch_times = g_array_new(FALSE, FALSE, sizeof(int64_t));
-  g_autoptr(GArray) periods = g_array_new(FALSE, FALSE, sizeof(int64_t));
   span = wpl_replay_span_around(report, process, span, span.start + wpl_span_length(span) / 2,
                                 MAX_NODES);
-  Tally tally = {report, span, .launch_times = launch_times, .periods = periods};
+  Tally tally = {report, span};
   count_threads(&tally, process);
   const double *n_samples = tally.n_samples;
-  /* A launch that waits for room in the queue or for its kernel tells nothing about the host. */
-  guint n_short = 0;
-  for (guint i = 0; i < launch_times->len; i++)
-    if (g_array_index(launch_times, int64_t, i) <= WPL_MAX_LATENCY_NS)
-      g_array_index(launch_times, int64_t, n_short++) = g_array_index(launch_times, int64_t, i);
-  double launch =
-      (double)wpl_median_or(g_array_set_size(launch_times, n_short), WPL_QUEUING_CALL_NS);
+  double launch = (double)wpl_median_or(&tally.launch_times, WPL_QUEUING_CALL_NS);
   double period = n_samples[WPL_CODE_PROGRAM] > n_samples[WPL_CODE_UNKNOWN]
-                      ? (double)wpl_median_or(periods, 0)
+                      ? (double)wpl_median_or(&tally.periods, 0)
                       : 0;
   costs->launch =
       weigh(LAUNCH_SHARE * launch, n_samples[WPL_CODE_TRACING], period, tally.n_launches);

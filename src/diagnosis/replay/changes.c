@@ -248,7 +248,7 @@ static gboolean matches_node(Editor *editor, uint32_t id)
 static void note_rank(Editor *editor, WplTrackId thread)
 {
   const WplReplay *replay = editor->replay;
-  if (thread && replay->processes->len > 1)
+  if (thread && replay->n_ranks > 1)
     editor->matched->in_other_ranks |=
         wpl_report_track(replay->report, thread)->process != replay->process;
 }

@@ -24,9 +24,10 @@ typedef struct {
 
 typedef struct {
   WplReplay *replay;
+  const WplReplayRank *rank;
   WplArgsCache *args;
   GPtrArray *streams;
-  Stream **stream_of;      /* by work; NULL for that of other processes */
+  Stream **stream_of;      /* by work, from the process's first on */
   GArray *by_end;          /* of uint32_t: the process's work */
   GHashTable *awaited;     /* WplAwaited, by the correlation of the call that waits */
   GHashTable *recordings;  /* Recording, by the correlation of the call that records */
@@ -69,6 +70,11 @@ static int64_t end_of(const Linker *linker, uint32_t node)
   return wpl_node_event(linker->replay, node)->end;
 }
 
+static Stream *stream_of(const Linker *linker, uint32_t work)
+{
+  return linker->stream_of[work - linker->rank->work.first];
+}
+
 static int compare_ends(const void *first, const void *second, void *linker)
 {
   int64_t a = end_of(linker, *(const uint32_t *)first),
@@ -96,22 +102,21 @@ static Stream *find_stream(Linker *linker, WplTrackId gpu, int64_t number)
   return found || number < 0 ? found : add_stream(linker, gpu, number);
 }
 
-static void find_streams(Linker *linker, WplTrackId process)
+static void find_streams(Linker *linker)
 {
   WplReplay *replay = linker->replay;
   g_autoptr(GHashTable) by_track = g_hash_table_new(NULL, NULL);
-  WPL_FOR_OWNED (track, replay->report, process)
+  WPL_FOR_OWNED (track, replay->report, linker->rank->process)
     if (track->type == WPL_TRACK_STREAM && track->span.start < replay->extent.end)
       g_hash_table_insert(by_track, GUINT_TO_POINTER(track->id),
                           add_stream(linker, track->gpu, track->stream));
   gboolean is_sorted = TRUE;
-  for (uint32_t id = 0; id < replay->n_work; id++) {
-    if (!wpl_node_is_of(replay, id, process))
-      continue;
+  WplNodeRange range = linker->rank->work;
+  for (uint32_t id = range.first; id < range.end; id++) {
     const WplNode *work = wpl_node(replay, id);
-    Stream *stream = linker->stream_of[id] =
+    Stream *stream = linker->stream_of[id - range.first] =
         work->previous != WPL_NO_NODE
-            ? linker->stream_of[work->previous]
+            ? stream_of(linker, work->previous)
             : g_hash_table_lookup(
                   by_track,
                   GUINT_TO_POINTER(wpl_report_lane(replay->report, work->found.ref.lane)->track));
@@ -128,10 +133,10 @@ static void find_streams(Linker *linker, WplTrackId process)
     g_array_sort_with_data(linker->by_end, compare_ends, linker);
 }
 
-static void read_waits(Linker *linker, WplTrackId process)
+static void read_waits(Linker *linker)
 {
   WplReport *report = linker->replay->report;
-  WPL_FOR_OWNED (track, report, process)
+  WPL_FOR_OWNED (track, report, linker->rank->process)
     for (uint32_t depth = 0; track->type == WPL_TRACK_SYNC && depth < track->n_lanes; depth++) {
       g_auto(WplCursor) cursor =
           wpl_cursor_open(report, track->first_lane + depth, linker->replay->extent);
@@ -154,9 +159,7 @@ static void read_waits(Linker *linker, WplTrackId process)
 static void measure_latencies(Linker *linker)
 {
   WplReplay *replay = linker->replay;
-  g_autoptr(GArray) latencies = g_array_new(FALSE, FALSE, sizeof(int64_t));
-  g_autoptr(GArray) gaps = g_array_new(FALSE, FALSE, sizeof(int64_t));
-  g_autoptr(GArray) graph_gaps = g_array_new(FALSE, FALSE, sizeof(int64_t));
+  WplMedian latencies = {0}, gaps = {0}, graph_gaps = {0};
   guint n_held = 0, n_out_of_turn = 0;
   for (guint i = 0; i < linker->by_end->len; i++) {
     uint32_t id = wpl_id_at(linker->by_end, i), other = i ? wpl_id_at(linker->by_end, i - 1) : id;
@@ -168,24 +171,23 @@ static void measure_latencies(Linker *linker)
     /* What ended last may have held it, whichever stream that is in. */
     int64_t free_at = end_of(linker, other) <= start ? end_of(linker, other) : INT64_MIN;
     if (work->previous != WPL_NO_NODE && wpl_share_launch(replay, work->previous, id))
-      g_array_append_vals(graph_gaps, &(int64_t){start - end_of(linker, work->previous)}, 1);
+      wpl_median_add(&graph_gaps, start - end_of(linker, work->previous));
     else if (work->previous == WPL_NO_NODE || end_of(linker, work->previous) < launch->start)
-      g_array_append_vals(latencies, &(int64_t){start - launch->end}, 1);
+      wpl_median_add(&latencies, start - launch->end);
     else if (end_of(linker, work->previous) > launch->end + SKEW_NS)
-      g_array_append_vals(gaps, &(int64_t){start - MAX(free_at, end_of(linker, work->previous))},
-                          1);
-    if (linker->stream_of[other] != linker->stream_of[id]) {
+      wpl_median_add(&gaps, start - MAX(free_at, end_of(linker, work->previous)));
+    if (stream_of(linker, other) != stream_of(linker, id)) {
       uint32_t other_launch = wpl_node(replay, other)->launch;
       n_out_of_turn += start < end_of(linker, other) ||
                        (other_launch != WPL_NO_NODE && other_launch > work->launch);
       n_held += launch->end + WPL_MAX_LATENCY_NS < end_of(linker, other);
     }
   }
-  int64_t latency = wpl_median_or(latencies, USUAL_LATENCY_NS);
-  int64_t gap = wpl_median_or(gaps, USUAL_GAP_NS);
+  int64_t latency = wpl_median_or(&latencies, USUAL_LATENCY_NS);
+  int64_t gap = wpl_median_or(&gaps, USUAL_GAP_NS);
   replay->launch_latency = MIN(latency, WPL_MAX_LATENCY_NS);
   replay->kernel_gap = CLAMP(gap, 0, WPL_MAX_LATENCY_NS);
-  gap = wpl_median_or(graph_gaps, replay->kernel_gap);
+  gap = wpl_median_or(&graph_gaps, replay->kernel_gap);
   replay->graph_gap = CLAMP(gap, 0, WPL_MAX_LATENCY_NS);
   linker->is_serial = n_held >= 2 && n_out_of_turn == 0;
 }
@@ -235,10 +237,10 @@ static void settle(Linker *linker, uint32_t work, guint first, gboolean may_be_l
   WplReplay *replay = linker->replay;
   int64_t start = wpl_node_event(replay, work)->start, ready = INT64_MIN;
   guint holder = first;
-  if (first == replay->edges->len)
+  if (first == replay->n_edges)
     return;
-  for (guint i = first; i < replay->edges->len; i++) {
-    WplEdge *edge = &g_array_index(replay->edges, WplEdge, i);
+  for (guint i = first; i < replay->n_edges; i++) {
+    WplEdge *edge = &replay->edges[i];
     int64_t from = wpl_recorded_moment(replay, edge->from);
     if (from + edge->delay > ready) {
       ready = from + edge->delay;
@@ -255,13 +257,13 @@ static void settle(Linker *linker, uint32_t work, guint first, gboolean may_be_l
                        : WPL_NO_NODE;
   if (other >= work && is_late)
     other =
-        last_possible(linker, linker->stream_of[work], MAX(ready, start - WPL_MAX_DELAY_NS), start);
+        last_possible(linker, stream_of(linker, work), MAX(ready, start - WPL_MAX_DELAY_NS), start);
   if (other < work) {
-    holder = replay->edges->len;
+    holder = replay->n_edges;
     propose(linker, other, work, WPL_EDGE_EVENT, TRUE);
     linker->has_inferred_waits |= !is_in_graph;
   }
-  WplEdge *edge = &g_array_index(replay->edges, WplEdge, holder);
+  WplEdge *edge = &replay->edges[holder];
   edge->delay = start - wpl_recorded_moment(replay, edge->from);
   edge->is_unexplained = other >= work && !may_be_late && start - ready > WPL_MAX_DELAY_NS;
 }
@@ -270,8 +272,8 @@ static void link_work(Linker *linker, uint32_t id, gboolean blocks_call)
 {
   WplReplay *replay = linker->replay;
   const WplNode *work = wpl_node(replay, id);
-  Stream *stream = linker->stream_of[id];
-  guint first = replay->edges->len;
+  Stream *stream = stream_of(linker, id);
+  guint first = replay->n_edges;
   propose(linker, work->previous, id, WPL_EDGE_STREAM, FALSE);
   if (work->launch != WPL_NO_NODE) {
     if (blocks_call)
@@ -410,8 +412,8 @@ static void join_branches(Linker *linker, const WplNode *call)
 {
   g_autoptr(GPtrArray) branches = g_ptr_array_new();
   for (uint32_t id = call->work; id != WPL_NO_NODE; id = wpl_node(linker->replay, id)->work)
-    if (linker->stream_of[id]->last == id) {
-      g_ptr_array_add(branches, linker->stream_of[id]);
+    if (stream_of(linker, id)->last == id) {
+      g_ptr_array_add(branches, stream_of(linker, id));
       g_array_append_val(linker->sources, id);
     }
   for (guint i = 0; branches->len > 1 && i < branches->len; i++)
@@ -424,7 +426,7 @@ static void link_launch(Linker *linker, uint32_t id, WplMeaning meaning)
   WplReplay *replay = linker->replay;
   WplNode *call = wpl_node(replay, id);
   const WplNode *first = wpl_node(replay, call->work);
-  Stream *stream = linker->stream_of[call->work];
+  Stream *stream = stream_of(linker, call->work);
   g_hash_table_insert(linker->last_stream, GUINT_TO_POINTER(call->thread), stream);
   const WplLabel *label = wpl_report_label(replay->report, first->found.event.label);
   gboolean blocks = label->kind == WPL_KIND_MEMCPY &&
@@ -513,39 +515,39 @@ static void link_call(Linker *linker, uint32_t id)
   }
 }
 
-void wpl_replay_link_gpu(WplReplay *replay, WplTrackId process)
+void wpl_replay_link_gpu(WplReplay *replay, const WplReplayRank *rank)
 {
   g_autoptr(WplArgsCache) args = wpl_args_cache_new(replay->report);
   g_autoptr(GPtrArray) streams = g_ptr_array_new_with_free_func(free_stream);
-  g_autofree Stream **stream_of = g_new0(Stream *, replay->n_work + 1);
+  g_autofree Stream **by_work = g_new0(Stream *, rank->work.end - rank->work.first + 1);
   g_autoptr(GArray) by_end = new_ids();
   g_autoptr(GArray) sources = new_ids();
   g_autoptr(GHashTable) awaited = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   g_autoptr(GHashTable) recordings = g_hash_table_new_full(NULL, NULL, NULL, free_recording);
   g_autoptr(GHashTable) last_stream = g_hash_table_new(NULL, NULL);
-  Linker linker = {replay,     args,        streams, stream_of, by_end,     awaited,
-                   recordings, last_stream, sources, FALSE,     WPL_NO_NODE};
-  find_streams(&linker, process);
-  read_waits(&linker, process);
+  Linker linker = {replay,  rank,       args,        streams, by_work, by_end,
+                   awaited, recordings, last_stream, sources, FALSE,   WPL_NO_NODE};
+  find_streams(&linker);
+  read_waits(&linker);
   measure_latencies(&linker);
 
   /* Work without a launch was queued before, unless it follows work that has one. */
-  for (uint32_t id = 0; id < replay->n_work; id++) {
+  for (uint32_t id = rank->work.first; id < rank->work.end; id++) {
     WplNode *work = wpl_node(replay, id);
-    if (!stream_of[id] || work->launch != WPL_NO_NODE)
+    Stream *stream = stream_of(&linker, id);
+    if (!stream || work->launch != WPL_NO_NODE)
       continue;
     link_work(&linker, id, FALSE);
     if (work->found.event.start < replay->marks[0].time)
       wpl_recorded(replay, id)->edited |= WPL_EDITED_BACKLOG;
-    if (stream_of[id]->last != work->previous)
+    if (stream->last != work->previous)
       continue;
-    stream_of[id]->last = id;
+    stream->last = id;
     replay->has_backlog |= work->found.event.start < replay->marks[0].time;
   }
-  for (uint32_t id = replay->n_work; id < replay->n_work + replay->n_calls; id++)
-    if (wpl_node_is_of(replay, id, process))
-      link_call(&linker, id);
+  for (uint32_t id = rank->calls.first; id < rank->calls.end; id++)
+    link_call(&linker, id);
   gboolean is_blind = linker.has_inferred_waits && !linker.has_stream_waits;
   if (is_blind || linker.has_branches)
-    wpl_replay_link_possible(replay, process, is_blind);
+    wpl_replay_link_possible(replay, rank, is_blind);
 }

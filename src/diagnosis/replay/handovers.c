@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
   WplReplay *replay;
-  WplTrackId process;
+  const WplReplayRank *rank;
   gboolean has_os_calls;
 } Search;
 
@@ -105,7 +105,7 @@ static gboolean names_another_holder(const Search *search, const WplEvent *wait,
   if (!wait->args)
     return FALSE;
   g_autofree WplArgs *args = wpl_report_args(search->replay->report, wait->args);
-  WplTrackId holder = wpl_edge_lock_holder(search->replay->report, search->process, args);
+  WplTrackId holder = wpl_edge_lock_holder(search->replay->report, search->rank->process, args);
   return holder && holder != thread;
 }
 
@@ -139,9 +139,7 @@ static void find_handovers(const Search *search, GHashTable *launchers)
   Launcher *in_turn = NULL;
   int64_t turn_end = 0;
   guint turn_length = 0;
-  for (uint32_t id = replay->n_work; id < replay->n_work + replay->n_calls; id++) {
-    if (!wpl_node_is_of(replay, id, search->process))
-      continue;
+  for (uint32_t id = search->rank->calls.first; id < search->rank->calls.end; id++) {
     WplTrackId thread_id = wpl_node(replay, id)->thread;
     Launcher *thread = in_turn && in_turn->id == thread_id
                            ? in_turn
@@ -168,14 +166,14 @@ static void find_handovers(const Search *search, GHashTable *launchers)
   }
 }
 
-void wpl_replay_link_threads(WplReplay *replay, WplTrackId process)
+void wpl_replay_link_threads(WplReplay *replay, const WplReplayRank *rank)
 {
-  Search search = {replay, process};
+  Search search = {replay, rank};
   g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
   g_autoptr(GPtrArray) launchers = g_ptr_array_new_with_free_func(free_launcher);
   for (guint i = 0; i < replay->threads->len; i++) {
     WplReplayThread *thread = &g_array_index(replay->threads, WplReplayThread, i);
-    Launcher *launcher = thread->process == process ? new_launcher(replay, thread) : NULL;
+    Launcher *launcher = thread->process == rank->process ? new_launcher(replay, thread) : NULL;
     if (!launcher)
       continue;
     thread->launches = TRUE;

@@ -19,21 +19,22 @@ typedef struct {
 } Entry;
 
 typedef struct {
-  GArray *durations; /* of int64_t: with room in the queue */
   int64_t shortest, usual;
+  WplMedian durations; /* with room in the queue */
 } Usual;
-
-static void free_usual(void *data)
-{
-  g_array_unref(((Usual *)data)->durations);
-  g_free(data);
-}
 
 /* How much of the first `position` pieces of work has ended by `time`. */
 static uint32_t count_ended(const WplReplay *replay, const Entry *entry, int64_t time)
 {
-  uint32_t from = entry->position - MIN(entry->position, entry->n_pending);
-  return WPL_FIRST_WHERE(i, from, entry->position,
+  uint32_t from = entry->position - MIN(entry->position, entry->n_pending), to = from;
+  /* From one call to the next, little work ends. */
+  for (uint32_t stride = 1;
+       to < entry->position && wpl_node_event(replay, wpl_id_at(entry->stream, to))->end <= time;
+       stride *= 2) {
+    from = to + 1;
+    to = MIN(to + stride, entry->position);
+  }
+  return WPL_FIRST_WHERE(i, from, to,
                          wpl_node_event(replay, wpl_id_at(entry->stream, i))->end > time);
 }
 
@@ -54,6 +55,8 @@ static GArray *list_entries(const WplReplay *replay, GPtrArray *streams)
     g_array_append_val(stream, id);
   }
   GArray *entries = g_array_sized_new(FALSE, FALSE, sizeof(Entry), replay->n_calls);
+  g_array_set_size(entries, replay->n_calls);
+  guint n_entries = 0;
   for (guint t = 0; t < replay->threads->len; t++) {
     const GArray *calls = g_array_index(replay->threads, WplReplayThread, t).nodes;
     Entry entry = {0};
@@ -71,10 +74,10 @@ static GArray *list_entries(const WplReplay *replay, GPtrArray *streams)
       }
       entry.n_pending = entry.position - count_ended(replay, &entry, call->found.event.start);
       if (call->waits == WPL_WAITS_NEVER)
-        g_array_append_val(entries, entry);
+        g_array_index(entries, Entry, n_entries++) = entry;
     }
   }
-  return entries;
+  return g_array_set_size(entries, n_entries);
 }
 
 static gboolean is_graph(const WplReplay *replay, const Entry *entry)
@@ -89,20 +92,20 @@ static gboolean may_be_full(const WplReplay *replay, const Entry *entry)
 
 static GHashTable *measure_calls(const WplReplay *replay, const GArray *entries)
 {
-  GHashTable *by_label = g_hash_table_new_full(NULL, NULL, NULL, free_usual);
+  GHashTable *by_label = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   for (guint i = 0; i < entries->len; i++) {
     const Entry *entry = &g_array_index(entries, Entry, i);
     const WplEvent *call = wpl_node_event(replay, entry->call);
     Usual *usual = g_hash_table_lookup(by_label, GUINT_TO_POINTER(call->label));
     if (!usual) {
       usual = g_new(Usual, 1);
-      *usual = (Usual){g_array_new(FALSE, FALSE, sizeof(int64_t)), INT64_MAX, -1};
+      *usual = (Usual){INT64_MAX, -1};
       g_hash_table_insert(by_label, GUINT_TO_POINTER(call->label), usual);
     }
     int64_t duration = call->end - call->start;
     usual->shortest = MIN(usual->shortest, duration);
     if (!may_be_full(replay, entry))
-      g_array_append_val(usual->durations, duration);
+      wpl_median_add(&usual->durations, duration);
   }
   return by_label;
 }
@@ -115,7 +118,7 @@ static gboolean link_if_blocked(WplReplay *replay, const Entry *entry, GHashTabl
   gboolean of_graph = is_graph(replay, entry);
   if (usual->usual < 0)
     usual->usual = wpl_median_or(
-        usual->durations, of_graph ? usual->shortest : MIN(usual->shortest, MAX_USUAL_CALL_NS));
+        &usual->durations, of_graph ? usual->shortest : MIN(usual->shortest, MAX_USUAL_CALL_NS));
   if (event->end - event->start <= usual->usual * 3 / 2 + (of_graph ? MIN_GRAPH_WAIT_NS : 0))
     return FALSE;
   uint32_t n_ended = count_ended(replay, entry, event->end);

@@ -4,20 +4,23 @@
 #include "report/cursor.h"
 
 #define USUAL_LAUNCH_INTERVAL_NS 10000
+/* While events are read, the arrays grow by so many, and are cut to size afterwards. */
+#define NODES_AT_ONCE 64
 
-static GArray *collect_lanes(const WplReplay *replay, guint n_processes, WplTrackType type)
+static GArray *collect_lanes(const WplReplay *replay, WplTrackId process, WplTrackType type)
 {
   GArray *lanes = g_array_new(FALSE, FALSE, sizeof(WplLaneId));
-  for (guint i = 0; i < n_processes; i++)
-    WPL_FOR_OWNED (track, replay->report, wpl_id_at(replay->processes, i))
-      if (track->type == type && (type != WPL_TRACK_API || track->thread))
-        for (uint32_t depth = 0; depth < track->n_lanes; depth++)
-          g_array_append_vals(lanes, &(WplLaneId){track->first_lane + depth}, 1);
+  WPL_FOR_OWNED (track, replay->report, process)
+    if (track->type == type && (type != WPL_TRACK_API || track->thread))
+      for (uint32_t depth = 0; depth < track->n_lanes; depth++)
+        g_array_append_vals(lanes, &(WplLaneId){track->first_lane + depth}, 1);
   return lanes;
 }
 
-static WplMerge *merge_lanes(const WplReplay *replay, const GArray *lanes, WplSpan span)
+static WplMerge *merge_lanes(const WplReplay *replay, WplTrackId process, WplTrackType type,
+                             WplSpan span)
 {
+  g_autoptr(GArray) lanes = collect_lanes(replay, process, type);
   return wpl_merge_new(replay->report, (const WplLaneId *)(void *)lanes->data, lanes->len, span);
 }
 
@@ -25,7 +28,7 @@ static WplMerge *merge_lanes(const WplReplay *replay, const GArray *lanes, WplSp
 static WplMark place_mark(const WplReplay *replay, WplLinks *links, int64_t time)
 {
   WplMark mark = {time, INT64_MAX, time, .work = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
-  g_autoptr(GArray) lanes = collect_lanes(replay, 1, WPL_TRACK_STREAM);
+  g_autoptr(GArray) lanes = collect_lanes(replay, replay->process, WPL_TRACK_STREAM);
   WplFound last = {.event.start = INT64_MIN};
   gboolean is_busy = FALSE;
   for (guint i = 0; i < lanes->len; i++) {
@@ -56,25 +59,30 @@ static WplMark place_mark(const WplReplay *replay, WplLinks *links, int64_t time
   return mark;
 }
 
-static uint32_t append_node(WplReplay *replay, WplNodeSort sort, WplTrackId thread,
-                            const WplFound *found)
+static void set_node_count(WplReplay *replay, uint32_t count)
 {
-  WplNode node = {*found, thread, WPL_NO_NODE, WPL_NO_NODE, WPL_NO_NODE, sort};
-  int64_t start = found->event.start;
+  g_array_set_size(replay->nodes, count);
+  g_array_set_size(replay->recorded, count);
+}
+
+static inline void set_node(WplReplay *replay, uint32_t id, WplNodeSort sort, WplTrackId thread,
+                            WplEventRef ref, const WplEvent *event, WplTrackId process)
+{
+  if (G_UNLIKELY(id == replay->nodes->len))
+    set_node_count(replay, id + (ref.lane ? NODES_AT_ONCE : 1));
+  int64_t start = event->start;
   const WplMark *marks = replay->marks;
-  node.is_in_span = sort == WPL_NODE_WORK
-                        ? marks[0].time <= start && start < marks[1].time
-                        : marks[0].host_time <= start && start < marks[1].host_time;
-  WplTrackId owner = replay->process;
-  if (replay->processes->len > 1)
-    owner = (thread ? wpl_report_track(replay->report, thread)
-                    : wpl_lane_track(replay->report, found->ref.lane))
-                ->process;
-  node.is_in_span &= owner == replay->process;
-  g_array_append_val(replay->owners, owner);
-  g_array_append_val(replay->nodes, node);
-  g_array_append_vals(replay->recorded, &(WplTimes){0, found->event.end - start, 1}, 1);
-  return replay->nodes->len - 1;
+  gboolean is_in_span = sort == WPL_NODE_WORK
+                            ? marks[0].time <= start && start < marks[1].time
+                            : marks[0].host_time <= start && start < marks[1].host_time;
+  *wpl_node(replay, id) = (WplNode){{ref, *event},
+                                    thread,
+                                    WPL_NO_NODE,
+                                    WPL_NO_NODE,
+                                    WPL_NO_NODE,
+                                    sort,
+                                    .is_in_span = is_in_span && process == replay->process};
+  *wpl_recorded(replay, id) = (WplTimes){0, event->end - start, 1};
 }
 
 static size_t thread_position(const WplReplay *replay, WplTrackId id)
@@ -104,7 +112,10 @@ static WplReplayThread *ensure_thread(WplReplay *replay, WplTrackId id)
 
 uint32_t wpl_replay_add_node(WplReplay *replay, WplNodeSort sort, WplTrackId thread, WplSpan span)
 {
-  return append_node(replay, sort, thread, &(WplFound){.event = {span.start, span.end}});
+  uint32_t id = replay->nodes->len;
+  set_node(replay, id, sort, thread, (WplEventRef){0}, &(WplEvent){span.start, span.end},
+           wpl_report_track(replay->report, thread)->process);
+  return id;
 }
 
 size_t wpl_thread_index_at(const WplReplay *replay, const WplReplayThread *thread, int64_t time)
@@ -113,10 +124,41 @@ size_t wpl_thread_index_at(const WplReplay *replay, const WplReplayThread *threa
                          wpl_node_event(replay, wpl_id_at(thread->nodes, i))->end >= time);
 }
 
-/* The work by process and correlation id: a hash table of the first node of each chain. */
+/* It links each piece of work to the one before it in its stream, and to the marks. */
+static void read_work(WplReplay *replay, WplReplayRank *rank)
+{
+  g_autoptr(WplMerge) merge = merge_lanes(replay, rank->process, WPL_TRACK_STREAM, replay->extent);
+  g_autoptr(GHashTable) lasts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  uint32_t *last = NULL;
+  WplLaneId lane = 0;
+  WplMark *mark = replay->marks + (rank == replay->ranks ? 0 : 2);
+  rank->work.first = replay->n_work;
+  for (WplEventRef ref;;) {
+    const WplEvent *event = wpl_merge_next(merge, &ref);
+    for (; mark < replay->marks + 2 && (!event || mark->time <= event->start); mark++) {
+      GHashTableIter each;
+      g_hash_table_iter_init(&each, lasts);
+      for (void *value; g_hash_table_iter_next(&each, NULL, &value);)
+        g_array_append_vals(mark->work, value, 1);
+    }
+    if (!event)
+      break;
+    uint32_t id = replay->n_work++;
+    set_node(replay, id, WPL_NODE_WORK, 0, ref, event, rank->process);
+    if (!last || ref.lane != lane) {
+      void *stream = GUINT_TO_POINTER(wpl_report_lane(replay->report, lane = ref.lane)->track);
+      if (!(last = g_hash_table_lookup(lasts, stream)))
+        g_hash_table_insert(lasts, stream, last = g_memdup2(&(uint32_t){WPL_NO_NODE}, sizeof id));
+    }
+    wpl_node(replay, id)->previous = *last;
+    *last = id;
+  }
+  rank->work.end = replay->n_work;
+}
+
+/* A process's work by correlation id: a hash table of the first node of each chain. */
 typedef struct {
-  uint64_t correlation;
-  WplTrackId process; /* 0 in an empty slot */
+  uint32_t hash; /* 0 in an empty slot */
   uint32_t work;
 } Slot;
 
@@ -125,35 +167,34 @@ typedef struct {
   size_t mask;
 } WorkIndex;
 
-static Slot *find_slot(const WorkIndex *index, WplTrackId process, uint64_t correlation)
+static inline uint32_t hash_correlation(uint64_t correlation)
 {
-  for (size_t at = (correlation + ((uint64_t)process << 40)) * UINT64_C(0x9e3779b97f4a7c15) >> 32;;
-       at++) {
+  return (uint32_t)(correlation * UINT64_C(0x9e3779b97f4a7c15) >> 32) | UINT32_C(1) << 31;
+}
+
+static inline Slot *find_slot(const WplReplay *replay, const WorkIndex *index, uint64_t correlation)
+{
+  uint32_t hash = hash_correlation(correlation);
+  for (size_t at = hash;; at++) {
     Slot *slot = &index->slots[at & index->mask];
-    if (!slot->process || (slot->correlation == correlation && slot->process == process))
+    if (!slot->hash ||
+        (slot->hash == hash && wpl_node_event(replay, slot->work)->correlation == correlation))
       return slot;
   }
 }
 
-static WorkIndex read_work(WplReplay *replay)
+static WorkIndex index_work(WplReplay *replay, WplNodeRange range)
 {
-  g_autoptr(GArray) lanes = collect_lanes(replay, replay->processes->len, WPL_TRACK_STREAM);
-  g_autoptr(WplMerge) merge = merge_lanes(replay, lanes, replay->extent);
-  WplEventRef ref;
-  for (const WplEvent *event; (event = wpl_merge_next(merge, &ref));)
-    append_node(replay, WPL_NODE_WORK, 0, &(WplFound){ref, *event});
-  replay->n_work = replay->nodes->len;
-
-  size_t size = (size_t)2 << g_bit_storage(replay->n_work);
+  size_t size = (size_t)2 << g_bit_storage(range.end - range.first);
   WorkIndex index = {g_new0(Slot, size), size - 1};
-  for (uint32_t id = replay->n_work; id-- > 0;) {
+  for (uint32_t id = range.end; id-- > range.first;) {
     WplNode *work = wpl_node(replay, id);
-    Slot own = {work->found.event.correlation, wpl_id_at(replay->owners, id), id};
-    if (!own.correlation)
+    uint64_t correlation = work->found.event.correlation;
+    if (!correlation)
       continue;
-    Slot *slot = find_slot(&index, own.process, own.correlation);
-    work->work = slot->process ? slot->work : WPL_NO_NODE;
-    *slot = own;
+    Slot *slot = find_slot(replay, &index, correlation);
+    work->work = slot->hash ? slot->work : WPL_NO_NODE;
+    *slot = (Slot){hash_correlation(correlation), id};
   }
   return index;
 }
@@ -182,10 +223,11 @@ static gboolean polls_again(const WplReplay *replay, uint32_t call, const WplEve
          wpl_node_meaning(replay, call).behaviour == WPL_DOES_POLL;
 }
 
-static void read_calls(WplReplay *replay, const WorkIndex *index)
+static void read_calls(WplReplay *replay, WplReplayRank *rank)
 {
-  g_autoptr(GArray) lanes = collect_lanes(replay, replay->processes->len, WPL_TRACK_API);
-  g_autoptr(WplMerge) merge = merge_lanes(replay, lanes, replay->extent);
+  WorkIndex index = index_work(replay, rank->work);
+  g_autoptr(WplMerge) merge = merge_lanes(replay, rank->process, WPL_TRACK_API, replay->extent);
+  rank->calls.first = replay->n_work + replay->n_calls;
   WplEventRef ref;
   WplLaneId lane = 0;
   WplReplayThread *thread = NULL;
@@ -197,74 +239,53 @@ static void read_calls(WplReplay *replay, const WorkIndex *index)
       wpl_node(replay, call)->found.event.end = event->end;
       wpl_recorded(replay, call)->own = event->end - wpl_node_event(replay, call)->start;
     } else if (!thread->nodes->len || event->start >= wpl_node_event(replay, call)->end) {
-      call = append_node(replay, WPL_NODE_CALL, thread->id, &(WplFound){ref, *event});
+      call = replay->n_work + replay->n_calls++;
+      set_node(replay, call, WPL_NODE_CALL, thread->id, ref, event, rank->process);
       g_array_append_val(thread->nodes, call);
     }
-    const Slot *slot = find_slot(index, thread->process, event->correlation);
-    if (slot->process)
+    const Slot *slot = find_slot(replay, &index, event->correlation);
+    if (slot->hash)
       adopt_work(replay, call, slot->work);
   }
-  replay->n_calls = replay->nodes->len - replay->n_work;
-}
-
-static void chain_streams(WplReplay *replay)
-{
-  g_autoptr(GHashTable) lasts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-  uint32_t *last = NULL;
-  WplLaneId lane = 0;
-  WplMark *mark = replay->marks;
-  for (uint32_t id = 0; id <= replay->n_work; id++) {
-    int64_t start = id < replay->n_work ? wpl_node_event(replay, id)->start : INT64_MAX;
-    for (; mark < replay->marks + 2 && mark->time <= start; mark++) {
-      GHashTableIter each;
-      g_hash_table_iter_init(&each, lasts);
-      for (void *stream, *value; g_hash_table_iter_next(&each, &stream, &value);)
-        if (wpl_report_track(replay->report, GPOINTER_TO_UINT(stream))->process == replay->process)
-          g_array_append_vals(mark->work, value, 1);
-    }
-    if (id == replay->n_work)
-      break;
-    WplNode *work = wpl_node(replay, id);
-    if (!last || work->found.ref.lane != lane) {
-      lane = work->found.ref.lane;
-      void *stream = GUINT_TO_POINTER(wpl_report_lane(replay->report, lane)->track);
-      if (!(last = g_hash_table_lookup(lasts, stream)))
-        g_hash_table_insert(lasts, stream, last = g_memdup2(&(uint32_t){WPL_NO_NODE}, sizeof id));
-    }
-    work->previous = *last;
-    *last = id;
-  }
+  rank->calls.end = replay->n_work + replay->n_calls;
+  g_free(index.slots);
 }
 
 static void measure_launch_interval(WplReplay *replay)
 {
-  g_autoptr(GArray) intervals = g_array_new(FALSE, FALSE, sizeof(int64_t));
+  WplMedian intervals = {0};
   for (guint i = 0; i < replay->threads->len; i++) {
     const GArray *nodes = g_array_index(replay->threads, WplReplayThread, i).nodes;
     const WplNode *last = NULL;
     for (guint k = 0; k < nodes->len; k++) {
       const WplNode *call = wpl_node(replay, wpl_id_at(nodes, k));
       if (call->work != WPL_NO_NODE && last)
-        g_array_append_vals(intervals, &(int64_t){call->found.event.start - last->found.event.end},
-                            1);
+        wpl_median_add(&intervals, call->found.event.start - last->found.event.end);
       if (call->work != WPL_NO_NODE ||
           wpl_node_meaning(replay, wpl_id_at(nodes, k)).behaviour == WPL_DOES_SYNC)
         last = call;
     }
   }
-  replay->launch_interval = wpl_median_or(intervals, USUAL_LAUNCH_INTERVAL_NS);
+  replay->launch_interval = wpl_median_or(&intervals, USUAL_LAUNCH_INTERVAL_NS);
+}
+
+static uint64_t count_nodes(WplReport *report, WplTrackId process, WplSpan span)
+{
+  uint64_t count = 0;
+  WPL_FOR_OWNED (track, report, process)
+    if (track->type == WPL_TRACK_STREAM || track->type == WPL_TRACK_API)
+      for (uint32_t depth = 0; depth < track->n_lanes; depth++) {
+        WplIndexRange range = wpl_report_lane_range(report, track->first_lane + depth, span);
+        count += range.end - range.first;
+      }
+  return count;
 }
 
 uint64_t wpl_replay_count_nodes(WplReport *report, const GArray *processes, WplSpan span)
 {
   uint64_t count = 0;
   for (guint i = 0; i < processes->len; i++)
-    WPL_FOR_OWNED (track, report, wpl_id_at(processes, i))
-      if (track->type == WPL_TRACK_STREAM || track->type == WPL_TRACK_API)
-        for (uint32_t depth = 0; depth < track->n_lanes; depth++) {
-          WplIndexRange range = wpl_report_lane_range(report, track->first_lane + depth, span);
-          count += range.end - range.first;
-        }
+    count += count_nodes(report, wpl_id_at(processes, i), span);
   return count;
 }
 
@@ -274,22 +295,24 @@ void wpl_replay_read(WplReplay *replay, WplSpan span, int64_t lead_in)
   replay->marks[0] = place_mark(replay, links, span.start);
   replay->marks[1] = place_mark(replay, links, span.end);
   replay->extent = (WplSpan){replay->marks[0].host_time - lead_in, span.end};
+  WplReplayRank *ranks = replay->ranks, *end = ranks + replay->n_ranks;
+  uint64_t count = 0;
+  for (const WplReplayRank *rank = ranks; rank < end; rank++)
+    count += count_nodes(replay->report, rank->process, replay->extent);
   /* Room is made at once, with some for the nodes that are no events. */
-  guint room = (guint)MIN(wpl_replay_count_nodes(replay->report, replay->processes, replay->extent),
-                          G_MAXINT32 / 64);
-  room += room / 16;
+  guint room = (guint)MIN(count + count / 16, G_MAXINT32 / 64) + NODES_AT_ONCE;
   replay->nodes = g_array_sized_new(FALSE, FALSE, sizeof(WplNode), room);
   replay->recorded = g_array_sized_new(FALSE, FALSE, sizeof(WplTimes), room);
-  replay->owners = g_array_sized_new(FALSE, FALSE, sizeof(WplTrackId), room);
-  replay->edges = g_array_sized_new(FALSE, FALSE, sizeof(WplEdge), room);
-  WorkIndex index = read_work(replay);
+  replay->edges = g_new(WplEdge, replay->edge_room = room + room / 2);
+  for (WplReplayRank *rank = ranks; rank < end; rank++)
+    read_work(replay, rank);
   replay->extent.end = replay->marks[1].next_launch;
-  read_calls(replay, &index);
-  g_free(index.slots);
+  for (WplReplayRank *rank = ranks; rank < end; rank++)
+    read_calls(replay, rank);
+  set_node_count(replay, replay->n_work + replay->n_calls);
   for (int i = 0; i < 2; i++)
     if (replay->marks[i].thread)
       ensure_thread(replay, replay->marks[i].thread);
-  chain_streams(replay);
   measure_launch_interval(replay);
 }
 

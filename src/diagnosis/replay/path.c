@@ -99,7 +99,7 @@ static uint32_t follow_edge(Walk *walk, uint32_t moment, int64_t earliest)
   gboolean is_absent = NODE_OF(moment) < replay->n_work && wpl_edits_skips(edits, NODE_OF(moment));
   const WplEdge *holder = NULL;
   for (uint32_t i = replay->first_edge[moment]; i < replay->first_edge[moment + 1]; i++) {
-    const WplEdge *edge = &g_array_index(replay->edges, WplEdge, i);
+    const WplEdge *edge = &replay->edges[i];
     int64_t time = wpl_edits_edge_time(edits, edge);
     if (is_absent && time != INT64_MIN)
       time = edge->sort == WPL_EDGE_LAUNCH ? INT64_MIN : edits->moments[edge->from];

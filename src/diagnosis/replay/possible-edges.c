@@ -29,12 +29,12 @@ static void link_to_stream(WplReplay *replay, uint32_t id, uint32_t other, gbool
   }
 }
 
-void wpl_replay_link_possible(WplReplay *replay, WplTrackId process, gboolean is_for_all)
+void wpl_replay_link_possible(WplReplay *replay, const WplReplayRank *rank, gboolean is_for_all)
 {
   uint32_t lasts[MAX_STREAMS], n_streams = 0; /* the most recent first */
-  for (uint32_t id = 0; id < replay->n_work; id++) {
+  for (uint32_t id = rank->work.first; id < rank->work.end; id++) {
     const WplNode *work = wpl_node(replay, id);
-    if (!wpl_node_is_of(replay, id, process) || work->launch == WPL_NO_NODE)
+    if (work->launch == WPL_NO_NODE)
       continue;
     gboolean is_open =
         is_for_all || wpl_node_meaning(replay, work->launch).behaviour == WPL_DOES_GRAPH_LAUNCH;
@@ -45,7 +45,8 @@ void wpl_replay_link_possible(WplReplay *replay, WplTrackId process, gboolean is
       else if (is_open)
         link_to_stream(replay, id, lasts[i], is_for_all);
     n_streams += own == n_streams && n_streams < MAX_STREAMS;
-    memmove(lasts + 1, lasts, MIN(own, MAX_STREAMS - 1) * sizeof *lasts);
+    if (own > 0)
+      memmove(lasts + 1, lasts, MIN(own, MAX_STREAMS - 1) * sizeof *lasts);
     lasts[0] = id;
   }
 }

@@ -118,13 +118,13 @@ static int64_t cost_of_event(WplReport *report, const WplProfilerCosts *costs,
 
 static int64_t usual_launch(const WplReplay *replay, const WplReplayThread *thread)
 {
-  g_autoptr(GArray) durations = g_array_new(FALSE, FALSE, sizeof(int64_t));
+  WplMedian durations = {0};
   for (guint i = 0; i < thread->nodes->len; i++) {
     uint32_t id = wpl_id_at(thread->nodes, i);
     if (wpl_node(replay, id)->work != WPL_NO_NODE)
-      g_array_append_val(durations, wpl_recorded(replay, id)->own);
+      wpl_median_add(&durations, wpl_recorded(replay, id)->own);
   }
-  return MIN(wpl_median_or(durations, 0), WPL_MAX_LATENCY_NS);
+  return MIN(wpl_median_or(&durations, 0), WPL_MAX_LATENCY_NS);
 }
 
 static int64_t graph_launch_alone(const WplReplay *replay, const WplNode *call)

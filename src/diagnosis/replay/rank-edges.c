@@ -7,9 +7,6 @@
 #include "semantics/job/message-pairs.h"
 #include "semantics/steps/steps.h"
 
-/* Each is replayed in full, and takes a pass over the nodes of all. */
-#define MAX_RANKS 256
-
 /* What the replay makes of one kernel or call that communicates. */
 typedef struct {
   int64_t ready; /* when all that it waits for had come */
@@ -47,7 +44,7 @@ GArray *wpl_replay_processes(WplReport *report, WplTrackId process)
   GArray *processes = g_array_new(FALSE, FALSE, sizeof process);
   g_array_append_val(processes, process);
   g_autoptr(GArray) owners = wpl_step_owners(report, 0);
-  for (guint i = 0; i < owners->len && processes->len <= MAX_RANKS; i++) {
+  for (guint i = 0; i < owners->len && processes->len <= WPL_MAX_RANKS; i++) {
     const WplStepOwner *owner = &g_array_index(owners, WplStepOwner, i);
     guint k = 0;
     while (k < processes->len && wpl_id_at(processes, k) != owner->process)
@@ -55,7 +52,7 @@ GArray *wpl_replay_processes(WplReport *report, WplTrackId process)
     if (owner->gpu && k == processes->len)
       g_array_append_val(processes, owner->process);
   }
-  if (processes->len > MAX_RANKS || (processes->len > 1 && !has_communication(report)))
+  if (processes->len > WPL_MAX_RANKS || (processes->len > 1 && !has_communication(report)))
     g_array_set_size(processes, 1);
   return processes;
 }
@@ -210,7 +207,7 @@ static void add_edges(const Linker *linker)
 
 void wpl_replay_link_ranks(WplReplay *replay)
 {
-  if (replay->processes->len == 1)
+  if (replay->n_ranks == 1)
     return;
   g_autoptr(GArray) ranks = wpl_ranks_find(replay->report);
   g_autoptr(WplCollectiveReader) reader = wpl_collective_reader_new(replay->report);

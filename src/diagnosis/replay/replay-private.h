@@ -7,6 +7,7 @@
  * the trace's usual delay, as far as there was room for that. */
 #pragma once
 
+#include "base/median.h"
 #include "diagnosis/replay/replay.h"
 #include "semantics/meaning.h"
 
@@ -19,6 +20,8 @@
 #define WPL_MAX_DELAY_NS 200000
 /* No edit makes anything longer than this: 11 days. */
 #define WPL_LONGEST_NS 1e15
+/* So many are replayed together, each in full. */
+#define WPL_MAX_RANKS 256
 /* More ranks than the first are replayed together only in whole steps, which may have so many
  * nodes.
  */
@@ -101,22 +104,29 @@ typedef enum {
   WPL_POSSIBLE_INPUT = 1 << 1,
 } WplPossible;
 
+/* A process's nodes lie together, so that a pass over them stays in the processor's cache. */
+typedef struct {
+  WplTrackId process;
+  WplNodeRange work, calls;
+} WplReplayRank;
+
 struct WplReplay {
   WplReport *report;
   WplTrackId process;
-  GArray *processes; /* of WplTrackId: that one, and the ranks that it communicates with */
+  WplReplayRank *ranks; /* that one, and those that it communicates with */
+  guint n_ranks;
   WplSpan extent;
   WplMark marks[2];
 
   GArray *nodes; /* of WplNode */
   uint32_t n_work, n_calls;
-  GArray *owners;   /* of WplTrackId: the process of each node */
   GArray *threads;  /* of WplReplayThread, by id */
   GArray *recorded; /* of WplTimes, by node */
   WplTimes *unprofiled;
   float *warm_shares; /* by call: what is left of its time with warm caches; nullable */
 
-  GArray *edges;        /* of WplEdge; in the end, by `to` */
+  WplEdge *edges; /* in the end, by `to` */
+  uint32_t n_edges, edge_room;
   uint32_t *first_edge; /* by moment, and one more */
   uint32_t *previous;   /* by node: a copy that a run can read without the rest of the node */
   uint32_t *order;      /* of all moments: each is after those that it waits for */
@@ -175,11 +185,6 @@ static inline uint32_t wpl_id_at(const GArray *ids, size_t index)
   return g_array_index(ids, uint32_t, index);
 }
 
-static inline gboolean wpl_node_is_of(const WplReplay *replay, uint32_t node, WplTrackId process)
-{
-  return wpl_id_at(replay->owners, node) == process;
-}
-
 static inline gboolean wpl_share_launch(const WplReplay *replay, uint32_t first, uint32_t second)
 {
   uint64_t correlation = wpl_node_event(replay, first)->correlation;
@@ -193,19 +198,20 @@ static inline int64_t wpl_usual_gap(const WplReplay *replay, uint32_t before, ui
 
 static inline void wpl_replay_add_edge(WplReplay *replay, WplEdge edge)
 {
-  g_array_append_val(replay->edges, edge);
+  if (G_UNLIKELY(replay->n_edges == replay->edge_room))
+    replay->edges = g_renew(WplEdge, replay->edges, replay->edge_room *= 2);
+  replay->edges[replay->n_edges++] = edge;
 }
 
 /* `span`, as far as it lies within the report. */
 WplSpan wpl_replay_clamp(const WplReport *report, WplSpan span);
 
-/* It sorts `values` (of int64_t). */
-int64_t wpl_median_or(GArray *values, int64_t fallback);
+/* NULL for a process that is not replayed. */
+const WplReplayRank *wpl_replay_rank(const WplReplay *replay, WplTrackId process);
 
-/* For the first of `processes` (of WplTrackId), with the others as its ranks. It keeps a reference.
- */
-WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span, int64_t lead_in,
-                             const WplProfilerCosts *costs);
+/* For the first of `processes` (of WplTrackId), with the others as its ranks. */
+WplReplay *wpl_replay_new_of(WplReport *report, const GArray *processes, WplSpan span,
+                             int64_t lead_in, const WplProfilerCosts *costs);
 
 /* calibration.c: the longer `span` is, the more samples they rest on. */
 WplProfilerCosts wpl_profiler_costs(WplReport *report, WplTrackId process, WplSpan span);
@@ -222,13 +228,13 @@ size_t wpl_thread_index_at(const WplReplay *replay, const WplReplayThread *threa
 
 /* gpu-edges.c, launch-queue.c, handovers.c and thread-waits.c */
 void wpl_replay_link_queues(WplReplay *replay);
-void wpl_replay_link_gpu(WplReplay *replay, WplTrackId process);
-void wpl_replay_link_threads(WplReplay *replay, WplTrackId process);
+void wpl_replay_link_gpu(WplReplay *replay, const WplReplayRank *rank);
+void wpl_replay_link_threads(WplReplay *replay, const WplReplayRank *rank);
 /* `taken` (of WplSpan, by time) has the thread's handovers so far. */
 void wpl_replay_link_waits(WplReplay *replay, const WplReplayThread *thread, const GArray *taken);
 
-/* possible-edges.c: for the work of `process` in graphs, or for all of it. */
-void wpl_replay_link_possible(WplReplay *replay, WplTrackId process, gboolean is_for_all);
+/* possible-edges.c: for the rank's work in graphs, or for all of it. */
+void wpl_replay_link_possible(WplReplay *replay, const WplReplayRank *rank, gboolean is_for_all);
 
 /* rank-edges.c. The first gives `process` and the ranks that are replayed with it. */
 GArray *wpl_replay_processes(WplReport *report, WplTrackId process);

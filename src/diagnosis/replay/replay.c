@@ -1,19 +1,5 @@
 #include "base/bisect.h"
-#include "base/compare.h"
 #include "diagnosis/replay/replay-private.h"
-
-int64_t wpl_median_or(GArray *values, int64_t fallback)
-{
-  enum {
-    ENOUGH = 1024
-  };
-  guint stride = values->len / ENOUGH | 1, n_kept = 0;
-  for (guint i = 0; i < values->len; i += stride)
-    g_array_index(values, int64_t, n_kept++) = g_array_index(values, int64_t, i);
-  g_array_set_size(values, n_kept);
-  g_array_sort(values, wpl_compare_int64);
-  return n_kept ? g_array_index(values, int64_t, n_kept / 2) : fallback;
-}
 
 static void clear_thread(void *data)
 {
@@ -52,23 +38,26 @@ WplReplay *wpl_replay_new(WplReport *report, WplTrackId process, WplSpan span, i
   return wpl_replay_new_of(report, processes, span, lead_in, &costs);
 }
 
-WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span, int64_t lead_in,
-                             const WplProfilerCosts *costs)
+WplReplay *wpl_replay_new_of(WplReport *report, const GArray *processes, WplSpan span,
+                             int64_t lead_in, const WplProfilerCosts *costs)
 {
   WplReplay *replay = g_new(WplReplay, 1);
   *replay = (WplReplay){
       .report = report,
       .process = wpl_id_at(processes, 0),
-      .processes = g_array_ref(processes),
+      .ranks = g_new0(WplReplayRank, processes->len),
+      .n_ranks = processes->len,
       .costs = *costs,
       .threads = g_array_new(FALSE, FALSE, sizeof(WplReplayThread)),
   };
   g_array_set_clear_func(replay->threads, clear_thread);
+  for (guint i = 0; i < processes->len; i++)
+    replay->ranks[i].process = wpl_id_at(processes, i);
   wpl_replay_read(replay, wpl_replay_clamp(report, span), lead_in);
   wpl_replay_link_ranks(replay);
-  for (guint i = 0; i < replay->processes->len; i++) {
-    wpl_replay_link_gpu(replay, wpl_id_at(replay->processes, i));
-    wpl_replay_link_threads(replay, wpl_id_at(replay->processes, i));
+  for (guint i = 0; i < replay->n_ranks; i++) {
+    wpl_replay_link_gpu(replay, &replay->ranks[i]);
+    wpl_replay_link_threads(replay, &replay->ranks[i]);
   }
   wpl_replay_link_queues(replay);
   wpl_replay_chain_threads(replay);
@@ -82,14 +71,13 @@ WplReplay *wpl_replay_new_of(WplReport *report, GArray *processes, WplSpan span,
 
 void wpl_replay_free(WplReplay *replay)
 {
-  g_array_unref(replay->processes);
+  g_free(replay->ranks);
   g_array_unref(replay->marks[0].work);
   g_array_unref(replay->marks[1].work);
   g_array_unref(replay->nodes);
-  g_array_unref(replay->owners);
   g_array_unref(replay->threads);
   g_array_unref(replay->recorded);
-  g_array_unref(replay->edges);
+  g_free(replay->edges);
   g_free(replay->unprofiled);
   g_free(replay->warm_shares);
   g_free(replay->first_edge);
@@ -114,16 +102,36 @@ const WplNode *wpl_replay_nodes(const WplReplay *replay, uint32_t *n_nodes)
   return (const WplNode *)(void *)replay->nodes->data;
 }
 
+const WplReplayRank *wpl_replay_rank(const WplReplay *replay, WplTrackId process)
+{
+  for (guint i = 0; i < replay->n_ranks; i++)
+    if (replay->ranks[i].process == process)
+      return &replay->ranks[i];
+  return NULL;
+}
+
+static uint32_t first_from(const WplReplay *replay, WplNodeRange range, int64_t time)
+{
+  return WPL_FIRST_WHERE(i, range.first, range.end, wpl_node_event(replay, i)->start >= time);
+}
+
+WplNodeRange wpl_replay_calls_within(const WplReplay *replay, WplSpan span)
+{
+  WplNodeRange calls = replay->ranks[0].calls;
+  calls.first = first_from(replay, calls, span.start);
+  return (WplNodeRange){calls.first, first_from(replay, calls, span.end)};
+}
+
 uint32_t wpl_replay_find(const WplReplay *replay, const WplFound *found)
 {
-  if (!found->ref.lane)
+  const WplTrack *track = found->ref.lane ? wpl_lane_track(replay->report, found->ref.lane) : NULL;
+  const WplReplayRank *rank = track ? wpl_replay_rank(replay, track->process) : NULL;
+  if (!rank)
     return WPL_NO_NODE;
-  gboolean is_work = wpl_lane_track(replay->report, found->ref.lane)->type == WPL_TRACK_STREAM;
-  size_t first = is_work ? 0 : replay->n_work,
-         end = replay->n_work + (is_work ? 0 : replay->n_calls);
+  WplNodeRange range = track->type == WPL_TRACK_STREAM ? rank->work : rank->calls;
   int64_t start = found->event.start;
-  for (size_t node = WPL_FIRST_WHERE(i, first, end, wpl_node_event(replay, i)->start >= start);
-       node < end && wpl_node_event(replay, node)->start == start; node++)
+  for (uint32_t node = first_from(replay, range, start);
+       node < range.end && wpl_node_event(replay, node)->start == start; node++)
     if (wpl_event_ref_equal(wpl_node(replay, node)->found.ref, found->ref))
       return node;
   return WPL_NO_NODE;

@@ -63,8 +63,16 @@ WplSpan wpl_replay_span(const WplReplay *replay);
 /* With the lead-in: host time anywhere in here can be edited. */
 WplSpan wpl_replay_extent(const WplReplay *replay);
 
-/* A node's id is its index. Work comes first, by start, and then the calls, by start. */
+/* A node's id is its index. Work comes first, and then the calls. Each are by start within a
+ * process, and those of other ranks follow those of the replay's own. */
 const WplNode *wpl_replay_nodes(const WplReplay *replay, uint32_t *n_nodes);
+/* The ids from `first` up to `end`. */
+typedef struct {
+  uint32_t first, end;
+} WplNodeRange;
+
+/* The calls of the replay's own process that start within `span`. */
+WplNodeRange wpl_replay_calls_within(const WplReplay *replay, WplSpan span);
 /* The node of that work or call; WPL_NO_NODE if it has none. */
 uint32_t wpl_replay_find(const WplReplay *replay, const WplFound *found);
 

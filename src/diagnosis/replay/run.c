@@ -1,4 +1,5 @@
 /* Orders a replay's moments, and runs through them. */
+#include "base/bisect.h"
 #include "diagnosis/replay/replay-private.h"
 #include "report/model.h"
 
@@ -19,17 +20,16 @@ static inline int64_t add_time(int64_t time, int64_t duration)
 static void sort_edges(WplReplay *replay)
 {
   uint32_t n_moments = 2 * replay->nodes->len;
-  const WplEdge *edges = (const WplEdge *)(void *)replay->edges->data;
+  const WplEdge *edges = replay->edges;
   uint32_t *first = replay->first_edge = g_new0(uint32_t, n_moments + 2);
-  for (guint i = 0; i < replay->edges->len; i++)
+  for (guint i = 0; i < replay->n_edges; i++)
     first[edges[i].to + 2]++;
   for (uint32_t moment = 0; moment < n_moments; moment++)
     first[moment + 2] += first[moment + 1];
-  GArray *sorted = g_array_sized_new(FALSE, FALSE, sizeof(WplEdge), replay->edges->len);
-  g_array_set_size(sorted, replay->edges->len);
-  for (guint i = 0; i < replay->edges->len; i++)
-    g_array_index(sorted, WplEdge, first[edges[i].to + 1]++) = edges[i];
-  g_array_unref(replay->edges);
+  WplEdge *sorted = g_new(WplEdge, replay->n_edges + 1);
+  for (guint i = 0; i < replay->n_edges; i++)
+    sorted[first[edges[i].to + 1]++] = edges[i];
+  g_free(replay->edges);
   replay->edges = sorted;
 }
 
@@ -37,7 +37,7 @@ static void sort_edges(WplReplay *replay)
 static uint32_t nth_source(const WplReplay *replay, uint32_t moment, uint32_t n)
 {
   if (n > 0)
-    return g_array_index(replay->edges, WplEdge, replay->first_edge[moment] + n - 1).from;
+    return replay->edges[replay->first_edge[moment] + n - 1].from;
   if (moment % 2)
     return moment - 1;
   uint32_t previous = replay->previous[NODE_OF(moment)];
@@ -155,19 +155,21 @@ int64_t wpl_edits_edge_time(const WplEdits *edits, const WplEdge *edge)
   return edge_time(edits, edge);
 }
 
-static inline int64_t latest_edge(const WplEdits *edits, uint32_t moment, int64_t time)
+G_ALWAYS_INLINE static inline int64_t latest_edge(const WplEdits *edits, uint32_t moment,
+                                                  int64_t time)
 {
   const WplReplay *replay = edits->replay;
   for (uint32_t i = replay->first_edge[moment]; i < replay->first_edge[moment + 1]; i++) {
-    int64_t allowed = edge_time(edits, &g_array_index(replay->edges, WplEdge, i));
+    int64_t allowed = edge_time(edits, &replay->edges[i]);
     time = MAX(time, allowed);
   }
   return time;
 }
 
-/* Work that left its stream: when each engine is free, and when all before each mark is done. */
+/* Work that left its stream: when each engine of each rank is free, and when all of the replay's
+ * own before each mark is done. */
 typedef struct {
-  int64_t engines[3], marks[2];
+  int64_t engines[WPL_MAX_RANKS][3], marks[2];
 } Aside;
 
 /* Such work only hands on what its stream was waiting for. */
@@ -176,7 +178,7 @@ static void pass_through(WplEdits *edits, uint32_t work, Aside *aside)
   const WplReplay *replay = edits->replay;
   int64_t passed = NEVER, launched = replay->extent.start;
   for (uint32_t i = replay->first_edge[START_OF(work)]; i < replay->first_edge[END_OF(work)]; i++) {
-    const WplEdge *edge = &g_array_index(replay->edges, WplEdge, i);
+    const WplEdge *edge = &replay->edges[i];
     if (edge->sort == WPL_EDGE_LAUNCH)
       launched = edge_time(edits, edge);
     else if (edge->sort != WPL_EDGE_POSSIBLE || edits->possible & WPL_POSSIBLE_STREAMS)
@@ -187,12 +189,13 @@ static void pass_through(WplEdits *edits, uint32_t work, Aside *aside)
     return;
   const WplEvent *event = wpl_node_event(replay, work);
   const WplLabel *label = wpl_report_label(replay->report, event->label);
-  int64_t *engine = &aside->engines[label->kind != WPL_KIND_MEMCPY              ? 0
-                                    : label->variant == WPL_COPY_DEVICE_TO_HOST ? 1
-                                                                                : 2];
+  size_t rank = WPL_FIRST_WHERE(i, 0, replay->n_ranks, replay->ranks[i].work.end > work);
+  int64_t *engine = &aside->engines[rank][label->kind != WPL_KIND_MEMCPY              ? 0
+                                          : label->variant == WPL_COPY_DEVICE_TO_HOST ? 1
+                                                                                      : 2];
   edits->ends[work] = *engine = add_time(MAX(*engine, launched), edits->times[work].own);
   for (int i = 0; i < 2; i++)
-    if (event->start < replay->marks[i].time)
+    if (rank == 0 && event->start < replay->marks[i].time)
       aside->marks[i] = MAX(aside->marks[i], *engine);
 }
 
@@ -201,7 +204,9 @@ static void run_moments(WplEdits *edits, Aside *aside)
   const WplReplay *replay = edits->replay;
   int64_t *moments = edits->moments;
   uint32_t n_moments = 2 * replay->nodes->len;
-  *aside = (Aside){{NEVER, NEVER, NEVER}, {NEVER, NEVER}};
+  aside->marks[0] = aside->marks[1] = NEVER;
+  for (guint i = 0; i < replay->n_ranks; i++)
+    aside->engines[i][0] = aside->engines[i][1] = aside->engines[i][2] = NEVER;
   /* Only in a circle is a moment read before its turn. */
   for (uint32_t moment = 0; replay->has_circle && moment < n_moments; moment++)
     moments[moment] = edits->ends[NODE_OF(moment)] = NEVER;
@@ -258,7 +263,7 @@ static int64_t thread_time(const WplEdits *edits, WplTrackId id, int64_t time, u
     }
     if (wpl_node(replay, node)->waits != WPL_WAITS_THREAD)
       break;
-    const WplEdge *edge = &g_array_index(replay->edges, WplEdge, replay->first_edge[END_OF(node)]);
+    const WplEdge *edge = &replay->edges[replay->first_edge[END_OF(node)]];
     id = wpl_node(replay, NODE_OF(edge->from))->thread;
   }
   return reached;

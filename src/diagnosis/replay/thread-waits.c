@@ -21,6 +21,7 @@
 typedef struct {
   WplReplay *replay;
   const WplReplayThread *thread;
+  WplNodeRange work; /* of its process */
   const GArray *taken;
   int64_t reach;                    /* the end of the last wait */
   uint32_t last_input, last_others; /* nodes */
@@ -75,17 +76,15 @@ static void add_input_wait(Waiter *waiter, const WplEvent *event)
 static uint32_t find_relayed_work(const Waiter *waiter, const WplEvent *wait)
 {
   const WplReplay *replay = waiter->replay;
-  size_t after =
-      WPL_FIRST_WHERE(i, 0, replay->n_work, wpl_node_event(replay, i)->start >= wait->end);
-  if (!after)
+  size_t after = WPL_FIRST_WHERE(i, waiter->work.first, waiter->work.end,
+                                 wpl_node_event(replay, i)->start >= wait->end);
+  if (after == waiter->work.first)
     return WPL_NO_NODE;
   const WplNode *work = wpl_node(replay, after - 1);
   int64_t rest = wait->end - work->found.event.end;
   return rest >= 0 && rest <= MIN(MAX_RELAY_NS, (wait->end - wait->start) / MAX_RELAY_PART) &&
                  work->launch != WPL_NO_NODE &&
-                 wpl_node_event(replay, work->launch)->end <= wait->start &&
-                 wpl_lane_track(replay->report, work->found.ref.lane)->process ==
-                     waiter->thread->process
+                 wpl_node_event(replay, work->launch)->end <= wait->start
              ? (uint32_t)after - 1
              : WPL_NO_NODE;
 }
@@ -95,19 +94,19 @@ static uint32_t find_relayed_work(const Waiter *waiter, const WplEvent *wait)
 static uint32_t find_fetched_work(const Waiter *waiter, const WplEvent *wait)
 {
   const WplReplay *replay = waiter->replay;
-  uint32_t id =
-      WPL_FIRST_WHERE(i, 0, replay->n_work, wpl_node_event(replay, i)->start >= wait->start);
-  for (; id < replay->n_work && wpl_node_event(replay, id)->end <= wait->end; id++) {
+  uint32_t id = WPL_FIRST_WHERE(i, waiter->work.first, waiter->work.end,
+                                wpl_node_event(replay, i)->start >= wait->start);
+  for (; id < waiter->work.end && wpl_node_event(replay, id)->end <= wait->end; id++) {
     const WplLabel *label = wpl_report_label(replay->report, wpl_node_event(replay, id)->label);
     if (label->kind == WPL_KIND_MEMCPY && label->variant == WPL_COPY_DEVICE_TO_HOST &&
         wpl_node(replay, id)->thread != waiter->thread->id)
       break;
   }
-  if (id == replay->n_work || wpl_node_event(replay, id)->end > wait->end ||
+  if (id == waiter->work.end || wpl_node_event(replay, id)->end > wait->end ||
       wpl_framework_of_work(replay->report, wpl_node_event(replay, id)->label, wait->stack) !=
           WPL_FRAMEWORK_JAX)
     return WPL_NO_NODE;
-  for (int64_t fetched = wpl_node_event(replay, id)->start; id-- > 0;)
+  for (int64_t fetched = wpl_node_event(replay, id)->start; id-- > waiter->work.first;)
     if (wpl_node(replay, id)->thread == waiter->thread->id)
       return wpl_node_event(replay, id)->end <= fetched ? id : WPL_NO_NODE;
   return WPL_NO_NODE;
@@ -232,7 +231,13 @@ static void find_hidden_waits(Waiter *waiter)
 
 void wpl_replay_link_waits(WplReplay *replay, const WplReplayThread *thread, const GArray *taken)
 {
-  Waiter waiter = {replay, thread, taken, replay->extent.start, WPL_NO_NODE, WPL_NO_NODE};
+  Waiter waiter = {replay,
+                   thread,
+                   wpl_replay_rank(replay, thread->process)->work,
+                   taken,
+                   replay->extent.start,
+                   WPL_NO_NODE,
+                   WPL_NO_NODE};
   const WplTrack *os = wpl_report_child(replay->report, thread->id, WPL_TRACK_OSRT);
   if (os && os->n_lanes) {
     read_os_calls(&waiter, os->first_lane);

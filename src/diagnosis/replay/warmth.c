@@ -40,11 +40,11 @@ static uint64_t deed_of(const WplReplay *replay, uint32_t id)
 
 static int64_t find_warm_launch(const WplReplay *replay)
 {
-  g_autoptr(GArray) durations = g_array_new(FALSE, FALSE, sizeof(int64_t));
+  WplMedian durations = {0};
   for (uint32_t id = replay->n_work; id < replay->n_work + replay->n_calls; id++)
     if (wpl_node_meaning(replay, id).behaviour == WPL_DOES_LAUNCH)
-      g_array_append_val(durations, replay->unprofiled[id].own);
-  int64_t median = wpl_median_or(durations, WARM_LAUNCH_NS);
+      wpl_median_add(&durations, replay->unprofiled[id].own);
+  int64_t median = wpl_median_or(&durations, WARM_LAUNCH_NS);
   return CLAMP(median, WPL_QUEUING_CALL_NS, WARM_LAUNCH_NS);
 }
 
@@ -123,9 +123,7 @@ void wpl_edit_warmth(WplEdits *edits)
   const WplReplay *replay = edits->replay;
   uint32_t end = replay->n_work + replay->n_calls;
   int64_t away = 0;
-  for (uint32_t id = replay->n_work; replay->warm_shares && id < end; id++) {
-    if (!wpl_node_is_of(replay, id, replay->process))
-      continue;
+  for (uint32_t id = replay->n_work; replay->warm_shares && id < replay->ranks[0].calls.end; id++) {
     int64_t removed = removed_from(edits, id);
     for (uint32_t wait = replay->previous[id]; wait != WPL_NO_NODE && wait >= end;
          wait = replay->previous[wait])

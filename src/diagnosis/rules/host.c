@@ -1,7 +1,6 @@
 /* Rules for a launching thread that does other work while the GPU needs it. */
 #include "diagnosis/rules/habits.h"
 
-#include "base/bisect.h"
 #include "base/i18n.h"
 
 /* Fewer compilations are a program settling on its shapes. */
@@ -171,13 +170,9 @@ static void drop_helpers(const WplSurvey *survey, WplDraft *draft, uint32_t inde
   const WplSurveyed *item = &survey->items[index];
   g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
   const WplNode *nodes = item->nodes;
-  uint32_t end = WPL_FIRST_WHERE(i, item->n_work, item->n_nodes, nodes[i].sort != WPL_NODE_CALL);
-  uint32_t first = WPL_FIRST_WHERE(i, item->n_work, end, nodes[i].found.event.start >= span.start);
-  end = WPL_FIRST_WHERE(i, first, end, nodes[i].found.event.start >= span.end);
+  WplNodeRange calls = wpl_replay_calls_within(item->replay, span);
   gboolean has_helpers = FALSE;
-  for (uint32_t id = first; id < end; id++) {
-    if (wpl_report_track(survey->lexicon->report, nodes[id].thread)->process != survey->process)
-      continue;
+  for (uint32_t id = calls.first; id < calls.end; id++) {
     g_hash_table_add(threads, GUINT_TO_POINTER(nodes[id].thread));
     WplErrand errand = wpl_errand_of_stack(survey->errands, nodes[id].found.event.stack, NULL);
     if (wpl_surveyed_line(item, id) && errand <= WPL_ERRAND_TRACE_JAX)

@@ -197,12 +197,8 @@ static gboolean is_others_turn(const WplSurveyor *surveyor, WplSpan span)
   WplTrackId process = wpl_report_track(report, surveyor->id)->process;
   const WplNode *nodes = item->nodes;
   int n_launches = 0;
-  for (size_t id = WPL_FIRST_WHERE(i, item->n_work, item->n_nodes,
-                                   nodes[i].sort != WPL_NODE_CALL ||
-                                       nodes[i].found.event.start >= span.start);
-       id < item->n_nodes && nodes[id].sort == WPL_NODE_CALL &&
-       nodes[id].found.event.start < span.end && n_launches < MIN_TURN;
-       id++)
+  WplNodeRange calls = wpl_replay_calls_within(item->replay, span);
+  for (uint32_t id = calls.first; id < calls.end && n_launches < MIN_TURN; id++)
     n_launches += nodes[id].work != WPL_NO_NODE && nodes[id].thread != surveyor->id &&
                   wpl_report_track(report, nodes[id].thread)->process == process;
   return n_launches == MIN_TURN;

@@ -36,6 +36,7 @@
   X(DeviceTotalMem_v2)                                                                             \
   X(DeviceGetAttribute)                                                                            \
   X(GraphGetNodes)                                                                                 \
+  X(PointerGetAttributes)                                                                          \
   X(StreamGetCtx)
 
 typedef struct {
@@ -86,6 +87,9 @@ void wpl_cuda_calls_visit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 void wpl_cuda_note_event_record(const char *name, const CUpti_CallbackData *data);
 void wpl_cuda_write_sync(const char *name, CUpti_ActivitySynchronizationType kind,
                          const WplCallRecord *call, const CUpti_CallbackData *data);
+
+/* padding.c. For a call about memory that has succeeded, and ended at `start`. */
+void wpl_cuda_look_for_padding(const char *name, const CUpti_CallbackData *data, int64_t start);
 
 /* graphs.c */
 void wpl_cuda_graphs_prepare(void);

@@ -1,7 +1,7 @@
 /* The types that a payload can have: NVTX's own, and those that the program has registered. */
 #pragma once
 
-#include "collector/nvtx/memory.h"
+#include "collector/memory.h"
 #include "collector/nvtx/nvtx.h"
 
 #define WPL_NVTX_MAX_FIELDS 512

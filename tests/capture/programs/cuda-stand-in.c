@@ -63,7 +63,7 @@ static size_t n_held, n_dropped;
 static __thread bool withholds; /* as if the GPU had not finished */
 static uint32_t correlation, n_nodes, work_device = 1;
 static const char *kernel_name;
-static uintptr_t parameters[2] = {STREAM_ID};
+static uintptr_t parameters[4] = {STREAM_ID};
 
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
@@ -90,6 +90,7 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) SUCCEED(memset(uuid, 
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) SUCCEED(*bytes = 1 << 30)
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) SUCCEED(*value = attributes[which])
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) SUCCEED(*count = n_nodes)
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *which, void **values, CUdeviceptr address) SUCCEED(*(unsigned *)values[1] = getenv("ALL_MANAGED") != NULL)
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) SUCCEED(*context = CONTEXT_OF(stream))
 CUptiResult cuptiGetVersion(uint32_t *version) SUCCEED(const char *text = getenv("API_VERSION"); *version = text ? strtol(text, NULL, 10) : CUPTI_API_VERSION)
 CUptiResult cuptiGetResultString(CUptiResult result, const char **text) SUCCEED(*text = "AN_ERROR")
@@ -398,6 +399,17 @@ void stand_in_run(const char *name, int ns, int bytes)
   notify(CUPTI_CB_DOMAIN_DRIVER_API, id, CUPTI_API_EXIT);
   if (n_held > MAX_RECORDS / 2)
     cuptiActivityFlushAll(0);
+}
+
+/* It is the runtime's, and must be among NAMED_CALLS. */
+void stand_in_upload(const void *source, size_t bytes);
+void stand_in_upload(const void *source, size_t bytes)
+{
+  int id;
+  memcpy(parameters, &(cudaMemcpy_v3020_params){NULL, source, bytes, cudaMemcpyHostToDevice},
+         sizeof parameters);
+  begin_named("cudaMemcpyAsync_v3020", &id);
+  notify(CUPTI_CB_DOMAIN_DRIVER_API, id, CUPTI_API_EXIT);
 }
 
 static void *fill_buffer(void *largest)

@@ -1,4 +1,4 @@
-#include "collector/nvtx/memory.h"
+#include "collector/memory.h"
 
 #include <errno.h>
 #include <string.h>

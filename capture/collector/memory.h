@@ -1,5 +1,5 @@
-/* Reads through the pointers in a schema or a payload. A program that runs alone never follows
- * them, so they may be wrong without anyone having noticed. */
+/* Reads through the program's pointers, such as those in an NVTX payload. A program that runs alone
+ * may never follow them, so they may be wrong without anyone having noticed. */
 #pragma once
 
 #include <stdbool.h>

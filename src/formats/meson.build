@@ -109,6 +109,8 @@ formats_deps = [
 formats_lib = static_library(
   'warpline-formats',
   formats_sources,
+  # Wide loads of members that were just written one by one make the processor wait.
+  c_args: cc.get_supported_arguments('-fno-tree-slp-vectorize'),
   c_pch: gio_pch,
   dependencies: formats_deps,
   pic: true,

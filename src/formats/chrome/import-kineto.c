@@ -235,7 +235,7 @@ static gboolean read_slice(WplChromeImport *import, WplChromeRecord *record, con
                            WplEvent *event)
 {
   for (const Category *known = categories; known < categories + G_N_ELEMENTS(categories); known++) {
-    if (strcmp(category, known->name) != 0)
+    if (*category != *known->name || strcmp(category, known->name) != 0)
       continue;
     if (known->proof && !wpl_chrome_args_find(&record->args, known->proof))
       return FALSE;

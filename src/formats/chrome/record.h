@@ -74,7 +74,7 @@ static inline void wpl_chrome_record_add(WplChromeRecord *record, WplArg arg)
 {
   if (arg.key && (!wpl_chrome_holds_text(&arg) || arg.text) &&
       record->args.n_items < WPL_CHROME_MAX_ARGS)
-    record->args.items[record->args.n_items++] = arg;
+    record->args.items[record->args.n_items++] = (WplArg){arg.key, arg.type, {arg.integer}};
   else
     record->lost_args = TRUE;
 }

@@ -32,14 +32,14 @@ void wpl_perfetto_clear_record(WplPerfettoImport *import)
 }
 
 /* Sets `nesting` to MEMBER or ITEM if it has those, and otherwise to 0. */
-G_ALWAYS_INLINE static inline WplArg read_plain(WplPerfettoImport *import, WplMessage annotation,
+G_ALWAYS_INLINE static inline WplArg read_plain(WplPerfettoImport *import, const WplMessage *annotation,
                                                 uint32_t *nesting)
 {
   const char *key = "";
   /* An empty list is written as no value at all. */
   WplArg arg = {.type = WPL_ARG_JSON, .text = "[]"};
   *nesting = 0;
-  WPL_FOR_FIELDS (field, annotation) {
+  WPL_FOR_FIELDS (field, *annotation) {
     switch (field.key) {
     case NAME_ID:
       key = wpl_perfetto_text(import, WPL_PERFETTO_ARG_NAMES, field.value);
@@ -121,26 +121,26 @@ static void write_plain(Json *json, WplArg arg)
   yajl_gen_number(json->generator, word, strlen(word));
 }
 
-static void write_nested(Json *json, WplMessage annotation, uint32_t nesting, int depth)
+static void write_nested(Json *json, const WplMessage *annotation, uint32_t nesting, int depth)
 {
   (nesting == MEMBER ? yajl_gen_map_open : yajl_gen_array_open)(json->generator);
   json->import->record.lost_args |= depth == WPL_CHROME_MAX_DEPTH;
-  WPL_FOR_FIELDS (field, annotation) {
+  WPL_FOR_FIELDS (field, *annotation) {
     if (field.key != nesting || depth == WPL_CHROME_MAX_DEPTH || json->size == sizeof json->text)
       continue;
     uint32_t inner;
-    WplArg arg = read_plain(json->import, field.bytes, &inner);
+    WplArg arg = read_plain(json->import, &field.bytes, &inner);
     if (nesting == MEMBER)
       write_text(json, arg.key);
     if (inner)
-      write_nested(json, field.bytes, inner, depth + 1);
+      write_nested(json, &field.bytes, inner, depth + 1);
     else
       write_plain(json, arg);
   }
   (nesting == MEMBER ? yajl_gen_map_close : yajl_gen_array_close)(json->generator);
 }
 
-static void read_nested(WplPerfettoImport *import, WplMessage annotation, uint32_t nesting,
+static void read_nested(WplPerfettoImport *import, const WplMessage *annotation, uint32_t nesting,
                         WplArg *arg)
 {
   g_autofree Json *json = g_new(Json, 1);
@@ -158,13 +158,13 @@ static void read_nested(WplPerfettoImport *import, WplMessage annotation, uint32
   arg->type = json->size < sizeof json->text ? WPL_ARG_JSON : WPL_ARG_TEXT;
 }
 
-void wpl_perfetto_add_annotation(WplPerfettoImport *import, WplMessage annotation)
+void wpl_perfetto_add_annotation(WplPerfettoImport *import, const WplMessage *annotation)
 {
   /* Most are an interned name and a whole number. */
-  const WplDecodedField *fields = annotation.decoded;
+  const WplDecodedField *fields = annotation->decoded;
   if (fields && fields[0].key == NAME_ID &&
-      annotation.at + fields[0].n_head_bytes < annotation.end &&
-      annotation.at + fields[0].n_head_bytes + fields[1].n_head_bytes == annotation.end &&
+      annotation->at + fields[0].n_head_bytes < annotation->end &&
+      annotation->at + fields[0].n_head_bytes + fields[1].n_head_bytes == annotation->end &&
       (fields[1].key == SIGNED || (fields[1].key == UNSIGNED && fields[1].value <= INT64_MAX))) {
     const char *key = wpl_perfetto_text(import, WPL_PERFETTO_ARG_NAMES, fields[0].value);
     wpl_chrome_record_add(&import->record, WPL_INT_ARG(key, (int64_t)fields[1].value));

@@ -31,13 +31,13 @@ typedef struct {
 } Clock;
 
 struct WplPerfettoClocks {
-  GHashTable *shared;   /* of Clock, by id */
+  WplIdTable shared;    /* of Clock */
   uint32_t trace_clock; /* 0 until a snapshot or an event decides it */
   gboolean has_epoch;
   uint64_t epoch;
 };
 
-static void free_clock(void *data)
+void wpl_perfetto_clock_free(void *data)
 {
   g_array_unref(((Clock *)data)->offsets);
   g_free(data);
@@ -45,14 +45,12 @@ static void free_clock(void *data)
 
 WplPerfettoClocks *wpl_perfetto_clocks_new(void)
 {
-  WplPerfettoClocks *clocks = g_new0(WplPerfettoClocks, 1);
-  clocks->shared = g_hash_table_new_full(NULL, NULL, NULL, free_clock);
-  return clocks;
+  return g_new0(WplPerfettoClocks, 1);
 }
 
 void wpl_perfetto_clocks_free(WplPerfettoClocks *clocks)
 {
-  g_hash_table_unref(clocks->shared);
+  wpl_id_table_clear(&clocks->shared, wpl_perfetto_clock_free);
   g_free(clocks);
 }
 
@@ -63,15 +61,14 @@ static gboolean is_of_sequence(uint32_t id)
 
 static Clock *find_clock(WplPerfettoImport *import, uint32_t id, gboolean makes)
 {
-  GHashTable **table = is_of_sequence(id) ? &import->sequence->clocks : &import->clocks->shared;
-  Clock *clock = *table ? g_hash_table_lookup(*table, GUINT_TO_POINTER(id)) : NULL;
+  WplIdTable *table = is_of_sequence(id) ? &import->sequence->clocks : &import->clocks->shared;
+  uint32_t index = is_of_sequence(id) ? id - FIRST_SEQUENCE_CLOCK : id;
+  Clock *clock = wpl_id_table_find(table, index);
   if (clock || !makes)
     return clock;
-  if (!*table)
-    *table = g_hash_table_new_full(NULL, NULL, NULL, free_clock);
   clock = g_new(Clock, 1);
   *clock = (Clock){1, .offsets = g_array_new(FALSE, FALSE, sizeof(Offset))};
-  g_hash_table_insert(*table, GUINT_TO_POINTER(id), clock);
+  wpl_id_table_set(table, index, clock, wpl_perfetto_clock_free);
   wpl_proto_stream_hold(import->stream, 4 * (int64_t)WPL_PERFETTO_ENTRY_BYTES);
   return clock;
 }

@@ -50,10 +50,10 @@ typedef struct {
 } Work;
 
 /* Its value is always text, mostly of a number. */
-static void add_extra(WplPerfettoImport *import, WplMessage extra)
+static void add_extra(WplPerfettoImport *import, const WplMessage *extra)
 {
   WplArg arg = WPL_TEXT_ARG("", "");
-  WPL_FOR_FIELDS (field, extra) {
+  WPL_FOR_FIELDS (field, *extra) {
     if (field.key == EXTRA_NAME)
       arg.key = wpl_texts_add(&import->texts, field.bytes);
     else if (field.key == EXTRA_VALUE)
@@ -66,11 +66,11 @@ static void add_extra(WplPerfettoImport *import, WplMessage extra)
   wpl_chrome_record_add(&import->record, arg);
 }
 
-static void add_kernel_arg(WplPerfettoImport *import, WplMessage message)
+static void add_kernel_arg(WplPerfettoImport *import, const WplMessage *message)
 {
   const char *key = NULL;
   WplArg arg = WPL_TEXT_ARG(NULL, NULL);
-  WPL_FOR_FIELDS (field, message) {
+  WPL_FOR_FIELDS (field, *message) {
     if (field.key == ARG_NAME_ID)
       key = wpl_perfetto_text(import, WPL_PERFETTO_KERNEL_ARG_NAMES, field.value);
     else if (field.key == ARG_NAME)
@@ -88,32 +88,32 @@ static void add_kernel_arg(WplPerfettoImport *import, WplMessage message)
   wpl_chrome_record_add(&import->record, arg);
 }
 
-static void add_size(WplPerfettoImport *import, const char *const keys[3], WplMessage size)
+static void add_size(WplPerfettoImport *import, const char *const keys[3], const WplMessage *size)
 {
   uint32_t axes[3] = {1, 1, 1};
-  WPL_FOR_FIELDS (field, size)
+  WPL_FOR_FIELDS (field, *size)
     if (field.key >> 3 <= G_N_ELEMENTS(axes))
       axes[(field.key >> 3) - 1] = (uint32_t)field.value;
   for (size_t i = 0; i < G_N_ELEMENTS(axes); i++)
     wpl_chrome_record_add(&import->record, WPL_INT_ARG(keys[i], axes[i]));
 }
 
-static void read_launch(WplPerfettoImport *import, WplMessage launch)
+static void read_launch(WplPerfettoImport *import, const WplMessage *launch)
 {
-  WPL_FOR_FIELDS (field, launch) {
+  WPL_FOR_FIELDS (field, *launch) {
     if (field.key == LAUNCH_GRID || field.key == LAUNCH_BLOCK)
       add_size(import, field.key == LAUNCH_GRID ? wpl_chrome_grid_keys : wpl_chrome_block_keys,
-               field.bytes);
+               &field.bytes);
     else if (field.key == LAUNCH_ARG)
-      add_kernel_arg(import, field.bytes);
+      add_kernel_arg(import, &field.bytes);
   }
 }
 
-static void read_fields(WplPerfettoImport *import, WplMessage message, Work *work)
+static void read_fields(WplPerfettoImport *import, const WplMessage *message, Work *work)
 {
   const char **name = &import->record.fields[WPL_CHROME_NAME];
   gboolean awaits = FALSE;
-  WPL_FOR_FIELDS (field, message) {
+  WPL_FOR_FIELDS (field, *message) {
     switch (field.key) {
     case WORK_ID:
       work->id = field.value;
@@ -144,11 +144,11 @@ static void read_fields(WplPerfettoImport *import, WplMessage message, Work *wor
       *name = wpl_perfetto_name(import, field.value);
       break;
     case WORK_EXTRA:
-      add_extra(import, field.bytes);
+      add_extra(import, &field.bytes);
       break;
     case WORK_LAUNCH:
       work->has_launch = TRUE;
-      read_launch(import, field.bytes);
+      read_launch(import, &field.bytes);
       break;
     default:
       awaits |= field.key == WORK_AWAITED || field.key == WORK_AWAITED_LIST;
@@ -161,7 +161,7 @@ static void read_fields(WplPerfettoImport *import, WplMessage message, Work *wor
     *name = work->stage ? work->stage->text : "";
   WPL_FOR_FIELDS (field, work->kernel ? work->kernel->message : (WplMessage){0})
     if (field.key == KERNEL_ARG && !import->record.lost_args)
-      add_kernel_arg(import, field.bytes);
+      add_kernel_arg(import, &field.bytes);
 }
 
 /* PyTorch's category for it; NULL for a stage of graphics, or a graph's node that runs nothing. */
@@ -208,7 +208,7 @@ static void name_stream(WplPerfettoImport *import, const Work *work)
   wpl_chrome_args_add(args, WPL_INT_ARG("stream", (int64_t)work->queue));
 }
 
-void wpl_perfetto_read_gpu_work(WplPerfettoImport *import, WplMessage message, int64_t pid,
+void wpl_perfetto_read_gpu_work(WplPerfettoImport *import, const WplMessage *message, int64_t pid,
                                 int64_t time)
 {
   WplChromeImport *map = &import->map;

@@ -5,7 +5,7 @@
 
 #include "formats/chrome/mapping.h"
 #include "formats/protobuf/id-table.h"
-#include "formats/protobuf/stream.h"
+#include "formats/protobuf/queue.h"
 
 #define WPL_PERFETTO_ENTRY_BYTES 96 /* what an entry of a table takes, besides its texts */
 #define WPL_PERFETTO_ID_BYTES 24    /* a pid or tid as text */
@@ -18,7 +18,8 @@ typedef struct {
   uint64_t time;
   int64_t pid; /* of the writer; 0 where unknown */
   WplMessage interned, defaults;
-  WplField payload; /* its key is 0 if there is none */
+  uint32_t payload_key; /* 0 if there is none */
+  WplMessage payload;
 } WplPerfettoPacket;
 
 enum {
@@ -48,7 +49,7 @@ typedef struct {
 
 typedef struct {
   WplIdTable tables[WPL_PERFETTO_N_TABLES]; /* of WplPerfettoInterned */
-  GHashTable *clocks;                       /* its own; nullable */
+  WplIdTable clocks; /* its own */
   int64_t n_held;
   gboolean is_valid; /* it has begun anew since packets were last lost */
   uint64_t generation;
@@ -60,7 +61,7 @@ typedef struct WplPerfettoRow WplPerfettoRow;
 
 struct WplPerfettoRow {
   /* As described. */
-  uint64_t parent;
+  uint64_t uuid, parent;
   char *name;
   gboolean is_process, is_thread;
   char pid[WPL_PERFETTO_ID_BYTES], tid[WPL_PERFETTO_ID_BYTES]; /* or inherited; "" for none */
@@ -79,7 +80,7 @@ struct WplPerfettoRow {
   uint64_t n_ends_to_skip; /* of slices that told their end when they began */
 
   /* slices.c's. */
-  uint32_t route;
+  uint32_t route, last_route;
   GArray *open, *held;
 };
 
@@ -104,6 +105,7 @@ typedef struct {
   gboolean has_foreign_clocks; /* they were read where the file was converted, not recorded */
 
   WplIdTable rows;            /* by uuid */
+  WplPerfettoRow *recent_rows[61]; /* by its remainder; they are in use */
   GHashTable *counter_tracks; /* how many rows have the name of each */
   WplPerfettoSlices *slices;
   gboolean has_scouted;
@@ -128,7 +130,7 @@ void wpl_perfetto_scout(WplPerfettoImport *import);
 /* packets.c */
 typedef void (*WplPerfettoPacketFunc)(WplPerfettoImport *import, const WplPerfettoPacket *packet);
 /* Also gives the packets within compressed ones. */
-void wpl_perfetto_walk(WplPerfettoImport *import, WplProtoStream *stream,
+void wpl_perfetto_walk(WplPerfettoImport *import, WplProtoStream *stream, const WplShape *shape,
                        WplPerfettoPacketFunc take);
 
 /* sequences.c */
@@ -155,6 +157,7 @@ const char *wpl_perfetto_name(WplPerfettoImport *import, uint64_t id);
 
 /* clocks.c */
 WplPerfettoClocks *wpl_perfetto_clocks_new(void);
+void wpl_perfetto_clock_free(void *data);
 void wpl_perfetto_clocks_free(WplPerfettoClocks *clocks);
 void wpl_perfetto_read_snapshot(WplPerfettoImport *import, WplMessage snapshot);
 /* Call it once for each packet, since its time may count from the last. */
@@ -176,13 +179,13 @@ WplChromeProcess *wpl_perfetto_own_work(WplPerfettoImport *import, int64_t pid);
 
 /* annotations.c */
 void wpl_perfetto_clear_record(WplPerfettoImport *import);
-void wpl_perfetto_add_annotation(WplPerfettoImport *import, WplMessage annotation);
+void wpl_perfetto_add_annotation(WplPerfettoImport *import, const WplMessage *annotation);
 
 /* track-events.c */
-void wpl_perfetto_read_track_event(WplPerfettoImport *import, WplMessage message, gboolean has_time,
+void wpl_perfetto_read_track_event(WplPerfettoImport *import, const WplMessage *message, gboolean has_time,
                                    int64_t time);
 /* The scout's look at one. */
-void wpl_perfetto_note_launches(WplPerfettoImport *import, WplMessage message);
+void wpl_perfetto_note_launches(WplPerfettoImport *import, const WplMessage *message);
 
 /* slices.c */
 WplPerfettoSlices *wpl_perfetto_slices_new(WplWriter *writer);
@@ -195,7 +198,7 @@ gboolean wpl_perfetto_slices_finish(WplPerfettoImport *import, const char *path,
                                     const WplProgress *progress, GError **error);
 
 /* gpu-work.c and gpu-counters.c: Perfetto's own messages for GPUs. */
-void wpl_perfetto_read_gpu_work(WplPerfettoImport *import, WplMessage message, int64_t pid,
+void wpl_perfetto_read_gpu_work(WplPerfettoImport *import, const WplMessage *message, int64_t pid,
                                 int64_t time);
 void wpl_perfetto_read_gpu_info(WplPerfettoImport *import, WplMessage message);
 GHashTable *wpl_perfetto_gpu_counters_new(void);

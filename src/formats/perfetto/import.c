@@ -19,6 +19,16 @@ enum {
   BUFFER_DISCARDED = WPL_VARINT(18),
 };
 
+/* Annotations and their lists; a kernel's extras, its launch, and that one's parts. */
+static const WplShape list_shape[] = {{WPL_BYTES(12)}, {0}};
+static const WplShape annotation_shape[] = {{WPL_BYTES(12), list_shape}, {0}};
+static const WplShape event_shape[] = {{WPL_BYTES(4), annotation_shape}, {0}};
+static const WplShape launch_shape[] = {{WPL_BYTES(1)}, {WPL_BYTES(2)}, {WPL_BYTES(3)}, {0}};
+static const WplShape work_shape[] = {{WPL_BYTES(6)}, {WPL_BYTES(21), launch_shape}, {0}};
+static const WplShape packet_shape[] = {
+    {WPL_PERFETTO_TRACK_EVENT, event_shape}, {WPL_PERFETTO_GPU_WORK, work_shape}, {0}};
+static const WplShape scouted_shape[] = {{WPL_PERFETTO_TRACK_EVENT}, {0}};
+
 /* A full buffer takes no more, or loses its oldest. Either leaves no other mark. */
 static void read_statistics(WplPerfettoImport *import, WplMessage statistics)
 {
@@ -37,19 +47,19 @@ static void read_packet(WplPerfettoImport *import, const WplPerfettoPacket *pack
     notes[packet->machine ? WPL_CHROME_OTHER_MACHINE : WPL_CHROME_STATE_LOST]++;
     return;
   }
-  WplMessage payload = packet->payload.bytes;
-  if (packet->payload.key == PACKET_CLOCKS) {
-    wpl_perfetto_read_snapshot(import, payload);
+  const WplMessage *payload = &packet->payload;
+  if (packet->payload_key == PACKET_CLOCKS) {
+    wpl_perfetto_read_snapshot(import, *payload);
     return;
   }
   int64_t time = 0;
   gboolean has_time = wpl_perfetto_time(import, packet, &time);
-  switch (packet->payload.key) {
+  switch (packet->payload_key) {
   case WPL_PERFETTO_TRACK_EVENT:
     wpl_perfetto_read_track_event(import, payload, has_time, time);
     break;
   case WPL_PERFETTO_TRACK:
-    wpl_perfetto_read_row(import, payload);
+    wpl_perfetto_read_row(import, *payload);
     break;
   case WPL_PERFETTO_GPU_WORK:
     if (has_time)
@@ -57,13 +67,13 @@ static void read_packet(WplPerfettoImport *import, const WplPerfettoPacket *pack
     notes[WPL_CHROME_NO_TIME] += !has_time;
     break;
   case PACKET_GPU_COUNTERS:
-    wpl_perfetto_read_gpu_counters(import, payload, has_time, time);
+    wpl_perfetto_read_gpu_counters(import, *payload, has_time, time);
     break;
   case PACKET_GPU_INFO:
-    wpl_perfetto_read_gpu_info(import, payload);
+    wpl_perfetto_read_gpu_info(import, *payload);
     break;
   case PACKET_STATISTICS:
-    read_statistics(import, payload);
+    read_statistics(import, *payload);
     break;
   case PACKET_FTRACE:
   case PACKET_SYSTEM_COUNTERS:
@@ -78,10 +88,10 @@ static void read_packet(WplPerfettoImport *import, const WplPerfettoPacket *pack
 
 static void scout_packet(WplPerfettoImport *import, const WplPerfettoPacket *packet)
 {
-  if (packet->payload.key == WPL_PERFETTO_TRACK && !packet->machine)
-    wpl_perfetto_read_row(import, packet->payload.bytes);
-  else if (packet->payload.key == WPL_PERFETTO_TRACK_EVENT && !packet->machine)
-    wpl_perfetto_note_launches(import, packet->payload.bytes);
+  if (packet->payload_key == WPL_PERFETTO_TRACK && !packet->machine)
+    wpl_perfetto_read_row(import, packet->payload);
+  else if (packet->payload_key == WPL_PERFETTO_TRACK_EVENT && !packet->machine)
+    wpl_perfetto_note_launches(import, &packet->payload);
 }
 
 void wpl_perfetto_scout(WplPerfettoImport *import)
@@ -91,7 +101,7 @@ void wpl_perfetto_scout(WplPerfettoImport *import)
   import->has_scouted = TRUE;
   g_autoptr(WplProtoStream) scout = wpl_proto_stream_scout(import->stream);
   if (scout)
-    wpl_perfetto_walk(import, scout, scout_packet);
+    wpl_perfetto_walk(import, scout, scouted_shape, scout_packet);
 }
 
 static WplPerfettoImport *new_import(const char *path, WplWriter *writer, WplProtoStream *stream)
@@ -146,7 +156,7 @@ gboolean wpl_perfetto_import(const char *path, WplWriter *writer, const WplProgr
   if (!stream)
     return FALSE;
   WplPerfettoImport *import = new_import(path, writer, stream);
-  wpl_perfetto_walk(import, stream, read_packet);
+  wpl_perfetto_walk(import, stream, packet_shape, read_packet);
   gboolean imported = finish(import, path, progress, error);
   free_import(import);
   return imported;

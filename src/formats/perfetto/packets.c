@@ -1,6 +1,5 @@
 #include "formats/perfetto/import-private.h"
 #include "formats/perfetto/import.h"
-#include "formats/protobuf/queue.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -70,10 +69,10 @@ gboolean wpl_perfetto_may_begin_with(const char *head, size_t size)
   return FALSE;
 }
 
-static void read_packet(WplMessage message, WplPerfettoPacket *packet)
+static void read_packet(const WplMessage *message, WplPerfettoPacket *packet)
 {
   *packet = (WplPerfettoPacket){0};
-  WPL_FOR_FIELDS (field, message) {
+  WPL_FOR_FIELDS (field, *message) {
     switch (field.key) {
     case PACKET_TIME:
       packet->time = field.value;
@@ -107,8 +106,10 @@ static void read_packet(WplMessage message, WplPerfettoPacket *packet)
       packet->defaults = field.bytes;
       break;
     default:
-      if (wpl_field_has_bytes(&field))
-        packet->payload = field;
+      if (wpl_field_has_bytes(&field)) {
+        packet->payload_key = field.key;
+        packet->payload = WPL_MESSAGE_COPY(field.bytes);
+      }
     }
   }
 }
@@ -161,57 +162,48 @@ typedef struct {
   GByteArray *plain;
 } Walk;
 
-static void take_packet(const Walk *walk, WplMessage message, gboolean may_be_packed)
+static void take_packet(const Walk *walk, const WplMessage *message, gboolean may_be_packed)
 {
   WplPerfettoPacket packet;
   read_packet(message, &packet);
   if (!wpl_proto_stream_was_sound(walk->stream))
     return;
-  const WplField *payload = &packet.payload;
-  if (payload->key != PACKET_DEFLATED && payload->key != PACKET_ZSTD) {
+  if (packet.payload_key != PACKET_DEFLATED && packet.payload_key != PACKET_ZSTD) {
     walk->take(walk->import, &packet);
   } else {
     GByteArray *plain = walk->plain;
     gboolean is_unpacked =
-        may_be_packed && (payload->key == PACKET_ZSTD ? unzstd_packets : inflate_packets)(
-                             payload->bytes, plain, walk->stream);
-    WplMessage packets = {plain->data, plain->data, message.damage};
+        may_be_packed && (packet.payload_key == PACKET_ZSTD ? unzstd_packets : inflate_packets)(
+                             packet.payload, plain, walk->stream);
+    WplMessage packets = {plain->data, plain->data, message->damage};
     if (!is_unpacked)
-      *message.damage = WPL_PROTO_BAD_COMPRESSION;
+      *message->damage = WPL_PROTO_BAD_COMPRESSION;
     else if (plain->len)
       packets.end += plain->len;
     wpl_proto_stream_count_unpacked(walk->stream, may_be_packed ? plain->len : 0);
     WPL_FOR_FIELDS (field, packets)
       if (field.key == TRACE_PACKET && wpl_proto_stream_goes_on(walk->stream))
-        take_packet(walk, field.bytes, FALSE);
+        take_packet(walk, &field.bytes, FALSE);
   }
   wpl_proto_stream_was_sound(walk->stream);
 }
 
-static void take_outer_packet(WplMessage message, const void *context, void *walk)
+static void take_outer_packet(const WplMessage *message, const void *context, void *walk)
 {
   take_packet(walk, message, TRUE);
 }
 
-void wpl_perfetto_walk(WplPerfettoImport *import, WplProtoStream *stream,
+void wpl_perfetto_walk(WplPerfettoImport *import, WplProtoStream *stream, const WplShape *shape,
                        WplPerfettoPacketFunc take)
 {
-  /* Annotations and their lists; and a kernel's extras, its launch, and that one's parts. */
-  static const WplShape list[] = {{WPL_BYTES(12)}, {0}},
-                        annotation[] = {{WPL_BYTES(12), list}, {0}};
-  static const WplShape event[] = {{WPL_BYTES(4), annotation}, {0}};
-  static const WplShape launch[] = {{WPL_BYTES(1)}, {WPL_BYTES(2)}, {WPL_BYTES(3)}, {0}};
-  static const WplShape work[] = {{WPL_BYTES(6)}, {WPL_BYTES(21), launch}, {0}};
-  static const WplShape packet[] = {
-      {WPL_PERFETTO_TRACK_EVENT, event}, {WPL_PERFETTO_GPU_WORK, work}, {0}};
   g_autoptr(GByteArray) plain = g_byte_array_new();
   g_autoptr(WplProtoQueue) queue =
-      wpl_proto_queue_new(stream, packet, take_outer_packet, &(Walk){import, stream, take, plain});
+      wpl_proto_queue_new(stream, shape, take_outer_packet, &(Walk){import, stream, take, plain});
   for (WplField field; wpl_proto_stream_next(stream, WPL_PROTO_WHOLE_FILE, &field);) {
     if (field.key != TRACE_PACKET)
       wpl_proto_stream_give_up(stream, WPL_PROTO_BAD_KEY);
     else if (wpl_proto_stream_load(stream, &field))
-      wpl_proto_queue_push(queue, field.bytes, NULL);
+      wpl_proto_queue_push(queue, &field.bytes, NULL);
   }
   wpl_proto_queue_flush(queue);
 }

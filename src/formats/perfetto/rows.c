@@ -41,7 +41,7 @@ static WplPerfettoRow *find_or_add(WplPerfettoImport *import, uint64_t uuid)
   if (row)
     return row;
   row = g_new(WplPerfettoRow, 1);
-  *row = (WplPerfettoRow){.name = g_strdup(""), .multiplier = 1, .device = -1};
+  *row = (WplPerfettoRow){uuid, .name = g_strdup(""), .multiplier = 1, .device = -1};
   wpl_id_table_set(&import->rows, uuid, row, wpl_perfetto_row_free);
   wpl_proto_stream_hold(import->stream, sizeof *row + WPL_PERFETTO_ENTRY_BYTES);
   return row;
@@ -138,7 +138,10 @@ static WplPerfettoRow *place(WplPerfettoImport *import, uint64_t uuid, int n_bel
 
 WplPerfettoRow *wpl_perfetto_row(WplPerfettoImport *import, uint64_t uuid)
 {
-  return place(import, uuid, 0);
+  WplPerfettoRow **recent = &import->recent_rows[uuid % G_N_ELEMENTS(import->recent_rows)];
+  if (!*recent || (*recent)->uuid != uuid)
+    *recent = place(import, uuid, 0);
+  return *recent;
 }
 
 /* The track that those of the rows below go under. */

@@ -40,7 +40,7 @@ void wpl_perfetto_sequence_free(void *data)
 {
   WplPerfettoSequence *sequence = data;
   clear_tables(sequence);
-  g_clear_pointer(&sequence->clocks, g_hash_table_unref);
+  wpl_id_table_clear(&sequence->clocks, wpl_perfetto_clock_free);
   g_free(sequence);
 }
 

@@ -59,11 +59,14 @@ static uint32_t find_route(WplPerfettoImport *import, WplPerfettoRow *row, WplTr
     row->route = add_route(import, row, 0);
   if (!target)
     return row->route - 1;
+  if (row->last_route && g_array_index(import->slices->routes, Route, row->last_route - 1).target == target)
+    return row->last_route - 1;
   GHashTable *numbers = import->slices->route_numbers;
   void *key = GSIZE_TO_POINTER((uint64_t)row->route * (WPL_MAX_TRACKS + 1) + target);
   uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
   if (!number)
     g_hash_table_insert(numbers, key, GUINT_TO_POINTER(number = add_route(import, row, target)));
+  row->last_route = number;
   return number - 1;
 }
 

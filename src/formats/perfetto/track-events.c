@@ -59,22 +59,21 @@ typedef struct {
   uint64_t old_phase;
 } Head;
 
-static void read_launched(WplMessage links, WplNumbers *launched)
+static void read_launched(const WplMessage *links, WplNumbers *launched)
 {
-  WPL_FOR_FIELDS (field, links)
+  WPL_FOR_FIELDS (field, *links)
     if (field.key >> 3 == LIST_LAUNCHED)
       wpl_field_append_numbers(&field, PB_WT_VARINT, launched);
 }
 
 /* A call has one correlation id, so all the work of a graph gets the id of the first. */
-void wpl_perfetto_note_launches(WplPerfettoImport *import, WplMessage message)
+void wpl_perfetto_note_launches(WplPerfettoImport *import, const WplMessage *message)
 {
-  WplMessage links = wpl_message_find(message, EVENT_GPU_LINKS).bytes;
-  if (links.at == links.end)
-    return;
   WplNumbers *launched = &import->spare;
   launched->n_items = 0;
-  read_launched(links, launched);
+  WPL_FOR_FIELDS (field, *message)
+    if (field.key == EVENT_GPU_LINKS)
+      read_launched(&field.bytes, launched);
   for (size_t i = 1; i < launched->n_items; i++)
     if (g_hash_table_insert(import->launches, GSIZE_TO_POINTER(launched->items[i]),
                             GSIZE_TO_POINTER(launched->items[0])))
@@ -128,13 +127,13 @@ static void read_list(WplPerfettoImport *import, const WplField *field)
   }
 }
 
-static void read_fields(WplPerfettoImport *import, WplMessage message, Head *head)
+static void read_fields(WplPerfettoImport *import, const WplMessage *message, Head *head)
 {
   const char **name = &import->record.fields[WPL_CHROME_NAME];
-  WPL_FOR_FIELDS (field, message) {
+  WPL_FOR_FIELDS (field, *message) {
     switch (field.key) {
     case EVENT_ANNOTATION:
-      wpl_perfetto_add_annotation(import, field.bytes);
+      wpl_perfetto_add_annotation(import, &field.bytes);
       break;
     case EVENT_TYPE:
       head->type = (Type)MIN(field.value, TYPE_COUNTER + 1);
@@ -167,7 +166,7 @@ static void read_fields(WplPerfettoImport *import, WplMessage message, Head *hea
       head->old_phase = wpl_message_find(field.bytes, OLD_FORM_PHASE).value;
       break;
     case EVENT_GPU_LINKS:
-      read_launched(field.bytes, &import->slice.launched);
+      read_launched(&field.bytes, &import->slice.launched);
       break;
     default:
       read_list(import, &field);
@@ -257,7 +256,7 @@ static void read_end(WplPerfettoImport *import, WplPerfettoSlice *slice)
   wpl_perfetto_add_flows(import, slice);
 }
 
-void wpl_perfetto_read_track_event(WplPerfettoImport *import, WplMessage message, gboolean has_time,
+void wpl_perfetto_read_track_event(WplPerfettoImport *import, const WplMessage *message, gboolean has_time,
                                    int64_t time)
 {
   WplPerfettoSlice *slice = &import->slice;

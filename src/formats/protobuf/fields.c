@@ -3,8 +3,6 @@
 #include <math.h>
 #include <pb_decode.h>
 
-#define MAX_TEXT (WPL_MAX_TEXT_BYTES + 1)
-
 /* nanopb asks for a number byte by byte, and its own reader calls memcpy() for each. */
 static bool read_bytes(pb_istream_t *stream, pb_byte_t *bytes, size_t count)
 {
@@ -13,49 +11,48 @@ static bool read_bytes(pb_istream_t *stream, pb_byte_t *bytes, size_t count)
   if (G_LIKELY(count == 1))
     *bytes = *at;
   else
-    for (size_t i = 0; i < count; i++)
-      bytes[i] = at[i];
+    memcpy(bytes, at, count);
   return true;
 }
 
-WplProtoDamage wpl_message_read_number(WplMessage *from, pb_wire_type_t type, uint64_t *value)
+WplNumber wpl_number_decode(const uint8_t *at, const uint8_t *end, pb_wire_type_t type)
 {
-  pb_istream_t stream = {read_bytes, (void *)from->at, (size_t)(from->end - from->at)};
+  pb_istream_t stream = {read_bytes, (void *)at, (size_t)(end - at)};
+  uint64_t value = 0;
   uint32_t half = 0;
   switch (type) {
   case PB_WT_VARINT:
   case PB_WT_STRING:
-    if (!pb_decode_varint(&stream, value))
-      return stream.bytes_left ? WPL_PROTO_LONG_NUMBER : WPL_PROTO_OVERRUN;
+    if (!pb_decode_varint(&stream, &value))
+      return (WplNumber){NULL, stream.bytes_left ? WPL_PROTO_LONG_NUMBER : WPL_PROTO_OVERRUN};
     break;
   case PB_WT_64BIT:
-    if (!pb_decode_fixed64(&stream, value))
-      return WPL_PROTO_OVERRUN;
+    if (!pb_decode_fixed64(&stream, &value))
+      return (WplNumber){NULL, WPL_PROTO_OVERRUN};
     break;
   case PB_WT_32BIT:
     if (!pb_decode_fixed32(&stream, &half))
-      return WPL_PROTO_OVERRUN;
-    *value = half;
+      return (WplNumber){NULL, WPL_PROTO_OVERRUN};
+    value = half;
     break;
   default:
-    return WPL_PROTO_BAD_KEY;
+    return (WplNumber){NULL, WPL_PROTO_BAD_KEY};
   }
-  from->at = from->end - stream.bytes_left;
-  return WPL_PROTO_SOUND;
+  return (WplNumber){stream.state, value};
 }
 
-WplField wpl_field_decode(WplMessage rest)
+gboolean wpl_field_decode(WplField *field)
 {
-  WplField field = {.rest = rest};
-  WplProtoDamage damage = wpl_field_read_head(&field);
-  uint64_t length = !damage && wpl_field_has_bytes(&field) ? field.value : 0;
-  if (damage || length > (uint64_t)(rest.end - field.rest.at)) {
-    *rest.damage = damage ? damage : WPL_PROTO_OVERRUN;
-    return (WplField){0};
+  WplMessage *rest = &field->rest;
+  WplProtoDamage damage = wpl_field_read_head(field);
+  uint64_t length = !damage && wpl_field_has_bytes(field) ? field->value : 0;
+  if (damage || length > (uint64_t)(rest->end - rest->at)) {
+    *rest->damage = damage ? damage : WPL_PROTO_OVERRUN;
+    return FALSE;
   }
-  field.bytes = (WplMessage){field.rest.at, field.rest.at + length, rest.damage};
-  field.rest.at = field.bytes.end;
-  return field;
+  field->bytes = (WplMessage){rest->at, rest->at + length, rest->damage};
+  rest->at += length;
+  return TRUE;
 }
 
 WplField wpl_message_find(WplMessage message, uint32_t key)
@@ -74,34 +71,22 @@ void wpl_field_append_numbers(const WplField *field, pb_wire_type_t type, WplNum
       numbers->items[numbers->n_items++] = field->value;
     return;
   }
-  WplMessage list = field->bytes;
-  for (; list.at != list.end && numbers->n_items < G_N_ELEMENTS(numbers->items);
-       numbers->n_items++) {
-    WplProtoDamage damage = wpl_message_read_value(&list, type, &numbers->items[numbers->n_items]);
-    if (damage) {
-      *list.damage = damage;
+  const uint8_t *at = field->bytes.at, *end = field->bytes.end;
+  while (at != end && numbers->n_items < G_N_ELEMENTS(numbers->items)) {
+    WplNumber number = wpl_number_read(at, end, type);
+    if (!number.after) {
+      *field->bytes.damage = (WplProtoDamage)number.value;
       return;
     }
+    numbers->items[numbers->n_items++] = number.value;
+    at = number.after;
   }
 }
 
 char *wpl_message_dup_text(WplMessage text)
 {
-  return text.at ? g_strndup((const char *)text.at, MIN((size_t)(text.end - text.at), MAX_TEXT))
+  return text.at ? g_strndup((const char *)text.at, MIN((size_t)(text.end - text.at), WPL_PROTO_MAX_TEXT))
                  : g_strdup("");
-}
-
-const char *wpl_texts_add(WplTexts *texts, WplMessage text)
-{
-  if (text.at == text.end)
-    return "";
-  size_t size = MIN((size_t)(text.end - text.at), MAX_TEXT);
-  if (texts->n_bytes + size >= sizeof texts->bytes)
-    return NULL;
-  char *copy = texts->bytes + texts->n_bytes;
-  texts->n_bytes += size + 1;
-  copy[size] = '\0';
-  return memcpy(copy, text.at, size);
 }
 
 WplArg wpl_real_arg(const char *key, double value)

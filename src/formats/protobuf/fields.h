@@ -40,29 +40,41 @@ typedef struct {
   WplMessage rest;
 } WplField;
 
-WplProtoDamage wpl_message_read_number(WplMessage *from, pb_wire_type_t type, uint64_t *value);
+/* Small enough to be returned in registers. */
+typedef struct {
+  const uint8_t *after; /* NULL at damage */
+  uint64_t value;       /* or the WplProtoDamage */
+} WplNumber;
 
-/* Most keys, lengths and ids are a single byte, which stands for itself. */
-static inline WplProtoDamage wpl_message_read_value(WplMessage *from, pb_wire_type_t type,
-                                                    uint64_t *value)
+WplNumber wpl_number_decode(const uint8_t *at, const uint8_t *end, pb_wire_type_t type);
+
+/* Most keys, lengths and ids have one or two bytes, and a call into nanopb costs more than they. */
+static inline WplNumber wpl_number_read(const uint8_t *at, const uint8_t *end, pb_wire_type_t type)
 {
-  if ((type != PB_WT_VARINT && type != PB_WT_STRING) || from->at == from->end || *from->at >= 0x80)
-    return wpl_message_read_number(from, type, value);
-  *value = *from->at++;
-  return WPL_PROTO_SOUND;
+  if (type == PB_WT_VARINT || type == PB_WT_STRING) {
+    if (at != end && at[0] < 0x80)
+      return (WplNumber){at + 1, at[0]};
+    if (end - at > 1 && at[1] < 0x80)
+      return (WplNumber){at + 2, (uint64_t)at[1] << 7 | (at[0] & 0x7f)};
+  }
+  return wpl_number_decode(at, end, type);
 }
 
 /* Reads a field from `rest`, up to where its bytes would begin. */
-static inline WplProtoDamage wpl_field_read_head(WplField *field)
+G_ALWAYS_INLINE static inline WplProtoDamage wpl_field_read_head(WplField *field)
 {
-  uint64_t key;
-  WplProtoDamage damage = wpl_message_read_value(&field->rest, PB_WT_VARINT, &key);
-  if (damage)
-    return damage;
-  if (key < WPL_VARINT(1) || key > UINT32_MAX)
+  WplNumber key = wpl_number_read(field->rest.at, field->rest.end, PB_WT_VARINT);
+  if (!key.after)
+    return (WplProtoDamage)key.value;
+  if (key.value < WPL_VARINT(1) || key.value > UINT32_MAX)
     return WPL_PROTO_BAD_KEY;
-  field->key = (uint32_t)key;
-  return wpl_message_read_value(&field->rest, key & 7, &field->value);
+  WplNumber number = wpl_number_read(key.after, field->rest.end, key.value & 7);
+  if (!number.after)
+    return (WplProtoDamage)number.value;
+  field->key = (uint32_t)key.value;
+  field->value = number.value;
+  field->rest.at = number.after;
+  return WPL_PROTO_SOUND;
 }
 
 static inline gboolean wpl_field_has_bytes(const WplField *field)
@@ -70,8 +82,8 @@ static inline gboolean wpl_field_has_bytes(const WplField *field)
   return (field->key & 7) == PB_WT_STRING;
 }
 
-/* The field that `rest` begins with. Its key is 0 at damage. */
-WplField wpl_field_decode(WplMessage rest);
+/* Decodes the field that `rest` begins with, and moves past it. FALSE at damage. */
+gboolean wpl_field_decode(WplField *field);
 
 /* FALSE at the end, and at damage. */
 G_ALWAYS_INLINE static inline gboolean wpl_field_next(WplField *field)
@@ -80,10 +92,8 @@ G_ALWAYS_INLINE static inline gboolean wpl_field_next(WplField *field)
   const WplDecodedField *decoded = rest->decoded;
   if (rest->at == rest->end)
     return FALSE;
-  if (!decoded) {
-    *field = wpl_field_decode(*rest);
-    return field->key != 0;
-  }
+  if (!decoded)
+    return wpl_field_decode(field);
   field->key = decoded->key;
   field->value = decoded->value;
   rest->at += decoded->n_head_bytes;
@@ -96,9 +106,18 @@ G_ALWAYS_INLINE static inline gboolean wpl_field_next(WplField *field)
   return TRUE;
 }
 
+/* A copy, member by member. A whole struct is copied in wider pieces than it was just written in,
+ * and the processor then waits for all its earlier writes. For the same reason, the functions that
+ * every event passes through take a message by its address. */
+#define WPL_MESSAGE_COPY(message)                                                                  \
+  ({                                                                                               \
+    WplMessage from_ = (message);                                                                  \
+    (WplMessage){from_.at, from_.end, from_.damage, from_.decoded};                                \
+  })
+
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares `field`
 #define WPL_FOR_FIELDS(field, message)                                                             \
-  for (WplField field = {.rest = (message)}; wpl_field_next(&field);)
+  for (WplField field = {.rest = WPL_MESSAGE_COPY(message)}; wpl_field_next(&field);)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* The last field with that key. Where there is none, its key is 0 and it is empty. */
@@ -120,7 +139,10 @@ typedef struct {
 /* Appends what a field of it holds, packed or not. */
 void wpl_field_append_numbers(const WplField *field, pb_wire_type_t type, WplNumbers *numbers);
 
-/* Cut to one byte more than a report keeps, so that the writer counts the cut. Free it. */
+/* Texts are cut to one byte more than a report keeps, so that the writer counts the cut. */
+#define WPL_PROTO_MAX_TEXT (WPL_MAX_TEXT_BYTES + 1)
+
+/* Free it. */
 char *wpl_message_dup_text(WplMessage text);
 
 /* Terminated copies of one event's strings. Set `n_bytes` to 0 for the next event. */
@@ -130,7 +152,18 @@ typedef struct {
 } WplTexts;
 
 /* NULL if there is no room. */
-const char *wpl_texts_add(WplTexts *texts, WplMessage text);
+static inline const char *wpl_texts_add(WplTexts *texts, WplMessage text)
+{
+  if (text.at == text.end)
+    return "";
+  size_t size = MIN((size_t)(text.end - text.at), WPL_PROTO_MAX_TEXT);
+  if (texts->n_bytes + size >= sizeof texts->bytes)
+    return NULL;
+  char *copy = texts->bytes + texts->n_bytes;
+  texts->n_bytes += size + 1;
+  copy[size] = '\0';
+  return memcpy(copy, text.at, size);
+}
 
 /* An argument of the type that JSON's reader gives such a number. */
 static inline WplArg wpl_unsigned_arg(const char *key, uint64_t value)

@@ -31,27 +31,26 @@ struct WplProtoQueue {
 };
 
 /* Returns the place after its last field. NULL at damage, which its reader will meet by itself. */
-static WplDecodedField *decode(WplMessage message, const WplShape *shape, WplDecodedField *out)
+static WplDecodedField *decode(const uint8_t *at, const uint8_t *end, const WplShape *shape, WplDecodedField *out)
 {
-  WplField field = {.rest = message};
-  for (const uint8_t *at = message.at; at != message.end; at = field.rest.at) {
+  for (WplField field = {.rest = {at, end}}; at != end; at = field.rest.at) {
     if (wpl_field_read_head(&field))
       return NULL;
     WplDecodedField *own = out++;
     *own = (WplDecodedField){field.key, (uint16_t)(field.rest.at - at), 0, field.value};
     if (!wpl_field_has_bytes(&field))
       continue;
-    if (field.value > (uint64_t)(message.end - field.rest.at))
+    const uint8_t *bytes = field.rest.at;
+    if (field.value > (uint64_t)(end - bytes))
       return NULL;
-    WplMessage bytes = {field.rest.at, field.rest.at + field.value};
-    field.rest.at = bytes.end;
+    field.rest.at += field.value;
     const WplShape *known = shape;
     while (known && known->key && known->key != field.key)
       known++;
-    WplDecodedField *end = known && known->key ? decode(bytes, known->inner, out) : NULL;
-    if (end) {
-      own->n_inner = (uint16_t)(end - out);
-      out = end;
+    WplDecodedField *after = known && known->key ? decode(bytes, field.rest.at, known->inner, out) : NULL;
+    if (after) {
+      own->n_inner = (uint16_t)(after - out);
+      out = after;
     }
   }
   return out;
@@ -63,7 +62,7 @@ static void decode_batch(void *data, void *user_data)
   WplProtoQueue *queue = user_data;
   WplDecodedField *out = batch->fields;
   for (Entry *entry = batch->entries; entry < batch->entries + batch->n_entries; entry++) {
-    WplDecodedField *end = decode(entry->message, queue->shape, out);
+    WplDecodedField *end = decode(entry->message.at, entry->message.end, queue->shape, out);
     if (end) {
       entry->message.decoded = out;
       out = end;
@@ -95,7 +94,7 @@ void wpl_proto_queue_free(WplProtoQueue *queue)
 static void hand_over(WplProtoQueue *queue, const Entry *entry)
 {
   wpl_proto_stream_set_place(queue->stream, entry->offset);
-  queue->take(entry->message, entry->context, queue->user_data);
+  queue->take(&entry->message, entry->context, queue->user_data);
 }
 
 static void take_batch(WplProtoQueue *queue, Batch *batch)
@@ -138,13 +137,13 @@ static void send_batch(WplProtoQueue *queue)
   take_sent(queue, N_BATCHES - 1);
 }
 
-void wpl_proto_queue_push(WplProtoQueue *queue, WplMessage message, const void *context)
+void wpl_proto_queue_push(WplProtoQueue *queue, const WplMessage *message, const void *context)
 {
-  Entry entry = {message, wpl_proto_stream_place(queue->stream), context};
-  size_t size = (size_t)(message.end - message.at);
+  int64_t offset = wpl_proto_stream_place(queue->stream);
+  size_t size = (size_t)(message->end - message->at);
   if (size > BATCH_BYTES) {
     wpl_proto_queue_flush(queue);
-    hand_over(queue, &entry);
+    hand_over(queue, &(Entry){*message, offset, context});
     return;
   }
   Batch *batch = present_batch(queue);
@@ -152,8 +151,7 @@ void wpl_proto_queue_push(WplProtoQueue *queue, WplMessage message, const void *
     send_batch(queue);
     batch = present_batch(queue);
   }
-  entry.message.at = memcpy(batch->bytes + batch->n_bytes, message.at, size);
-  entry.message.end = entry.message.at + size;
+  const uint8_t *copy = memcpy(batch->bytes + batch->n_bytes, message->at, size);
   batch->n_bytes += size;
-  batch->entries[batch->n_entries++] = entry;
+  batch->entries[batch->n_entries++] = (Entry){{copy, copy + size, message->damage}, offset, context};
 }

@@ -11,7 +11,7 @@ typedef struct WplShape {
 } WplShape;
 
 /* Damage in the message is the stream's, at the place where the message was loaded. */
-typedef void (*WplMessageFunc)(WplMessage message, const void *context, void *user_data);
+typedef void (*WplMessageFunc)(const WplMessage *message, const void *context, void *user_data);
 
 typedef struct WplProtoQueue WplProtoQueue;
 
@@ -23,5 +23,5 @@ void wpl_proto_queue_free(WplProtoQueue *queue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplProtoQueue, wpl_proto_queue_free)
 
 /* Copies the message that the stream has just loaded, and may hand over earlier ones. */
-void wpl_proto_queue_push(WplProtoQueue *queue, WplMessage message, const void *context);
+void wpl_proto_queue_push(WplProtoQueue *queue, const WplMessage *message, const void *context);
 void wpl_proto_queue_flush(WplProtoQueue *queue);

@@ -163,7 +163,7 @@ static void enter_line(Import *import, const WplXLine *line)
     wpl_chrome_set_name(&wpl_chrome_thread(import->map.tracks, &import->record)->name, line->name);
 }
 
-static void read_event(WplMessage message, const void *line, void *user_data)
+static void read_event(const WplMessage *message, const void *line, void *user_data)
 {
   Import *import = user_data;
   if (line != import->line)
@@ -172,9 +172,9 @@ static void read_event(WplMessage message, const void *line, void *user_data)
   int64_t offset = 0, duration = 0, end;
   gboolean has_time = TRUE;
   clear_args(import);
-  WPL_FOR_FIELDS (field, message) {
+  WPL_FOR_FIELDS (field, *message) {
     if (field.key == EVENT_STAT)
-      wpl_xplane_add_stat(import->plane, field.bytes, &import->texts, &import->record);
+      wpl_xplane_add_stat(import->plane, &field.bytes, &import->texts, &import->record);
     else if (field.key == EVENT_TYPE)
       type_id = field.value;
     else if (field.key == EVENT_OFFSET)
@@ -206,7 +206,7 @@ static void read_line(Import *import, const WplXLine *line)
   int64_t end = wpl_proto_stream_enter(import->stream);
   for (WplField field; wpl_proto_stream_next(import->stream, end, &field);)
     if (field.key == LINE_EVENT && wpl_proto_stream_load(import->stream, &field))
-      wpl_proto_queue_push(import->events, field.bytes, line);
+      wpl_proto_queue_push(import->events, &field.bytes, line);
 }
 
 /* Old releases leave the planes of the host's tracers apart. */

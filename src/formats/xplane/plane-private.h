@@ -42,7 +42,7 @@ void wpl_xplane_free(WplXPlane *plane);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplXPlane, wpl_xplane_free)
 
 /* Adds a stat to the record's arguments. One that holds bytes is left out. */
-void wpl_xplane_add_stat(const WplXPlane *plane, WplMessage stat, WplTexts *texts,
+void wpl_xplane_add_stat(const WplXPlane *plane, const WplMessage *stat, WplTexts *texts,
                          WplChromeRecord *record);
 void wpl_xplane_add_stats(const WplXPlane *plane, const GByteArray *stats, WplTexts *texts,
                           WplChromeRecord *record);

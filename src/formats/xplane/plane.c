@@ -172,12 +172,12 @@ static const char *stat_name(const WplXPlane *plane, uint64_t id)
   return wpl_id_table_find(&plane->stat_names, id);
 }
 
-void wpl_xplane_add_stat(const WplXPlane *plane, WplMessage stat, WplTexts *texts,
+void wpl_xplane_add_stat(const WplXPlane *plane, const WplMessage *stat, WplTexts *texts,
                          WplChromeRecord *record)
 {
   uint64_t id = 0;
   WplArg arg = {0};
-  WPL_FOR_FIELDS (field, stat) {
+  WPL_FOR_FIELDS (field, *stat) {
     if (field.key == STAT_ID)
       id = field.value;
     else if (field.key == STAT_DOUBLE)
@@ -211,6 +211,6 @@ void wpl_xplane_add_stats(const WplXPlane *plane, const GByteArray *stats, WplTe
       return;
     memcpy(&size, stats->data + at, sizeof size);
     const uint8_t *stat = stats->data + at + sizeof size;
-    wpl_xplane_add_stat(plane, (WplMessage){stat, stat + size, &none}, texts, record);
+    wpl_xplane_add_stat(plane, &(WplMessage){stat, stat + size, &none}, texts, record);
   }
 }

@@ -12,7 +12,8 @@ configure_file(output: 'config.h', configuration: config)
 base_lib = static_library(
   'warpline-base',
   files(
-    'error.c',
+    'background.c',
+  'error.c',
     'escapes.c',
     'install.c',
     'median.c',

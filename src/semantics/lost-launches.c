@@ -8,21 +8,29 @@
 
 typedef struct {
   WplReport *report;
-  GHashTable *ids; /* of the work: 64 flags for each id / 64 */
-  GArray *calls;   /* of WplLaneId */
+  GHashTable *ids;       /* of the work: 64 flags for each id / 64 */
+  uint64_t block, flags; /* the entry at hand, since neighbours mostly share one */
+  GArray *calls;         /* of WplLaneId */
   int64_t longest_work, end;
   GArray *last_work; /* of WplEvent: that of each stream */
 } Search;
 
-static uint64_t flags_around(const Search *search, uint64_t id)
+static uint64_t *flags_around(Search *search, uint64_t id)
 {
-  return GPOINTER_TO_SIZE(g_hash_table_lookup(search->ids, GSIZE_TO_POINTER(id / 64)));
+  if (id / 64 != search->block) {
+    if (search->flags)
+      g_hash_table_insert(search->ids, GSIZE_TO_POINTER(search->block),
+                          GSIZE_TO_POINTER(search->flags));
+    search->block = id / 64;
+    search->flags = GPOINTER_TO_SIZE(g_hash_table_lookup(search->ids, GSIZE_TO_POINTER(id / 64)));
+  }
+  return &search->flags;
 }
 
-static gboolean has_work(const Search *search, const WplEvent *call)
+static gboolean has_work(Search *search, const WplEvent *call)
 {
   return call->correlation &&
-         flags_around(search, call->correlation) >> (call->correlation % 64) & 1;
+         *flags_around(search, call->correlation) >> (call->correlation % 64) & 1;
 }
 
 static void read_work(Search *search, WplLaneId lane)
@@ -30,10 +38,7 @@ static void read_work(Search *search, WplLaneId lane)
   g_auto(WplCursor) cursor = wpl_cursor_open(search->report, lane, WPL_SPAN_ALL);
   WplEvent last = {0};
   for (const WplEvent *work; (work = wpl_cursor_next(&cursor)); last = *work) {
-    uint64_t flags = flags_around(search, work->correlation) | UINT64_C(1)
-                                                                   << (work->correlation % 64);
-    g_hash_table_insert(search->ids, GSIZE_TO_POINTER(work->correlation / 64),
-                        GSIZE_TO_POINTER(flags));
+    *flags_around(search, work->correlation) |= UINT64_C(1) << (work->correlation % 64);
     search->longest_work = MAX(search->longest_work, work->end - work->start);
   }
   g_array_append_val(search->last_work, last);
@@ -94,7 +99,7 @@ static void follow_capture(Scan *scan, WplMeaning meaning, const WplEvent *call)
   }
 }
 
-static void scan_calls(const Search *search, Scan *scan)
+static void scan_calls(Search *search, Scan *scan)
 {
   WplReport *report = search->report;
   g_autoptr(WplMerge) merge = wpl_merge_new(report, &g_array_index(search->calls, WplLaneId, 0),
@@ -138,7 +143,7 @@ GArray *wpl_find_lost_launches(WplReport *report, WplTrackId process)
   g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL), late_ids = g_hash_table_new(NULL, NULL);
   g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(WplLaneId));
   g_autoptr(GArray) last_work = g_array_new(FALSE, FALSE, sizeof(WplEvent));
-  Search search = {report, ids, calls, 0, INT64_MIN, last_work};
+  Search search = {report, ids, .calls = calls, .end = INT64_MIN, .last_work = last_work};
   read_tracks(&search, process);
   Scan scan = {g_array_new(FALSE, FALSE, sizeof(WplFound)), .drained = INT64_MIN,
                .unsure_from = INT64_MAX, .late_ids = late_ids};

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+from support import perfetto_traces
 from support.project import BUILD, TESTS, WARPLINE
 
 HERE = BUILD / "tests/races"
@@ -63,3 +64,10 @@ def test_importing_several_files_at_once(tmp_path, monkeypatch):
         source = TESTS / "capture/reports/healthy.warpline"
         check(WARPLINE, "export", "-t", format_name, "-o", inputs[-1], source)
     check(WARPLINE, "import", "-o", tmp_path / "all.warpline", *inputs)
+
+
+def test_importing_a_perfetto_trace(tmp_path):
+    """Large enough that it is read, decoded and stored by threads of their own."""
+    path = tmp_path / "run.pftrace"
+    path.write_bytes(perfetto_traces.pytorch(perfetto_traces.recorded_run(500)) * 8)
+    check(WARPLINE, "import", "-o", tmp_path / "run.warpline", path)

@@ -32,8 +32,8 @@ void wpl_perfetto_clear_record(WplPerfettoImport *import)
 }
 
 /* Sets `nesting` to MEMBER or ITEM if it has those, and otherwise to 0. */
-G_ALWAYS_INLINE static inline WplArg read_plain(WplPerfettoImport *import, const WplMessage *annotation,
-                                                uint32_t *nesting)
+G_ALWAYS_INLINE static inline WplArg read_plain(WplPerfettoImport *import,
+                                                const WplMessage *annotation, uint32_t *nesting)
 {
   const char *key = "";
   /* An empty list is written as no value at all. */

@@ -16,10 +16,9 @@ typedef struct {
   uint32_t clock; /* 0: the sequence's */
   gboolean has_time, follows_loss;
   uint64_t time;
-  int64_t pid; /* of the writer; 0 where unknown */
-  WplMessage interned, defaults;
+  int64_t pid;          /* of the writer; 0 where unknown */
   uint32_t payload_key; /* 0 if there is none */
-  WplMessage payload;
+  WplMessage interned, defaults, payload;
 } WplPerfettoPacket;
 
 enum {
@@ -49,7 +48,7 @@ typedef struct {
 
 typedef struct {
   WplIdTable tables[WPL_PERFETTO_N_TABLES]; /* of WplPerfettoInterned */
-  WplIdTable clocks; /* its own */
+  WplIdTable clocks;                        /* its own */
   int64_t n_held;
   gboolean is_valid; /* it has begun anew since packets were last lost */
   uint64_t generation;
@@ -104,9 +103,9 @@ typedef struct {
   WplPerfettoClocks *clocks;
   gboolean has_foreign_clocks; /* they were read where the file was converted, not recorded */
 
-  WplIdTable rows;            /* by uuid */
+  WplIdTable rows;                 /* by uuid */
   WplPerfettoRow *recent_rows[61]; /* by its remainder; they are in use */
-  GHashTable *counter_tracks; /* how many rows have the name of each */
+  GHashTable *counter_tracks;      /* how many rows have the name of each */
   WplPerfettoSlices *slices;
   gboolean has_scouted;
 
@@ -182,8 +181,8 @@ void wpl_perfetto_clear_record(WplPerfettoImport *import);
 void wpl_perfetto_add_annotation(WplPerfettoImport *import, const WplMessage *annotation);
 
 /* track-events.c */
-void wpl_perfetto_read_track_event(WplPerfettoImport *import, const WplMessage *message, gboolean has_time,
-                                   int64_t time);
+void wpl_perfetto_read_track_event(WplPerfettoImport *import, const WplMessage *message,
+                                   gboolean has_time, int64_t time);
 /* The scout's look at one. */
 void wpl_perfetto_note_launches(WplPerfettoImport *import, const WplMessage *message);
 
@@ -191,7 +190,7 @@ void wpl_perfetto_note_launches(WplPerfettoImport *import, const WplMessage *mes
 WplPerfettoSlices *wpl_perfetto_slices_new(WplWriter *writer);
 void wpl_perfetto_slices_free(WplPerfettoSlices *slices);
 void wpl_perfetto_begin(WplPerfettoImport *import, WplPerfettoRow *row, int64_t time,
-                        const WplChromeBeginning *beginning);
+                        WplChromeBeginning *beginning);
 void wpl_perfetto_end(WplPerfettoImport *import, WplPerfettoRow *row, int64_t time, WplArgsId args);
 void wpl_perfetto_add_flows(WplPerfettoImport *import, const WplPerfettoSlice *slice);
 gboolean wpl_perfetto_slices_finish(WplPerfettoImport *import, const char *path,

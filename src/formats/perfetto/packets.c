@@ -71,7 +71,10 @@ gboolean wpl_perfetto_may_begin_with(const char *head, size_t size)
 
 static void read_packet(const WplMessage *message, WplPerfettoPacket *packet)
 {
-  *packet = (WplPerfettoPacket){0};
+  /* In two parts, since a struct of this size is cleared by an instruction that is slow to start.
+   */
+  memset(packet, 0, offsetof(WplPerfettoPacket, interned));
+  packet->interned = packet->defaults = packet->payload = (WplMessage){0};
   WPL_FOR_FIELDS (field, *message) {
     switch (field.key) {
     case PACKET_TIME:

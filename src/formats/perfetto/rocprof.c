@@ -44,25 +44,23 @@ typedef struct {
   int64_t end, correlation, tid;
 } Common;
 
-/* Removes the arguments that every slice has, and that differ from each to the next. */
+/* Removes the arguments that every slice has, and that differ from each to the next. The first
+ * two are its beginning and its end. */
 static Common take_common(WplPerfettoImport *import)
 {
   WplChromeArgs *args = &import->record.args;
-  Common common = {0};
+  Common common = {wpl_chrome_holds_text(&args->items[1]) ? 0 : args->items[1].integer};
   size_t n_kept = 0;
-  for (const WplArg *arg = args->items; arg < args->items + args->n_items; arg++) {
+  for (const WplArg *arg = args->items + 2; arg < args->items + args->n_items; arg++) {
     const char *key = arg->key;
     int64_t number = wpl_chrome_holds_text(arg) ? 0 : arg->integer;
-    if (*key == 'e' && g_str_equal(key, "end_ns"))
-      common.end = number;
-    else if (*key == 'c' && g_str_equal(key, "corr_id"))
+    if (*key == 'c' && g_str_equal(key, "corr_id"))
       common.correlation = number;
     else if (*key == 't' && g_str_equal(key, "tid"))
       common.tid = number;
     else if (*key == 'k' && g_str_equal(key, "kind")) /* only rocpd spells it out */
       import->has_foreign_clocks |= wpl_chrome_holds_text(arg);
-    else if (!(*key == 'b' && g_str_equal(key, "begin_ns")) &&
-             !(*key == 'd' && g_str_equal(key, "delta_ns")) &&
+    else if (!(*key == 'd' && g_str_equal(key, "delta_ns")) &&
              !(*key == 'o' && g_str_equal(key, "operation")) &&
              !(*key == 'a' && g_str_equal(key, "ancestor_id")))
       args->items[n_kept++] = *arg;

@@ -59,7 +59,8 @@ static uint32_t find_route(WplPerfettoImport *import, WplPerfettoRow *row, WplTr
     row->route = add_route(import, row, 0);
   if (!target)
     return row->route - 1;
-  if (row->last_route && g_array_index(import->slices->routes, Route, row->last_route - 1).target == target)
+  if (row->last_route &&
+      g_array_index(import->slices->routes, Route, row->last_route - 1).target == target)
     return row->last_route - 1;
   GHashTable *numbers = import->slices->route_numbers;
   void *key = GSIZE_TO_POINTER((uint64_t)row->route * (WPL_MAX_TRACKS + 1) + target);
@@ -70,27 +71,28 @@ static uint32_t find_route(WplPerfettoImport *import, WplPerfettoRow *row, WplTr
   return number - 1;
 }
 
+/* `event` is changed. */
 static void add_mark(WplPerfettoImport *import, WplPerfettoRow *row, WplTrackId target, Mark mark,
-                     int64_t time, WplEvent event)
+                     int64_t time, WplEvent *event)
 {
   WplPerfettoSlices *slices = import->slices;
-  event.start = event.end = time;
-  event.stack = find_route(import, row, target);
-  event.flags = mark;
-  wpl_event_queue_add(slices->marks, &event);
+  event->start = event->end = time;
+  event->stack = find_route(import, row, target);
+  event->flags = mark;
+  wpl_event_queue_add(slices->marks, event);
   slices->n_marks++;
   slices->last_time = MAX(slices->last_time, time);
 }
 
 void wpl_perfetto_begin(WplPerfettoImport *import, WplPerfettoRow *row, int64_t time,
-                        const WplChromeBeginning *beginning)
+                        WplChromeBeginning *beginning)
 {
-  add_mark(import, row, beginning->track, BEGINS, time, beginning->event);
+  add_mark(import, row, beginning->track, BEGINS, time, &beginning->event);
 }
 
 void wpl_perfetto_end(WplPerfettoImport *import, WplPerfettoRow *row, int64_t time, WplArgsId args)
 {
-  add_mark(import, row, 0, ENDS, time, (WplEvent){.args = args});
+  add_mark(import, row, 0, ENDS, time, &(WplEvent){.args = args});
 }
 
 void wpl_perfetto_add_flows(WplPerfettoImport *import, const WplPerfettoSlice *slice)
@@ -102,7 +104,7 @@ void wpl_perfetto_add_flows(WplPerfettoImport *import, const WplPerfettoSlice *s
     const WplNumbers *ids = mark == FLOWS ? &slice->flows : &slice->ended_flows;
     for (size_t i = 0; i < ids->n_items; i++)
       add_mark(import, slice->row, target, mark, slice->event.start,
-               (WplEvent){.correlation = ids->items[i]});
+               &(WplEvent){.correlation = ids->items[i]});
   }
 }
 
@@ -135,37 +137,36 @@ static void push(Pairing *pairing, GArray **events, const WplEvent *event)
   pairing->n_open++;
 }
 
-static WplEvent pop(Pairing *pairing, GArray *events)
+/* It lives until the next push to `events`. */
+static WplEvent *pop(Pairing *pairing, GArray *events)
 {
-  WplEvent last = *last_of(events);
-  g_array_set_size(events, events->len - 1);
   pairing->n_open--;
-  return last;
+  return &g_array_index(events, WplEvent, --events->len);
 }
 
-static void write_slice(const Pairing *pairing, WplEvent slice)
+static void write_slice(const Pairing *pairing, WplEvent *slice)
 {
-  WplTrackId target = route_of(pairing, &slice)->target;
-  slice.stack = 0;
+  WplTrackId target = route_of(pairing, slice)->target;
+  slice->stack = 0;
   if (target)
-    wpl_writer_add(pairing->import->map.writer, target, &slice);
+    wpl_writer_add(pairing->import->map.writer, target, slice);
 }
 
 /* Of two slices with the same times, the writer takes the first for the outer one. So a slice that
  * began with the one around it is held until that ends. */
 static void close_slice(Pairing *pairing, WplPerfettoRow *row, const WplEvent *end, uint32_t flags)
 {
-  WplEvent slice = pop(pairing, row->open);
-  slice.end = end->start;
-  slice.flags = flags;
-  pairing->import->map.notes[WPL_CHROME_END_ARGS] += slice.args && end->args;
-  slice.args = slice.args ? slice.args : end->args;
-  if (last_of(row->open) && last_of(row->open)->start == slice.start) {
-    push(pairing, &row->held, &slice);
+  WplEvent *slice = pop(pairing, row->open);
+  slice->end = end->start;
+  slice->flags = flags;
+  pairing->import->map.notes[WPL_CHROME_END_ARGS] += slice->args && end->args;
+  slice->args = slice->args ? slice->args : end->args;
+  if (last_of(row->open) && last_of(row->open)->start == slice->start) {
+    push(pairing, &row->held, slice);
     return;
   }
   write_slice(pairing, slice);
-  while (last_of(row->held) && last_of(row->held)->start == slice.start)
+  while (last_of(row->held) && last_of(row->held)->start == slice->start)
     write_slice(pairing, pop(pairing, row->held));
 }
 

@@ -256,8 +256,8 @@ static void read_end(WplPerfettoImport *import, WplPerfettoSlice *slice)
   wpl_perfetto_add_flows(import, slice);
 }
 
-void wpl_perfetto_read_track_event(WplPerfettoImport *import, const WplMessage *message, gboolean has_time,
-                                   int64_t time)
+void wpl_perfetto_read_track_event(WplPerfettoImport *import, const WplMessage *message,
+                                   gboolean has_time, int64_t time)
 {
   WplPerfettoSlice *slice = &import->slice;
   wpl_perfetto_clear_record(import);

@@ -85,7 +85,8 @@ void wpl_field_append_numbers(const WplField *field, pb_wire_type_t type, WplNum
 
 char *wpl_message_dup_text(WplMessage text)
 {
-  return text.at ? g_strndup((const char *)text.at, MIN((size_t)(text.end - text.at), WPL_PROTO_MAX_TEXT))
+  return text.at ? g_strndup((const char *)text.at,
+                             MIN((size_t)(text.end - text.at), WPL_PROTO_MAX_TEXT))
                  : g_strdup("");
 }
 

@@ -31,7 +31,8 @@ struct WplProtoQueue {
 };
 
 /* Returns the place after its last field. NULL at damage, which its reader will meet by itself. */
-static WplDecodedField *decode(const uint8_t *at, const uint8_t *end, const WplShape *shape, WplDecodedField *out)
+static WplDecodedField *decode(const uint8_t *at, const uint8_t *end, const WplShape *shape,
+                               WplDecodedField *out)
 {
   for (WplField field = {.rest = {at, end}}; at != end; at = field.rest.at) {
     if (wpl_field_read_head(&field))
@@ -47,7 +48,8 @@ static WplDecodedField *decode(const uint8_t *at, const uint8_t *end, const WplS
     const WplShape *known = shape;
     while (known && known->key && known->key != field.key)
       known++;
-    WplDecodedField *after = known && known->key ? decode(bytes, field.rest.at, known->inner, out) : NULL;
+    WplDecodedField *after =
+        known && known->key ? decode(bytes, field.rest.at, known->inner, out) : NULL;
     if (after) {
       own->n_inner = (uint16_t)(after - out);
       out = after;
@@ -153,5 +155,6 @@ void wpl_proto_queue_push(WplProtoQueue *queue, const WplMessage *message, const
   }
   const uint8_t *copy = memcpy(batch->bytes + batch->n_bytes, message->at, size);
   batch->n_bytes += size;
-  batch->entries[batch->n_entries++] = (Entry){{copy, copy + size, message->damage}, offset, context};
+  batch->entries[batch->n_entries++] =
+      (Entry){{copy, copy + size, message->damage}, offset, context};
 }

@@ -1,5 +1,6 @@
 #include "formats/protobuf/stream.h"
 
+#include "base/background.h"
 #include "base/error.h"
 #include "base/i18n.h"
 #include "formats/files/packed.h"
@@ -7,6 +8,8 @@
 #include "formats/sources.h"
 
 #define BLOCK_BYTES (256 << 10)
+#define FIRST_CAPACITY (2 * (size_t)BLOCK_BYTES) /* a block fits behind what is left of the last   \
+                                                  */
 #define MAX_HEAD_BYTES 21 /* a key and a number, and a byte that shows that they are too long */
 #define MAX_HELD_MB 256
 
@@ -15,9 +18,18 @@ typedef struct {
   int64_t offset;
 } Damage;
 
+/* The next block is read and unpacked in the background, and `file` is that thread's meanwhile. */
+typedef struct {
+  WplPacked *file;
+  WplBackground thread;
+  size_t at, size;
+  uint8_t bytes[BLOCK_BYTES];
+} Ahead;
+
 struct WplProtoStream {
   const char *path;
-  WplPacked *file;
+  Ahead *ahead;
+  double fraction;
   WplWriter *writer;
   const WplProgress *progress;
   WplProtoStream *leader; /* itself, unless it is a scout */
@@ -45,6 +57,19 @@ static const char *const causes[] = {
     [WPL_PROTO_BAD_COMPRESSION] = N_("compressed packets cannot be unpacked"),
 };
 
+static void read_block(void *data)
+{
+  Ahead *ahead = data;
+  ahead->at = 0;
+  ahead->size = wpl_packed_read(ahead->file, ahead->bytes, BLOCK_BYTES);
+}
+
+static WplPacked *await_file(WplProtoStream *stream)
+{
+  wpl_background_wait(&stream->ahead->thread);
+  return stream->ahead->file;
+}
+
 WplProtoStream *wpl_proto_stream_open(const char *path, WplWriter *writer,
                                       const WplProgress *progress, GError **error)
 {
@@ -53,10 +78,17 @@ WplProtoStream *wpl_proto_stream_open(const char *path, WplWriter *writer,
     return NULL;
   const char *member;
   WplProtoStream *stream = g_new(WplProtoStream, 1);
-  *stream = (WplProtoStream){path,        file,
-                             writer,      progress,
-                             stream,      g_malloc(BLOCK_BYTES),
-                             BLOCK_BYTES, .is_drained = !wpl_packed_next(file, &member)};
+  *stream = (WplProtoStream){path,
+                             g_new0(Ahead, 1),
+                             .writer = writer,
+                             .progress = progress,
+                             .leader = stream,
+                             .buffer = g_malloc(FIRST_CAPACITY),
+                             .capacity = FIRST_CAPACITY,
+                             .is_drained = !wpl_packed_next(file, &member)};
+  stream->ahead->file = file;
+  if (!stream->is_drained)
+    read_block(stream->ahead);
   return stream;
 }
 
@@ -72,7 +104,9 @@ WplProtoStream *wpl_proto_stream_scout(WplProtoStream *stream)
 
 void wpl_proto_stream_free(WplProtoStream *stream)
 {
-  wpl_packed_free(stream->file);
+  wpl_background_clear(&stream->ahead->thread);
+  wpl_packed_free(stream->ahead->file);
+  g_free(stream->ahead);
   g_free(stream->buffer);
   g_clear_error(&stream->error);
   g_free(stream);
@@ -122,14 +156,19 @@ static gboolean refill(WplProtoStream *stream, size_t n_wanted)
       stream->capacity = MIN(2 * stream->capacity, n_wanted);
       stream->buffer = g_realloc(stream->buffer, stream->capacity);
     }
-    size_t room = MIN(stream->capacity - stream->size, BLOCK_BYTES);
-    size_t got = wpl_packed_read(stream->file, stream->buffer + stream->size, room);
+    WplPacked *file = await_file(stream);
+    Ahead *ahead = stream->ahead;
+    size_t got = MIN(stream->capacity - stream->size, ahead->size - ahead->at);
+    memcpy(stream->buffer + stream->size, ahead->bytes + ahead->at, got);
     stream->size += got;
-    stream->is_drained = got < room;
-    if (wpl_packed_check(stream->file, &leader->error) &&
-        wpl_writer_check(stream->writer, &leader->error))
-      wpl_progress_step(stream->progress, _("Reading"), wpl_packed_fraction(leader->file),
-                        &leader->error);
+    ahead->at += got;
+    stream->is_drained = ahead->at == ahead->size && ahead->size < BLOCK_BYTES;
+    stream->fraction = wpl_packed_fraction(file);
+    if (wpl_packed_check(file, &leader->error) &&
+        wpl_writer_check(stream->writer, &leader->error) &&
+        wpl_progress_step(stream->progress, _("Reading"), leader->fraction, &leader->error) &&
+        ahead->at == BLOCK_BYTES)
+      wpl_background_start(&ahead->thread, read_block, ahead);
   }
   return stream->size >= n_wanted;
 }
@@ -230,9 +269,10 @@ void wpl_proto_stream_pass_on_damage(WplProtoStream *scout)
 
 void wpl_proto_stream_count_unpacked(WplProtoStream *stream, size_t n_bytes)
 {
-  wpl_packed_count(stream->file, n_bytes);
+  WplPacked *file = await_file(stream);
+  wpl_packed_count(file, n_bytes);
   if (!stream->leader->error)
-    wpl_packed_check(stream->file, &stream->leader->error);
+    wpl_packed_check(file, &stream->leader->error);
 }
 
 void wpl_proto_stream_hold(WplProtoStream *stream, int64_t n_bytes)
@@ -258,7 +298,7 @@ gboolean wpl_proto_stream_finish(WplProtoStream *stream, gboolean has_events, GE
     g_propagate_error(error, g_error_copy(stream->error));
     return FALSE;
   }
-  WplPackedState packing = wpl_packed_state(stream->file);
+  WplPackedState packing = wpl_packed_state(await_file(stream));
   Damage first = stream->n_skipped ? stream->first_skipped : stream->end;
   /* With no signature to go by, a file of another name may only have begun like a trace. */
   WplError code =

@@ -1,5 +1,6 @@
 #include "report/writer/interner-private.h"
 
+#include "base/background.h"
 #include "report/secrets.h"
 
 #include <xxhash.h>
@@ -7,6 +8,7 @@
 #define MIN_SLOTS 1024
 /* Traces that give each event its own arguments would fill an exact table. */
 #define RECENT_ARGS_SLOTS 65536
+#define STORED_AT_ONCE_BYTES (256 << 10)
 
 typedef struct {
   uint64_t high;
@@ -25,8 +27,18 @@ typedef struct {
   uint32_t n_entries;
 } Dictionary;
 
+typedef struct {
+  WplDictionary dictionary;
+  uint32_t number;
+  WplBlobBuffer buffer;
+} Page;
+
 struct WplInterner {
   WplStore *store;
+  /* Of Page. Full ones gather, and are then compressed and stored in the background. */
+  GArray *full_pages, *storing_pages;
+  size_t n_full_bytes;
+  WplBackground storer;
   Dictionary dictionaries[WPL_N_DICTIONARIES];
   GByteArray *label_kinds;
   GArray *frame_depths; /* of uint16_t, by id */
@@ -73,10 +85,24 @@ static void remember(HashTable *table, Slot slot)
   *probe(table, slot) = slot;
 }
 
+static void clear_page(void *page)
+{
+  wpl_blob_buffer_clear(&((Page *)page)->buffer);
+}
+
+static GArray *new_pages(void)
+{
+  GArray *pages = g_array_new(FALSE, FALSE, sizeof(Page));
+  g_array_set_clear_func(pages, clear_page);
+  return pages;
+}
+
 WplInterner *wpl_interner_new(WplStore *store)
 {
   WplInterner *interner = g_new0(WplInterner, 1);
   interner->store = store;
+  interner->full_pages = new_pages();
+  interner->storing_pages = new_pages();
   for (WplDictionary which = 0; which < WPL_N_DICTIONARIES; which++) {
     size_t n_slots = which == WPL_DICTIONARY_ARGS ? RECENT_ARGS_SLOTS : MIN_SLOTS;
     interner->dictionaries[which].ids = (HashTable){g_new0(Slot, n_slots), n_slots, 0};
@@ -89,6 +115,9 @@ WplInterner *wpl_interner_new(WplStore *store)
 
 void wpl_interner_free(WplInterner *interner)
 {
+  wpl_background_clear(&interner->storer);
+  g_array_unref(interner->full_pages);
+  g_array_unref(interner->storing_pages);
   for (WplDictionary which = 0; which < WPL_N_DICTIONARIES; which++) {
     g_free(interner->dictionaries[which].ids.slots);
     wpl_blob_buffer_clear(&interner->dictionaries[which].page);
@@ -98,13 +127,39 @@ void wpl_interner_free(WplInterner *interner)
   g_free(interner);
 }
 
+static void store_pages(void *data)
+{
+  WplInterner *interner = data;
+  for (guint i = 0; i < interner->storing_pages->len; i++) {
+    Page *page = &g_array_index(interner->storing_pages, Page, i);
+    WplBlobId blob = wpl_store_put(interner->store, &page->buffer, WPL_BLOB_ZSTD);
+    wpl_store_put_page(interner->store, page->dictionary, page->number, blob);
+  }
+}
+
+static void take_full_pages(WplInterner *interner)
+{
+  wpl_background_wait(&interner->storer);
+  GArray *stored = interner->storing_pages;
+  interner->storing_pages = interner->full_pages;
+  interner->full_pages = g_array_set_size(stored, 0);
+  interner->n_full_bytes = 0;
+}
+
 static void flush_page(WplInterner *interner, WplDictionary which)
 {
   Dictionary *dictionary = &interner->dictionaries[which];
-  if (dictionary->page.bytes->len == 0)
+  guint size = dictionary->page.bytes->len;
+  if (size == 0)
     return;
-  WplBlobId blob = wpl_store_put(interner->store, &dictionary->page, WPL_BLOB_ZSTD);
-  wpl_store_put_page(interner->store, which, dictionary->n_entries >> WPL_PAGE_SHIFT(which), blob);
+  Page page = {which, dictionary->n_entries >> WPL_PAGE_SHIFT(which), dictionary->page};
+  g_array_append_val(interner->full_pages, page);
+  dictionary->page = (WplBlobBuffer){g_byte_array_sized_new(size)};
+  interner->n_full_bytes += size;
+  if (interner->n_full_bytes >= STORED_AT_ONCE_BYTES) {
+    take_full_pages(interner);
+    wpl_background_start(&interner->storer, store_pages, interner);
+  }
 }
 
 static uint32_t append_entry(WplInterner *interner, WplDictionary which)
@@ -234,11 +289,13 @@ uint64_t wpl_interner_n_cut(const WplInterner *interner)
 
 void wpl_interner_finish(WplInterner *interner)
 {
+  for (WplDictionary which = 0; which < WPL_N_DICTIONARIES; which++)
+    flush_page(interner, which);
+  take_full_pages(interner);
+  store_pages(interner);
   g_autoptr(sqlite3_stmt) insert =
       wpl_store_prepare(interner->store, "INSERT INTO dictionaries VALUES (?, ?)");
-  for (WplDictionary which = 0; which < WPL_N_DICTIONARIES; which++) {
-    flush_page(interner, which);
+  for (WplDictionary which = 0; which < WPL_N_DICTIONARIES; which++)
     wpl_store_insert(interner->store, insert,
                      (int64_t[]){which, interner->dictionaries[which].n_entries}, 2);
-  }
 }

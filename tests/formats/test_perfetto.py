@@ -176,6 +176,20 @@ def test_the_archive_of_nvtrace(tmp_path):
     assert counters == [{"name": "SM Active", "device": DEVICE, "value": 12.5}]
 
 
+def test_what_nvtrace_missed(tmp_path):
+    out = traces.Sequence()
+    out.row(1, "NvTrace - node7")
+    gpu = out.row(2, "GPU 0 (PAR 1) - node7", 1)
+    for start, graph in (1000, 5), (3000, "??"):
+        args = {"Process ID": PID, "graphExecId": graph}
+        out.slice(gpu, start, start + 500, "??", "cuda_gpu_kernel_launch", args)
+    out.slice(out.row(3, "GPU HW Trace Lifecycle", 1), 4000, 9000, "GPU HW Trace Paused", "gpu_hw")
+    path = saved(tmp_path, bytes(out))
+    assert diagnostics(path) == {"profiler_lost_events": 1}
+    kernels = [row["args"] for row in events(path) if row["kind"] == "kernel"]
+    assert kernels == [{"graph_id": 5}, {"graphExecId": "??"}]
+
+
 @pytest.mark.parametrize("from_rocpd", [False, True])
 def test_a_converters_clocks_give_no_date(from_rocpd, tmp_path):
     path = saved(tmp_path, traces.rocprofv3(traces.recorded_run(3), from_rocpd))

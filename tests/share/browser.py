@@ -71,13 +71,17 @@ class Browser:
     def seen(self, method):
         return [event["params"] for event in self.events if event["method"] == method]
 
+    def wait_for(self, method):
+        while not self.seen(method):
+            self.events.append(self._receive())
+        return self.seen(method)[0]
+
     def open(self, path, size=(1366, 768)):
         metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **metrics)
         self.events.clear()
         self.call("Page.navigate", url=path.as_uri())
-        while not self.seen("Page.loadEventFired"):
-            self.events.append(self._receive())
+        self.wait_for("Page.loadEventFired")
 
     @property
     def problems(self):

@@ -77,6 +77,10 @@ static const WplDiagnostic notes[WPL_CHROME_N_NOTES] = {
     [WPL_CHROME_NO_COUNTER_NAME] =
         {"metric_without_name", N_("Values of counters that the file does not name were left out"),
          WPL_SEVERITY_WARNING},
+    [WPL_CHROME_CARRIED_VALUE] =
+        {"counter_not_imported",
+         N_("Counter values that slices carry without naming their track were left out"),
+         WPL_SEVERITY_INFO},
     [WPL_CHROME_REPEATED_CALL] = {"duplicate_call_merged",
                                   N_("Calls that are on several rows count once"),
                                   WPL_SEVERITY_INFO},

@@ -115,7 +115,9 @@ static gboolean read_work(WplPerfettoImport *import, WplPerfettoSlice *slice, co
   event->label = is_copy     ? wpl_chrome_copy_label(map, name)
                  : is_memset ? wpl_chrome_memset_label(map)
                              : read_kernel(import, name);
-  wpl_chrome_args_rename(args, "graphExecId", WPL_ARG_GRAPH);
+  /* What NvTrace could not find out is the text "??". */
+  if (!wpl_chrome_args_text(args, "graphExecId"))
+    wpl_chrome_args_rename(args, "graphExecId", WPL_ARG_GRAPH);
   WplChromeStream stream = {
       wpl_perfetto_own_work(import, wpl_chrome_args_take_int(args, "Process ID", 0)),
       slice->row->device, 0, wpl_chrome_args_take_int(args, "streamId", 0)};
@@ -145,6 +147,9 @@ static gboolean read_slice(WplPerfettoImport *import, WplPerfettoSlice *slice)
   gboolean is_kernel = g_str_equal(category, "cuda_gpu_kernel_launch");
   if (row->device >= 0 && (is_kernel || g_str_equal(category, "cuda_gpu_command")))
     return read_work(import, slice, name, is_kernel);
+  /* The GPU's work is missing meanwhile. The slice is kept, to show when. */
+  if (g_str_equal(category, "gpu_hw") && g_str_equal(name, "GPU HW Trace Paused"))
+    import->map.notes[WPL_CHROME_DATA_LOST]++;
   if (row->repeats_calls && g_str_has_prefix(category, "cuda_"))
     import->map.notes[WPL_CHROME_REPEATED_CALL]++;
   else if (*row->tid &&

@@ -178,7 +178,9 @@ static void add_carried_values(WplPerfettoImport *import, int64_t time)
 {
   for (int list = COUNT_ROWS; list <= VALUE_ROWS; list += VALUE_ROWS) {
     const WplNumbers *rows = &import->carried[list], *values = &import->carried[list + 1];
-    for (size_t i = 0; i < MIN(rows->n_items, values->n_items); i++) {
+    size_t n_named = MIN(rows->n_items, values->n_items);
+    import->map.notes[WPL_CHROME_CARRIED_VALUE] += (int64_t)(values->n_items - n_named);
+    for (size_t i = 0; i < n_named; i++) {
       uint64_t bits = values->items[i];
       wpl_perfetto_add_value(import, wpl_perfetto_row(import, rows->items[i]), time,
                              list == COUNT_ROWS ? (double)(int64_t)bits : wpl_bits_as_double(bits));

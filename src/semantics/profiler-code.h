@@ -4,11 +4,12 @@
 #include "report/report.h"
 
 typedef enum {
-  WPL_CODE_UNKNOWN, /* the stack has no native callers to tell by */
-  WPL_CODE_PROGRAM,
-  WPL_CODE_TRACING,   /* CUPTI, and the collector apart from operators */
-  WPL_CODE_OBSERVING, /* PyTorch's observers of operators, and the collector within them */
-  WPL_N_CODE_OWNERS,
-} WplCodeOwner;
+  WPL_SAMPLED_UNKNOWN, /* the stack has no native callers to tell by */
+  WPL_SAMPLED_PROGRAM,
+  WPL_SAMPLED_TRACING,   /* CUPTI, and the collector within CUDA's libraries */
+  WPL_SAMPLED_OBSERVING, /* PyTorch's observers of operators, and the collector within them */
+  WPL_SAMPLED_NOTING,    /* the rest of the collector: ranges and OS calls */
+  WPL_N_SAMPLED_CODES,
+} WplSampledCode;
 
-WplCodeOwner wpl_stack_code_owner(WplReport *report, WplStackId stack);
+WplSampledCode wpl_sampled_code(WplReport *report, WplStackId stack);

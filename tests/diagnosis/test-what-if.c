@@ -4,6 +4,7 @@
 #include "diagnosis/replay/sample.h"
 #include "diagnosis/replay/what-if.h"
 #include "program.h"
+#include "semantics/profiler-code.h"
 
 #define N_STEPS 10
 
@@ -135,7 +136,7 @@ static void test_synchronization(void)
   ASSERT_PREDICTS(report, "no-sync kernel=gemm:4", (9 * 54 + 25) * US);
 }
 
-/* Without samples, a launch call of 4 µs means a cost of 2.4 µs, and 1.92 for the caches.
+/* Without samples, a launch call of 4 µs means a cost of 2.4 µs, and as much for the caches.
  * The 0.6 after the call is hidden by the kernel. Then there are 0.36 after the synchronization,
  * and 0.14 for each range. */
 static void test_profiler_cost(void)
@@ -143,38 +144,106 @@ static void test_profiler_cost(void)
   g_autoptr(WplReport) report = write_lockstep("warpline");
   Answer answer = ask(report, "");
   g_assert_cmpfloat_with_epsilon(answer.measured - answer.unprofiled,
-                                 9 * (2400 + 1920 - 600 + 360 + 2 * 140), 200);
+                                 9 * (2400 + 2400 - 600 + 360 + 2 * 140), 200);
 }
 
-/* A launch every 20 µs and a sample every millisecond, of which every fifth is in `module`. */
-static double unprofiled_launch(const char *functions, const char *module)
+/* A range and a launch every 20 µs. In every 50th launch a sample stops the thread for `stop`, and
+ * every fifth sample has the stack `other`. Gives the estimate for one launch. */
+static double unprofiled_launch(int64_t stop, const char *const *other)
 {
   enum {
     N_LAUNCHES = 20000
   };
   Program program = begin_later();
   wpl_writer_set_info(program.writer, WPL_INFO_SOURCE, "warpline");
-  WplStackId stacks[] = {add_stack(&program, "main;solve", "solver"),
-                         add_stack(&program, functions, module)};
+  WplStackId stacks[] = {add_stack(&program, "main;solve", "solver"), 0};
+  for (; *other; other += 2)
+    stacks[1] = wpl_writer_frame(
+        program.writer, &(WplFrame){stacks[1], other[0], other[1], .kind = WPL_FRAME_NATIVE});
+  WplLabelId kernel = add_label(program.writer, WPL_KIND_KERNEL, "small");
   for (int i = 0; i < N_LAUNCHES; i++) {
+    program.now += 16 * US;
+    add_event(&program, WPL_TRACK_RANGES, (WplLabel){"pack", .kind = WPL_KIND_NVTX},
+              (WplEvent){-2 * US, -US});
     if (i % 50 == 0)
       add_event(&program, WPL_TRACK_SAMPLES, (WplLabel){"", .kind = WPL_KIND_SAMPLE},
-                (WplEvent){.stack = stacks[i % 250 == 0]});
-    program.now += 16 * US;
-    launch(&program, "small", US);
+                (WplEvent){2 * US + stop / 2, 2 * US + stop / 2, .stack = stacks[i % 250 == 0]});
+    cuda_call(&program, "cudaLaunchKernel", 4 * US + (i % 50 == 0 ? stop : 0));
+    wpl_writer_add(program.writer, program.stream,
+                   &(WplEvent){program.now + 2 * US, program.now + 3 * US, program.correlation,
+                               .label = kernel});
   }
   g_autoptr(WplReport) report = finish_program(&program);
   return (double)ask(report, "").unprofiled / N_LAUNCHES;
 }
 
-/* The samples themselves cost 1.1 µs a launch. A fifth of them is 4 µs, and 3.2 for the caches.
- * With none in the profiler, 0.4 µs is left of what was expected. */
+#define STACK(...) ((const char *const[]){"main", "solver", __VA_ARGS__, NULL})
+
+/* With no sample in the profiler, 0.3 µs is left of what was expected. A fifth of them is 4 µs: in
+ * CUPTI with as much again for the caches, and in a range's payload without. */
 static void test_cost_from_samples(void)
 {
-  g_assert_cmpfloat_with_epsilon(unprofiled_launch("main;mix", "solver"), 18500, 400);
-  g_assert_cmpfloat_with_epsilon(unprofiled_launch("0x1;0x2", "/lib/libcupti.so.13"), 11700, 400);
-  g_assert_cmpfloat_with_epsilon(unprofiled_launch("0x1;0x2", "libwarpline-collector.so"), 11700,
-                                 400);
+  g_assert_cmpfloat_with_epsilon(unprofiled_launch(0, STACK("mix", "solver")), 19700, 200);
+  g_assert_cmpfloat_with_epsilon(unprofiled_launch(0, STACK("f", "/lib/libcupti.so.13")), 12100,
+                                 200);
+  g_assert_cmpfloat_with_epsilon(
+      unprofiled_launch(0, STACK("f", "libcuda.so.1", "lock", "libwarpline-collector.so")), 12100,
+      200);
+  g_assert_cmpfloat_with_epsilon(unprofiled_launch(0, STACK("f", "libwarpline-collector.so")),
+                                 16700, 200);
+}
+
+/* A stop goes again, and 0.35 times as much for the caches. */
+static void test_cost_of_a_sample(void)
+{
+  double without = unprofiled_launch(0, STACK("mix", "solver"));
+  for (int64_t stop = 25 * US; stop <= 50 * US; stop += 25 * US)
+    g_assert_cmpfloat_with_epsilon(unprofiled_launch(stop, STACK("mix", "solver")),
+                                   without - 0.35 * (double)stop / 50, 50);
+}
+
+static void test_copying_inputs_is_the_observers(void)
+{
+  static const struct {
+    const char *callee;
+    WplSampledCode owner;
+  } cases[] = {{"c10::IValue::IValue(at::Tensor)", WPL_SAMPLED_OBSERVING},
+               {"c10::TensorImpl::incref_pyobject() const;acquire", WPL_SAMPLED_OBSERVING},
+               {"at::native::add", WPL_SAMPLED_PROGRAM},
+               {"at::native::add;c10::IValue::IValue(at::Tensor)", WPL_SAMPLED_PROGRAM}};
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    Program program = begin_later();
+    g_autofree char *functions =
+        g_strconcat("main;c10::Dispatcher::callWithDispatchKeySlowPath<>;", cases[i].callee, NULL);
+    WplStackId stack = add_stack(&program, functions, "libtorch_cpu.so");
+    g_autoptr(WplReport) report = finish_program(&program);
+    g_assert_cmpint(wpl_sampled_code(report, stack), ==, cases[i].owner);
+  }
+}
+
+/* The host runs at half its speed for the last third. A launch costs 60% of its call, and as much
+ * again for the caches. */
+static void test_cost_follows_the_host(void)
+{
+  Program program = begin_later();
+  wpl_writer_set_info(program.writer, WPL_INFO_SOURCE, "warpline");
+  WplLabelId kernel = add_label(program.writer, WPL_KIND_KERNEL, "small");
+  for (int i = 0; i < 900; i++) {
+    program.now += (i < 600 ? 16 : 32) * US;
+    cuda_call(&program, "cudaLaunchKernel", (i < 600 ? 4 : 8) * US);
+    wpl_writer_add(program.writer, program.stream,
+                   &(WplEvent){program.now + 2 * US, program.now + 3 * US, program.correlation,
+                               .label = kernel});
+  }
+  g_autoptr(WplReport) report = finish_program(&program);
+  g_autoptr(WplLexicon) lexicon = wpl_lexicon_new(report, NULL);
+  g_autoptr(WplSteps) steps = wpl_steps_of_run(lexicon, 0, NULL);
+  for (int64_t start = 3 * MS; start < 20 * MS; start += 12 * MS) {
+    g_autoptr(WplReplaySample) sample = wpl_replay_sample_new(
+        report, steps, (WplSpan){start, start + 8 * MS}, WPL_USUAL_SAMPLE_NODES);
+    g_assert_cmpfloat_with_epsilon((double)sample->unprofiled / (double)sample->measured,
+                                   1 - 4.8 / 20, 0.01);
+  }
 }
 
 static void drop_interruptions(const WplReplay *replay, WplEdits *edits, void *program)
@@ -454,6 +523,9 @@ void add_what_if_tests(void)
   g_test_add_func("/what-if/synchronization", test_synchronization);
   g_test_add_func("/what-if/profiler-cost", test_profiler_cost);
   g_test_add_func("/what-if/cost-from-samples", test_cost_from_samples);
+  g_test_add_func("/what-if/cost-of-a-sample", test_cost_of_a_sample);
+  g_test_add_func("/what-if/copying-inputs", test_copying_inputs_is_the_observers);
+  g_test_add_func("/what-if/host-drift", test_cost_follows_the_host);
   g_test_add_func("/what-if/cold-launches", test_cold_launches);
   g_test_add_func("/what-if/overhead-slices", test_overhead_slices);
   g_test_add_func("/what-if/graphs", test_graphs);

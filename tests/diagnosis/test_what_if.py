@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from support.project import warpline
+from support.simulated import Program
 from support.traces import RECORDED_CHROME, RECORDED_NSYS, trace
 
 MS = 1000  # in a PyTorch trace's µs
@@ -267,3 +268,14 @@ def test_factors_at_their_limits():
     answer = what_if("--kernel=*:inf", "--range=*:inf", trace("healthy"))
     assert 0 <= answer["predicted_ns"] < answer["measured_ns"] / 100
     assert answer["changes"][0]["factor"] is None
+
+
+def test_a_last_step_without_its_host_time_is_left_out(tmp_path):
+    run = Program()
+    for _ in range(10):
+        run.launch("gemm", "add", duration=100)
+        run.download()
+        run.compute(5 * MS)
+    answer = what_if(run.save(tmp_path / "tail.json"))
+    assert answer["steps"] == 9
+    assert per_step(answer, "measured_ns") == pytest.approx(5.2e6, rel=0.02)

@@ -1,5 +1,6 @@
 /* What recording each event cost the program. That varies with the host, so for Warpline's own
- * captures it is read from the CPU samples that fall in the profiler's code.
+ * captures it is read from the CPU samples: from those that fall in the profiler's code, and from
+ * how much longer a launch takes when one falls in it.
  * docs/benchmarks/what-if.md has the measurements. */
 #include "diagnosis/replay/replay-private.h"
 #include "diagnosis/replay/sample.h"
@@ -14,18 +15,26 @@
 /* A thread that makes under one part in this many of the busiest one's calls only helps. */
 #define HELPER_FRACTION 4
 
+/* So many launches show how fast the host is, and that varies by up to this factor. */
+#define MIN_LAUNCHES 100
+#define MAX_DRIFT 2.0
+
 /* What is expected before any sample, as shares of how long a launch call takes on that host. */
 #define LAUNCH_SHARE 0.6
 #define OPERATOR_SHARE 0.18
 /* That expectation counts as much as so many samples. */
 #define EXPECTED_SAMPLES 5
+/* That for a range counts less, since its payload can make it many times dearer. */
+#define EXPECTED_RANGE_SAMPLES 1
+/* An OS call that is too short to be recorded has no event to bear its cost. */
+#define MAX_RANGE_NS 20000
 
 static const struct {
   const char *source;
   WplProfilerCosts costs;
 } by_source[] = {
     {"warpline",
-     {.unwinding = 4100, .range = 140, .sample = 55000, .kernel = 260, .is_measured = TRUE}},
+     {.unwinding = 4100, .range = 140, .sample = 30000, .kernel = 260, .is_measured = TRUE}},
     {"nsys", {.launch = 10000, .unwinding = 4100, .range = 1830, .kernel = 260}},
     /* Of traces in Chrome's format, only PyTorch's have launches. */
     {"chrome", {.launch = 6200, .operator= 1400, .range = 1400, .python_call = 400, .kernel = 260}},
@@ -35,8 +44,12 @@ typedef struct {
   WplReport *report;
   WplSpan span;
   double n_launches, n_operators; /* other calls count as parts of a launch */
-  double n_samples[WPL_N_CODE_OWNERS];
+  double n_noted;                 /* ranges and OS calls */
+  double n_samples[WPL_N_SAMPLED_CODES];
   WplMedian launch_times, periods;
+  /* The launches under way at a sample, and halfway between two. A long one is likelier than a
+   * short one to be either, so they differ only by the sample. */
+  WplMedian sampled_launches, other_launches;
 } Tally;
 
 static uint64_t count_in_lane(const Tally *tally, WplLaneId lane)
@@ -45,13 +58,28 @@ static uint64_t count_in_lane(const Tally *tally, WplLaneId lane)
   return range.end - range.first;
 }
 
+static double count_events(const Tally *tally, WplTrackId thread, WplTrackType type)
+{
+  uint64_t count = 0;
+  WPL_FOR_CHILDREN_OF_TYPE (track, tally->report, thread, type)
+    for (uint32_t depth = 0; depth < track->n_lanes; depth++)
+      count += count_in_lane(tally, track->first_lane + depth);
+  return (double)count;
+}
+
+/* A launch that waits for room in the queue or for its kernel tells nothing about the host. */
+static gboolean shows_host_speed(WplReport *report, const WplEvent *call)
+{
+  return call->end - call->start <= WPL_MAX_LATENCY_NS &&
+         wpl_label_meaning(report, call->label).behaviour == WPL_DOES_LAUNCH;
+}
+
 static void count_calls(Tally *tally, WplLaneId lane)
 {
   g_auto(WplCursor) cursor = wpl_cursor_open_outline(tally->report, lane, tally->span);
   for (const WplEvent *call; (call = wpl_cursor_next(&cursor));) {
     WplMeaning meaning = wpl_label_meaning(tally->report, call->label);
-    /* A launch that waits for room in the queue or for its kernel tells nothing about the host. */
-    if (meaning.behaviour == WPL_DOES_LAUNCH && call->end - call->start <= WPL_MAX_LATENCY_NS)
+    if (shows_host_speed(tally->report, call))
       wpl_median_add(&tally->launch_times, call->end - call->start);
     if (meaning.behaviour == WPL_DOES_LAUNCH || meaning.traits & WPL_TRAIT_MOVES_MEMORY)
       tally->n_launches++;
@@ -86,6 +114,14 @@ static gboolean is_usual(const Tally *tally, WplTrackId thread, WplCursor *calls
   return TRUE;
 }
 
+static void add_launch_at(const Tally *tally, WplMedian *launches, WplCursor *calls, int64_t time)
+{
+  const WplEvent *call = event_at(calls, time);
+  if (call && call->end - call->start <= WPL_MAX_DELAY_NS &&
+      wpl_label_meaning(tally->report, call->label).behaviour == WPL_DOES_LAUNCH)
+    wpl_median_add(launches, call->end - call->start);
+}
+
 static void count_samples(Tally *tally, WplTrackId thread, WplLaneId call_lane)
 {
   const WplTrack *track = wpl_report_child(tally->report, thread, WPL_TRACK_SAMPLES);
@@ -95,10 +131,13 @@ static void count_samples(Tally *tally, WplTrackId thread, WplLaneId call_lane)
   g_auto(WplCursor) calls = wpl_cursor_open_outline(tally->report, call_lane, tally->span);
   int64_t last = INT64_MIN;
   for (const WplEvent *sample; (sample = wpl_cursor_next(&samples)); last = sample->start) {
-    if (last != INT64_MIN)
+    if (last != INT64_MIN) {
       wpl_median_add(&tally->periods, sample->start - last);
-    WplCodeOwner owner = wpl_stack_code_owner(tally->report, sample->stack);
-    if (owner <= WPL_CODE_PROGRAM || is_usual(tally, thread, &calls, sample->start))
+      add_launch_at(tally, &tally->other_launches, &calls, last + (sample->start - last) / 2);
+    }
+    add_launch_at(tally, &tally->sampled_launches, &calls, sample->start);
+    WplSampledCode owner = wpl_sampled_code(tally->report, sample->stack);
+    if (owner <= WPL_SAMPLED_PROGRAM || is_usual(tally, thread, &calls, sample->start))
       tally->n_samples[owner]++;
   }
 }
@@ -116,19 +155,31 @@ static void count_threads(Tally *tally, WplTrackId process)
         continue;
       count_calls(tally, calls->first_lane);
       count_samples(tally, calls->thread, calls->first_lane);
-      WPL_FOR_CHILDREN_OF_TYPE (track, tally->report, calls->thread, WPL_TRACK_OPERATORS)
-        for (uint32_t depth = 0; depth < track->n_lanes; depth++)
-          tally->n_operators += (double)count_in_lane(tally, track->first_lane + depth);
+      tally->n_operators += count_events(tally, calls->thread, WPL_TRACK_OPERATORS);
+      tally->n_noted += count_events(tally, calls->thread, WPL_TRACK_RANGES) +
+                        count_events(tally, calls->thread, WPL_TRACK_OSRT);
     }
 }
 
 /* Few samples move the expected cost little, and many decide it. */
-static int64_t weigh(double expected, double n_samples, double period, double n_events)
+static int64_t weigh(double expected, double n_expected, double n_samples, double period,
+                     double n_events)
 {
   if (period <= 0 || expected <= 0)
     return llround(expected);
-  return llround((n_samples + EXPECTED_SAMPLES) /
-                 (n_events / period + EXPECTED_SAMPLES / expected));
+  return llround((n_samples + n_expected) / (n_events / period + n_expected / expected));
+}
+
+/* Launches that wait for the GPU would hide the stop, or pass for one. */
+static int64_t measure_stop(Tally *tally, int64_t expected)
+{
+  double count = MIN(tally->sampled_launches.n_kept, tally->other_launches.n_kept);
+  int64_t other = wpl_median_or(&tally->other_launches, 0);
+  int64_t stop = MAX(0, wpl_median_or(&tally->sampled_launches, 0) - other);
+  if (other > WPL_MAX_LATENCY_NS)
+    return expected;
+  return llround((count * (double)stop + EXPECTED_SAMPLES * (double)expected) /
+                 (count + EXPECTED_SAMPLES));
 }
 
 static void measure(WplReport *report, WplTrackId process, WplSpan span, WplProfilerCosts *costs)
@@ -138,14 +189,22 @@ static void measure(WplReport *report, WplTrackId process, WplSpan span, WplProf
   Tally tally = {report, span};
   count_threads(&tally, process);
   const double *n_samples = tally.n_samples;
-  double launch = (double)wpl_median_or(&tally.launch_times, WPL_QUEUING_CALL_NS);
-  double period = n_samples[WPL_CODE_PROGRAM] > n_samples[WPL_CODE_UNKNOWN]
-                      ? (double)wpl_median_or(&tally.periods, 0)
+  costs->usual_launch = wpl_median_or(&tally.launch_times, 0);
+  double launch = (double)(costs->usual_launch ? costs->usual_launch : WPL_QUEUING_CALL_NS);
+  costs->sample = measure_stop(&tally, costs->sample);
+  /* What a sample stands for: the stop itself is in no code. */
+  double period = n_samples[WPL_SAMPLED_PROGRAM] > n_samples[WPL_SAMPLED_UNKNOWN]
+                      ? (double)(wpl_median_or(&tally.periods, 0) - costs->sample)
                       : 0;
-  costs->launch =
-      weigh(LAUNCH_SHARE * launch, n_samples[WPL_CODE_TRACING], period, tally.n_launches);
-  costs->operator=
-      weigh(OPERATOR_SHARE * launch, n_samples[WPL_CODE_OBSERVING], period, tally.n_operators);
+  costs->launch = weigh(LAUNCH_SHARE * launch, EXPECTED_SAMPLES, n_samples[WPL_SAMPLED_TRACING],
+                        period, tally.n_launches);
+  costs->operator= weigh(OPERATOR_SHARE * launch, EXPECTED_SAMPLES,
+                         n_samples[WPL_SAMPLED_OBSERVING], period, tally.n_operators);
+  /* An operator has its part in that, since it lets go of the GIL and takes other locks. */
+  int64_t noted = weigh((double)costs->range, EXPECTED_RANGE_SAMPLES, n_samples[WPL_SAMPLED_NOTING],
+                        period, tally.n_noted + tally.n_operators);
+  costs->range = costs->os_call = MIN(noted, MAX_RANGE_NS);
+  costs->operator+= period> 0 ? costs->range : 0;
 }
 
 /* PyTorch's profiler takes no samples, so a trace that has them is an export of Warpline's. */
@@ -167,5 +226,23 @@ WplProfilerCosts wpl_profiler_costs(WplReport *report, WplTrackId process, WplSp
       costs = by_source[i].costs;
   if (costs.is_measured)
     measure(report, process, span, &costs);
+  return costs;
+}
+
+WplProfilerCosts wpl_profiler_costs_within(const WplReplay *replay, WplProfilerCosts costs)
+{
+  WplMedian launches = {0};
+  WplNodeRange calls = replay->ranks[0].calls;
+  for (uint32_t id = calls.first; costs.usual_launch && id < calls.end; id++) {
+    const WplEvent *call = wpl_node_event(replay, id);
+    if (wpl_node(replay, id)->is_in_span && shows_host_speed(replay->report, call))
+      wpl_median_add(&launches, call->end - call->start);
+  }
+  if (launches.n_kept < MIN_LAUNCHES)
+    return costs;
+  double drift = (double)wpl_median_or(&launches, 0) / (double)costs.usual_launch;
+  drift = CLAMP(drift, 1 / MAX_DRIFT, MAX_DRIFT);
+  costs.launch = llround(drift * (double)costs.launch);
+  costs.operator= llround(drift * (double)costs.operator);
   return costs;
 }

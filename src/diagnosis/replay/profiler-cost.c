@@ -13,7 +13,9 @@
 /* For each nanosecond in the profiler's code, the program's own runs this much longer, mostly
  * because the two compete for the processor's caches. A tight loop stays in them, and loses
  * nothing. */
-#define INDIRECT_SHARE 0.8
+#define INDIRECT_SHARE 1.0
+/* The same for the time that a sample stops its thread. */
+#define SAMPLE_INDIRECT_SHARE 0.35
 
 /* A graph whose nodes are traced is launched node by node. Alone, each adds only this much. */
 #define GRAPH_NODE_NS 20
@@ -107,8 +109,12 @@ static int64_t cost_of_event(WplReport *report, const WplProfilerCosts *costs,
     return (int64_t)((double)costs->operator*(costs->is_measured ? 1 + INDIRECT_SHARE : 1));
   case WPL_TRACK_RANGES:
     return costs->range;
+  case WPL_TRACK_OSRT:
+    return costs->os_call;
   case WPL_TRACK_SAMPLES:
-    return has_native_samples(report, track) ? costs->sample : 0;
+    return has_native_samples(report, track)
+               ? (int64_t)((double)costs->sample * (1 + SAMPLE_INDIRECT_SHARE))
+               : 0;
   default:
     return costs->python_call && track == wpl_python_call_track(report, track->thread)
                ? costs->python_call

@@ -39,10 +39,12 @@
 typedef struct {
   int64_t launch;    /* with the calls around it that are not recorded */
   int64_t unwinding; /* of a call's native stack */
-  int64_t operator, range, python_call, sample;
+  int64_t operator, range, os_call, python_call;
+  int64_t sample; /* for so long it stops its thread */
   int64_t kernel; /* on the GPU, before each */
   /* `launch` and `operator` are only the time in the profiler's own code, on this host. */
   gboolean is_measured;
+  int64_t usual_launch; /* how long a launch call took meanwhile; 0 if that is not known */
 } WplProfilerCosts;
 
 typedef enum {
@@ -215,6 +217,9 @@ WplReplay *wpl_replay_new_of(WplReport *report, const GArray *processes, WplSpan
 
 /* calibration.c: the longer `span` is, the more samples they rest on. */
 WplProfilerCosts wpl_profiler_costs(WplReport *report, WplTrackId process, WplSpan span);
+
+/* Those of the replay's own span, in which the host may have been faster or slower than usual. */
+WplProfilerCosts wpl_profiler_costs_within(const WplReplay *replay, WplProfilerCosts costs);
 
 /* nodes.c */
 uint64_t wpl_replay_count_nodes(WplReport *report, const GArray *processes, WplSpan span);

@@ -47,13 +47,13 @@ WplReplay *wpl_replay_new_of(WplReport *report, const GArray *processes, WplSpan
       .process = wpl_id_at(processes, 0),
       .ranks = g_new0(WplReplayRank, processes->len),
       .n_ranks = processes->len,
-      .costs = *costs,
       .threads = g_array_new(FALSE, FALSE, sizeof(WplReplayThread)),
   };
   g_array_set_clear_func(replay->threads, clear_thread);
   for (guint i = 0; i < processes->len; i++)
     replay->ranks[i].process = wpl_id_at(processes, i);
   wpl_replay_read(replay, wpl_replay_clamp(report, span), lead_in);
+  replay->costs = wpl_profiler_costs_within(replay, *costs);
   wpl_replay_link_ranks(replay);
   for (guint i = 0; i < replay->n_ranks; i++) {
     wpl_replay_link_gpu(replay, &replay->ranks[i]);

@@ -63,7 +63,7 @@ WplSpan wpl_replay_span_around(WplReport *report, WplTrackId process, WplSpan sp
                                uint64_t n_nodes);
 
 /* `asked`, as far as it holds the process's GPU work; for WPL_SPAN_ALL, the steady steps if there
- * are any. */
+ * are any, without a last one that lacks much of its time. */
 WplSpan wpl_replay_choose_span(WplReport *report, const WplSteps *steps, WplSpan asked);
 
 /* Those whose middle is in `span`. */

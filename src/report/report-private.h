@@ -66,10 +66,15 @@ static inline const WplReportPart *wpl_report_lane_part(const WplReport *report,
   return &report->parts[wpl_report_get_lane(report, lane)->part];
 }
 
+static inline WplIdMap wpl_part_ids(const WplReportPart *part, WplDictionary dictionary)
+{
+  return (WplIdMap){part->counts[dictionary], part->offsets[dictionary]};
+}
+
 /* A part's own id as the report's; 0 for 0, and for one that the part doesn't have. */
 static inline uint32_t wpl_part_id(const WplReportPart *part, WplDictionary dictionary, uint32_t id)
 {
-  return id - 1 < part->counts[dictionary] ? id + part->offsets[dictionary] : 0;
+  return wpl_map_id(wpl_part_ids(part, dictionary), id);
 }
 
 /* Never NULL; a damaged one has no chunks. */

@@ -35,17 +35,8 @@ static gboolean read_outline(const WplReportPart *part, WplChunk *chunk)
   if (!bytes)
     return FALSE;
   WplBytes in = wpl_bytes_over(bytes);
-  wpl_columns_get_outline(&in, info->start, chunk->events, info->n_events);
-
-  gboolean disordered = FALSE;
-  int64_t time = info->start;
-  WplEvent *last = &chunk->events[info->n_events - 1];
-  for (WplEvent *event = chunk->events; event <= last; event++) {
-    disordered |= (event->start < time) | (event->end < event->start);
-    time = event->end;
-    event->label = wpl_part_id(part, WPL_DICTIONARY_LABELS, event->label);
-  }
-  return !in.failed && !disordered && chunk->events->start == info->start && time == info->end &&
+  const WplEvent *last = &chunk->events[info->n_events - 1];
+  return wpl_columns_get_outline(&in, info->start, wpl_part_ids(part, WPL_DICTIONARY_LABELS), chunk->events, info->n_events) && !in.failed && chunk->events->start == info->start && last->end == info->end &&
          wpl_event_reach(last) == info->reach;
 }
 
@@ -61,11 +52,7 @@ static gboolean read_detail(const WplReportPart *part, WplChunk *chunk)
   if (!bytes)
     return FALSE;
   WplBytes in = wpl_bytes_over(bytes);
-  wpl_columns_get_detail(&in, chunk->events, chunk->info->n_events);
-  for (WplEvent *event = chunk->events; event < end; event++) {
-    event->args = wpl_part_id(part, WPL_DICTIONARY_ARGS, event->args);
-    event->stack = wpl_part_id(part, WPL_DICTIONARY_FRAMES, event->stack);
-  }
+  wpl_columns_get_detail(&in, wpl_part_ids(part, WPL_DICTIONARY_ARGS), wpl_part_ids(part, WPL_DICTIONARY_FRAMES), chunk->events, chunk->info->n_events);
   return !in.failed;
 }
 

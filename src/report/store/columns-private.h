@@ -42,8 +42,22 @@ void wpl_column_get(WplBytes *in, uint64_t *values, size_t n_values);
  * one half leaves the other's fields as they are. */
 void wpl_columns_put_outline(WplBlobBuffer *out, const WplEvent *events, size_t n_events);
 void wpl_columns_put_detail(WplBlobBuffer *out, const WplEvent *events, size_t n_events);
-void wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplEvent *events, size_t n_events);
-void wpl_columns_get_detail(WplBytes *in, WplEvent *events, size_t n_events);
+
+/* The stored ids 1 to `count` are moved by `offset`, and any other becomes 0. */
+typedef struct {
+  uint32_t count, offset;
+} WplIdMap;
+
+#define WPL_SAME_IDS ((WplIdMap){UINT32_MAX})
+
+static inline uint32_t wpl_map_id(WplIdMap map, uint32_t id)
+{
+  return id - 1 < map.count ? id + map.offset : 0;
+}
+
+/* Returns whether no event begins before the previous one ends, or ends before it begins. */
+gboolean wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplIdMap labels, WplEvent *events, size_t n_events);
+void wpl_columns_get_detail(WplBytes *in, WplIdMap args, WplIdMap stacks, WplEvent *events, size_t n_events);
 /* Two columns of an outline. Returns the sum of the durations, and fails on a negative one. */
 uint64_t wpl_columns_get_durations(WplBytes *in, uint64_t *durations, uint64_t *labels,
                                    size_t n_events);

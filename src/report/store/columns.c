@@ -154,18 +154,23 @@ void wpl_columns_put_detail(WplBlobBuffer *out, const WplEvent *events, size_t n
     wpl_column_put(out, columns[i], n_events, i == 0 ? WPL_VALUES_RISING : WPL_VALUES_ANY);
 }
 
-void wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplEvent *events, size_t n_events)
+gboolean wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplIdMap labels, WplEvent *events, size_t n_events)
 {
   FourColumns columns;
   for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
     wpl_column_get(in, columns[i], n_events);
-  uint64_t time = (uint64_t)first_start;
+  /* Times run in order unless a step is negative, or a sum wraps round. */
+  uint64_t since_first = 0, all_bits = 0;
   for (size_t i = 0; i < n_events; i++) {
-    events[i].start = (int64_t)(time += columns[0][i]);
-    events[i].end = (int64_t)(time += columns[1][i]);
-    events[i].label = (WplLabelId)columns[2][i];
+    uint64_t start = since_first + columns[0][i];
+    since_first = start + columns[1][i];
+    all_bits |= columns[0][i] | columns[1][i] | start | since_first;
+    events[i].start = (int64_t)((uint64_t)first_start + start);
+    events[i].end = (int64_t)((uint64_t)first_start + since_first);
+    events[i].label = wpl_map_id(labels, (WplLabelId)columns[2][i]);
     events[i].flags = (uint32_t)columns[3][i];
   }
+  return all_bits <= INT64_MAX && (int64_t)((uint64_t)first_start + since_first) >= first_start;
 }
 
 static void skip_column(WplBytes *in, size_t n_values)
@@ -199,7 +204,7 @@ uint64_t wpl_columns_get_durations(WplBytes *in, uint64_t *durations, uint64_t *
   return sum;
 }
 
-void wpl_columns_get_detail(WplBytes *in, WplEvent *events, size_t n_events)
+void wpl_columns_get_detail(WplBytes *in, WplIdMap args, WplIdMap stacks, WplEvent *events, size_t n_events)
 {
   FourColumns columns;
   for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
@@ -207,7 +212,7 @@ void wpl_columns_get_detail(WplBytes *in, WplEvent *events, size_t n_events)
   for (size_t i = 0; i < n_events; i++) {
     events[i].correlation = columns[0][i];
     events[i].amount = (int64_t)columns[1][i];
-    events[i].args = (WplArgsId)columns[2][i];
-    events[i].stack = (WplStackId)columns[3][i];
+    events[i].args = wpl_map_id(args, (WplArgsId)columns[2][i]);
+    events[i].stack = wpl_map_id(stacks, (WplStackId)columns[3][i]);
   }
 }

@@ -289,8 +289,8 @@ static gboolean read_block(Run *run, WplScratch *scratch)
   if (!run->events)
     run->events = g_new(WplEvent, header.n_events);
   WplBytes in = {bytes, bytes + header.n_bytes};
-  wpl_columns_get_outline(&in, header.first_start, run->events, header.n_events);
-  wpl_columns_get_detail(&in, run->events, header.n_events);
+  wpl_columns_get_outline(&in, header.first_start, WPL_SAME_IDS, run->events, header.n_events);
+  wpl_columns_get_detail(&in, WPL_SAME_IDS, WPL_SAME_IDS, run->events, header.n_events);
   run->n_events = header.n_events;
   run->next = 0;
   return TRUE;

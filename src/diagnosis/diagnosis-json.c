@@ -84,6 +84,8 @@ static void write_gpu(WplJson *json, const WplDiagnosis *diagnosis, const WplCas
   wpl_json_int(json, "start_up_ns", time->active.start - evidence->run_start);
   wpl_json_int(json, "warm_up_ns", evidence->judged.start - time->active.start);
   wpl_json_int(json, "steady_ns", evidence->judged.end - evidence->judged.start);
+  if (evidence->excerpts)
+    wpl_json_real(json, "scaled_from_share", evidence->excerpts->share);
   write_idle(json, report, evidence);
   wpl_json_begin_object(json, "costs_ns");
   write_costs(json, item->findings);

@@ -410,6 +410,27 @@ static void note_sampled_graphs(const WplDiagnosis *diagnosis, GString *note)
               "them, give --filter-step a step that has its kernels, such as a graph's second."));
 }
 
+static void note_excerpts(const WplDiagnosis *diagnosis, GString *note)
+{
+  double share = 1;
+  int64_t longest_left = -1;
+  for (size_t i = 0; i < diagnosis->n_cases; i++) {
+    const WplGpuExcerpts *excerpts = diagnosis->cases[i].evidence->excerpts;
+    if (excerpts) {
+      share = MIN(share, excerpts->share);
+      longest_left = MAX(longest_left, excerpts->longest_left);
+    }
+  }
+  if (longest_left >= 0)
+    wpl_say(note,
+            _("This run is very long, so the times by idle cause, family and range are estimates. "
+              "They are scaled from %s of the GPU work and from a part of the gaps, which includes "
+              "every gap longer than %s. "
+              "Steps, busy time and total idle time are exact. `stats -r gpu_idle_sum` explains "
+              "every gap."),
+            wpl_format_share(share).text, WPL_DURATION(longest_left));
+}
+
 static void note_open_wait(const WplDiagnosis *diagnosis, GString *note)
 {
   wpl_hang_say_doubt(diagnosis->hang, diagnosis->lexicon->report, note);
@@ -420,7 +441,8 @@ void wpl_diagnosis_describe(WplDiagnosis *diagnosis)
   static void (*const writers[])(const WplDiagnosis *, GString *) = {
       note_open_wait,  note_standstill,     note_straggler,    note_doubt_about_ranks,
       note_from_rules, note_uncharged_time, note_silent_rules, note_profiler_cost,
-      note_start_up,   note_missing_data,   note_watch,        note_sampled_graphs};
+      note_start_up,   note_missing_data,   note_watch,        note_sampled_graphs,
+      note_excerpts};
   diagnosis->headline = write_headline(diagnosis);
   g_autoptr(GString) note = g_string_new(NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {

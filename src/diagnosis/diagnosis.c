@@ -78,6 +78,7 @@ static void examine_case(size_t number, unsigned worker, void *user_data)
   WplCase *item = &job->diagnosis->cases[number];
   item->evidence->scope = job->diagnosis->scope;
   item->evidence->n_slices = count_slices(job->diagnosis, item->evidence->gpu);
+  item->evidence->count_excerpts = wpl_excerpts_wanted;
   if (job->has_lines)
     item->evidence->lines = wpl_line_costs_new(job->diagnosis->lexicon->report);
   if (wpl_progress_is_cancelled(job->progress) ||
@@ -313,10 +314,10 @@ static void compare_ranks(WplDiagnosis *diagnosis, WplJob *given, const WplProgr
   const GArray *ranks = diagnosis->ranks;
   if (ranks->len < 2 || diagnosis->moment)
     return;
-  g_autoptr(WplJob) job =
-      given && is_of_ranks(given, report, ranks)
-          ? wpl_job_ref(given)
-          : wpl_job_of_ranks(diagnosis->lexicon, ranks, diagnosis->scope, progress);
+  g_autoptr(WplJob) job = given && is_of_ranks(given, report, ranks)
+                              ? wpl_job_ref(given)
+                              : wpl_job_of_ranks(diagnosis->lexicon, ranks, diagnosis->scope,
+                                                 wpl_excerpts_wanted, progress);
   for (guint i = 0; job && job != given && i < job->summaries->len; i++)
     take_steps(diagnosis, job->summaries->pdata[i]);
   gboolean is_job = wpl_report_n_parts(report) > 1;

@@ -7,6 +7,7 @@
 #include "diagnosis/recompiles.h"
 #include "diagnosis/replay/sample.h"
 #include "semantics/captured.h"
+#include "semantics/name-totals.h"
 #include "semantics/steps/warm-up.h"
 
 /* Of the ranges around a launch, from the innermost. Each is compared with those inside it. */
@@ -70,6 +71,7 @@ void wpl_evidence_free(WplEvidence *evidence)
   wpl_ledger_free(evidence->ranges);
   g_clear_pointer(&evidence->lines, wpl_line_costs_free);
   g_hash_table_unref(evidence->launchers);
+  g_clear_pointer(&evidence->excerpts, wpl_excerpts_free);
   g_clear_pointer(&evidence->steps, wpl_steps_free);
   g_array_unref(evidence->processes);
   g_free(evidence);
@@ -109,7 +111,8 @@ typedef struct {
   WplTrackId last_launcher;
   gboolean (*tick)(uint64_t, void *);
   void *user_data;
-  gboolean is_counted; /* `tick` has heard of all the work already */
+  gboolean is_counted;          /* `tick` has heard of all the work already */
+  const WplGpuExcerpt *excerpt; /* in hand; nullable */
 } Gathering;
 
 static void on_part(const WplGap *gap, const WplIdlePart *part, void *user_data)
@@ -117,6 +120,8 @@ static void on_part(const WplGap *gap, const WplIdlePart *part, void *user_data)
   Gathering *gathering = user_data;
   WplEvidence *evidence = gathering->evidence;
   WplSpan judged = evidence->judged, whole = part->span;
+  if (gathering->excerpt && wpl_span_length(gap->span) >= gathering->excerpt->long_gap)
+    return;
   if (G_LIKELY(whole.start >= judged.start && whole.end <= judged.end)) {
     if (evidence->lines)
       wpl_line_costs_take_part(evidence->lines, gap->after->thread, gap, part);
@@ -175,6 +180,9 @@ static void on_work(const WplWork *work, const WplContext *ranges, void *user_da
   WplEvidence *evidence = gathering->evidence;
   const WplEvent *event = &work->found.event;
   int64_t duration = event->end - event->start;
+  if (gathering->excerpt &&
+      (event->start < gathering->excerpt->span.start || gathering->excerpt->count.from == 0))
+    return;
   if (WPL_KIND_BIT(work->name->kind) & WPL_KINDS_COMPUTE) {
     evidence->n_kernels++;
     wpl_cost_add(wpl_ledger_at(evidence->families, (WplLedgerKey){.tag = work->family}), duration,
@@ -268,7 +276,7 @@ static void add_slice(Gathering *gathering, const Gathering *slice)
   wpl_ledger_merge(whole->other_idle, part->other_idle, WPL_BY_ALL);
   wpl_ledger_merge(whole->families, part->families, WPL_BY_ALL);
   wpl_ledger_merge(whole->ranges, part->ranges, WPL_BY_ALL);
-  if (whole->lines)
+  if (part->lines)
     wpl_line_costs_merge(whole->lines, part->lines);
   GHashTableIter iter;
   g_hash_table_iter_init(&iter, part->launchers);
@@ -306,6 +314,94 @@ static gboolean walk_slices(Gathering *gathering, WplSpan span, WplLinks *links)
       is_whole = walk_span(gathering, g_array_index(times, WplTimeSlice, i).span, links);
     wpl_evidence_free(slices[i].gathering.evidence);
   }
+  return is_whole;
+}
+
+/* Excerpts */
+
+static void scale_to_blocks(WplEvidence *part, const WplGpuExcerpt *excerpt)
+{
+  wpl_ledger_scale(part->judged_idle, excerpt->idle, excerpt->count);
+  wpl_ledger_scale(part->other_idle, excerpt->idle, excerpt->count);
+  wpl_ledger_scale(part->families, excerpt->busy, excerpt->count);
+  wpl_ledger_scale(part->ranges, excerpt->busy, excerpt->count);
+  part->work_ns = wpl_scale_apply(part->work_ns, excerpt->busy);
+  int64_t *idle_times[] = {&part->held, &part->launching_graphs, &part->tracing_graphs,
+                           &part->between_launches, &part->between_queued};
+  for (size_t i = 0; i < G_N_ELEMENTS(idle_times); i++)
+    *idle_times[i] = wpl_scale_apply(*idle_times[i], excerpt->idle);
+}
+
+static void gather_excerpts(size_t number, unsigned worker, void *user_data)
+{
+  const Slicing *slicing = user_data;
+  const Gathering *whole = slicing->whole;
+  const WplEvidence *evidence = whole->evidence;
+  Slice *slice = &slicing->slices[number];
+  *slice = (Slice){{new_alike(evidence)}, .is_whole = TRUE};
+  WplLineCosts *lines = evidence->lines ? wpl_line_costs_new(evidence->lexicon->report) : NULL;
+  g_autoptr(WplCapturedNames) captured = wpl_captured_names_new(evidence->lexicon);
+  Gathering one;
+  const WplVisitor visitor = {on_part, on_work, .user_data = &one};
+  g_autoptr(WplWalk) walk = wpl_walk_new(evidence->lexicon, evidence->gpu, &visitor);
+  const GArray *all = evidence->excerpts->items;
+  size_t n_slices = MAX(1, evidence->n_slices), end = (number + 1) * all->len / n_slices;
+  for (size_t i = number * all->len / n_slices; i < end && slice->is_whole; i++) {
+    const WplGpuExcerpt *excerpt = &g_array_index(all, WplGpuExcerpt, i);
+    g_autoptr(WplEvidence) part = new_alike(evidence);
+    one = (Gathering){part, {part}, captured, .excerpt = excerpt};
+    part->lines = lines;
+    if (lines)
+      wpl_line_costs_focus(lines, excerpt->span, excerpt->idle);
+    wpl_walk_span(walk, (WplSpan){excerpt->walk_from, excerpt->span.end});
+    part->lines = NULL;
+    scale_to_blocks(part, excerpt);
+    add_slice(&slice->gathering, &one);
+    slice->is_whole = whole->tick((uint64_t)excerpt->count.to, whole->user_data);
+  }
+  if (lines)
+    wpl_line_costs_finish(lines);
+  slice->gathering.evidence->lines = lines;
+}
+
+static void fit_to_stored_totals(WplEvidence *evidence, WplSpan span)
+{
+  g_autoptr(GArray) lanes = wpl_rank_streams(evidence->lexicon->report, NULL, evidence->gpu);
+  g_autoptr(GHashTable) totals =
+      wpl_totals_by_name(evidence->lexicon, lanes, span, WPL_EDGES_WHOLE);
+  WplTally kernels = {0}, work = {0};
+  GHashTableIter iter;
+  g_hash_table_iter_init(&iter, totals);
+  for (void *name, *tally; g_hash_table_iter_next(&iter, &name, &tally);) {
+    wpl_tally_merge(&work, tally);
+    if (WPL_KIND_BIT(((const WplName *)name)->kind) & WPL_KINDS_COMPUTE)
+      wpl_tally_merge(&kernels, tally);
+  }
+  WplCost estimate = wpl_ledger_total(evidence->families);
+  WplScale count = {(int64_t)estimate.count, (int64_t)kernels.count};
+  wpl_ledger_scale(evidence->families, (WplScale){estimate.ns, kernels.total}, count);
+  wpl_ledger_scale(evidence->ranges, (WplScale){evidence->work_ns, work.total}, count);
+  evidence->n_kernels = kernels.count;
+  evidence->work_ns = work.total;
+}
+
+static gboolean walk_excerpts(Gathering *gathering, size_t n_wanted)
+{
+  WplEvidence *evidence = gathering->evidence;
+  WplSpan span = evidence->time.active;
+  evidence->excerpts =
+      wpl_excerpts_new(evidence->lexicon->report, evidence->gpu, span, evidence->judged, n_wanted);
+  size_t n_slices = MAX(1, evidence->n_slices);
+  g_autofree Slice *slices = g_new(Slice, n_slices);
+  wpl_parallel_run(n_slices, gather_excerpts, &(Slicing){gathering, NULL, slices});
+  gboolean is_whole = TRUE;
+  for (size_t i = 0; i < n_slices; i++) {
+    is_whole &= slices[i].is_whole;
+    add_slice(gathering, &slices[i].gathering);
+    wpl_evidence_free(slices[i].gathering.evidence);
+  }
+  if (is_whole)
+    fit_to_stored_totals(evidence, span);
   return is_whole;
 }
 
@@ -378,7 +474,13 @@ static gboolean gather_gpu(Gathering *gathering, WplLinks *links, const WplProgr
         MIN(evidence->run_start,
             wpl_report_lane(lexicon->report, g_array_index(lanes, WplLaneId, i))->span.start);
 
-  return walk_slices(gathering, (WplSpan){evidence->time.active.start, scope.end}, links);
+  size_t n_excerpts =
+      evidence->count_excerpts && !evidence->rank
+          ? evidence->count_excerpts(lexicon->report, evidence->gpu, evidence->time.active)
+          : 0;
+  return n_excerpts
+             ? walk_excerpts(gathering, n_excerpts)
+             : walk_slices(gathering, (WplSpan){evidence->time.active.start, scope.end}, links);
 }
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* All that one walk over a GPU's work finds out. The rules, the tables and comparisons read it. */
 #pragma once
 
+#include "diagnosis/idle/excerpts.h"
 #include "diagnosis/idle/walk.h"
 #include "diagnosis/lines/costs.h"
 #include "semantics/steps/steps.h"
@@ -44,6 +45,13 @@ typedef struct {
   /* Into how many slices of time the gathering may cut the work, to walk them side by side. That
    * changes no result, but nobody may listen to `lines`, and `tick` is called on any thread. */
   size_t n_slices;
+  /* Nullable, and on the same terms. It lets excerpts stand for a long run, unless ranks share the
+   * GPU. */
+  WplExcerptCountFunc *count_excerpts;
+  /* NULL if all was walked. Else the ledgers' entries, `lines` and the times for the notes are
+   * estimates, and `launchers` may lack some. The sums of idle time, of kernels and of all work are
+   * still exact. */
+  WplGpuExcerpts *excerpts;
 } WplEvidence;
 
 /* Empty but for `processes` and `judged`. With gpu 0 it is about all processes. */

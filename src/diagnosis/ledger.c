@@ -68,6 +68,20 @@ void wpl_ledger_add(WplLedger *ledger, WplLedgerKey key, const WplCost *cost)
   merge_cost(wpl_ledger_at(ledger, key), cost);
 }
 
+void wpl_ledger_scale(WplLedger *ledger, WplScale time, WplScale count)
+{
+  int64_t ns_before = 0, n_before = 0;
+  for (size_t i = 0; i < ledger->n_entries; i++) {
+    WplCost *cost = &ledger->entries[i]->cost;
+    int64_t ns = wpl_add_saturating(ns_before, cost->ns), n = n_before + (int64_t)cost->count;
+    cost->ns = wpl_scale_apply(ns, time) - wpl_scale_apply(ns_before, time);
+    /* Merging would drop a cost without a count. */
+    cost->count = (uint64_t)MAX(1, wpl_scale_apply(n, count) - wpl_scale_apply(n_before, count));
+    ns_before = ns;
+    n_before = n;
+  }
+}
+
 WplCost wpl_ledger_get(const WplLedger *ledger, WplLedgerKey key)
 {
   const WplEntry *entry = *find_slot(ledger, key);

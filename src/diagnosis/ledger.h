@@ -22,6 +22,19 @@ static inline void wpl_cost_add(WplCost *cost, int64_t ns, WplSpan where, WplEve
   }
 }
 
+/* A ratio that turns `from` into exactly `to`. With `from` 0 it changes nothing. */
+typedef struct {
+  int64_t from, to;
+} WplScale;
+
+static inline int64_t wpl_scale_apply(int64_t amount, WplScale scale)
+{
+  if (scale.from == 0)
+    return amount;
+  __int128 scaled = ((__int128)amount * scale.to + scale.from / 2) / scale.from;
+  return (int64_t)MIN(scaled, INT64_MAX);
+}
+
 /* Any field may be left empty. */
 typedef struct {
   const WplName *name;
@@ -79,6 +92,9 @@ static inline WplCost *wpl_ledger_at(WplLedger *ledger, WplLedgerKey key)
 
 /* Adds a whole cost, with its count and worst case. */
 void wpl_ledger_add(WplLedger *ledger, WplLedgerKey key, const WplCost *cost);
+
+/* Scales all times and all counts, such that their sums are scaled exactly. Worst cases stay. */
+void wpl_ledger_scale(WplLedger *ledger, WplScale time, WplScale count);
 
 /* Zeros if it is missing. */
 WplCost wpl_ledger_get(const WplLedger *ledger, WplLedgerKey key);

@@ -25,6 +25,7 @@ diagnosis_sources = files(
   'hang/last-state.c',
   'hang/words.c',
   'idle/activity.c',
+  'idle/excerpts.c',
   'idle/idle.c',
   'idle/overhead.c',
   'idle/slices.c',

@@ -8,6 +8,8 @@
 #include <math.h>
 
 #define MAX_BARS 8192
+/* With this much work from one bar to the next, seeking is quicker than walking on. */
+#define MIN_WORK_TO_SKIP 1000
 #define N_TYPICAL_STEPS 3
 /* A part is named from this share of a step on. */
 #define MIN_NAMED_SHARE 0.02
@@ -153,10 +155,22 @@ static void split_time(WplStepChart *chart, WplStepBar **bars, size_t n_bars,
   WplLexicon *lexicon = chart->diagnosis->lexicon;
   Split split = {bars,      n_bars,    0,        INT64_MIN,
                  INT64_MIN, INT64_MIN, progress, wpl_count_work(lexicon->report, steps->gpu)};
-  wpl_walk_gpu(
-      lexicon, steps->gpu, (WplSpan){bars[0]->step.span.start, bars[n_bars - 1]->step.span.end},
-      &(WplVisitor){on_idle, on_work, tick, &split,
-                    .rank = wpl_ranks_owner(chart->diagnosis->ranks, steps->gpu, steps->process)});
+  const WplVisitor visitor = {
+      on_idle, on_work, tick, &split,
+      .rank = wpl_ranks_owner(chart->diagnosis->ranks, steps->gpu, steps->process)};
+  g_autoptr(WplWalk) walk = wpl_walk_new(lexicon, steps->gpu, &visitor);
+  if (split.n_work / MAX_BARS < MIN_WORK_TO_SKIP || chart->steps_per_bar == 1) {
+    wpl_walk_span(walk, (WplSpan){bars[0]->step.span.start, bars[n_bars - 1]->step.span.end});
+  } else {
+    split.n_work /= chart->steps_per_bar;
+    /* Work that reaches into the next bar is met again there. */
+    for (split.n_bars = 1; split.n_bars <= n_bars; split.n_bars++) {
+      split.computes = split.runs = split.works = INT64_MIN;
+      split.first_open = split.n_bars - 1;
+      if (!wpl_walk_span(walk, bars[split.first_open]->step.span))
+        break;
+    }
+  }
   /* No launch explains the time after the last work. */
   for (size_t i = 0; i < n_bars; i++) {
     int64_t rest = length_of(bars[i]->step);

@@ -210,6 +210,30 @@ int64_t wpl_report_covered(WplReport *report, WplLaneId lane, WplSpan span)
   return covered;
 }
 
+GArray *wpl_report_lane_blocks(WplReport *report, WplLaneId lane, WplSpan span)
+{
+  GArray *blocks = g_array_new(FALSE, FALSE, sizeof(WplLaneBlock));
+  const WplLaneIndex *index = wpl_report_lane_index(report, lane);
+  size_t next = WPL_FIRST_WHERE(i, 0, index->n_chunks, index->chunks[i].start > span.start);
+  for (; span.start < span.end; next++) {
+    WplSpan piece = {span.start,
+                     next < index->n_chunks ? MIN(index->chunks[next].start, span.end) : span.end};
+    const WplChunkInfo *info = next > 0 ? &index->chunks[next - 1] : NULL;
+    WplLaneBlock block = {piece};
+    if (info && info->start == piece.start && info->end <= piece.end) {
+      block = (WplLaneBlock){piece, info->covered, info->n_events};
+    } else if (info) {
+      WplIndexRange events = wpl_report_lane_range(report, lane, piece);
+      block =
+          (WplLaneBlock){piece, wpl_report_covered(report, lane, piece), events.end - events.first};
+    }
+    if (piece.start < piece.end)
+      g_array_append_val(blocks, block);
+    span.start = piece.end;
+  }
+  return blocks;
+}
+
 static int64_t child_covered(WplReport *report, WplTrackId gpu, WplTrackType type, WplSpan span)
 {
   const WplTrack *child = wpl_report_child(report, gpu, type);

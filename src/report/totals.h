@@ -45,6 +45,15 @@ GArray *wpl_report_totals(WplReport *report, const WplLaneId *lanes, size_t n_la
 /* The time within `span` that the lane's events cover. */
 int64_t wpl_report_covered(WplReport *report, WplLaneId lane, WplSpan span);
 
+typedef struct {
+  WplSpan span;
+  int64_t covered;
+  uint64_t n_events;
+} WplLaneBlock;
+
+/* Of WplLaneBlock: `span`, cut where the lane's chunks begin. Only its two ends are read. */
+GArray *wpl_report_lane_blocks(WplReport *report, WplLaneId lane, WplSpan span);
+
 /* Lengths of unions, as far as they lie within the span asked for. */
 typedef struct {
   WplSpan active; /* from the first work's start to the last one's end; {0, 0} with none */

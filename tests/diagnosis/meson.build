@@ -5,6 +5,7 @@ test(
     '../report/fixture.c',
     'program.c',
     'test-busy.c',
+    'test-excerpts.c',
     'test-hangs.c',
     'test-idle.c',
     'test-meaning.c',

@@ -88,6 +88,7 @@ int main(int argc, char **argv)
   g_autofree char *cache = scratch_path("");
   g_setenv("XDG_CACHE_HOME", cache, TRUE);
   add_busy_tests();
+  add_excerpt_tests();
   add_hang_tests();
   add_idle_tests();
   add_meaning_tests();

@@ -35,6 +35,7 @@ WplStackId add_stack(Program *program, const char *functions, const char *module
 void compute(Program *program, const char *functions, int64_t duration);
 
 void add_busy_tests(void);
+void add_excerpt_tests(void);
 void add_hang_tests(void);
 void add_idle_tests(void);
 void add_meaning_tests(void);

@@ -129,7 +129,8 @@ static GPtrArray *summarize_file(const WplSource *source, gboolean renew,
     return NULL;
   g_autoptr(WplLexicon) lexicon = wpl_lexicon_new(report, progress);
   g_autoptr(GArray) ranks = wpl_ranks_find_among_others(report);
-  g_autoptr(GPtrArray) summaries = wpl_summarize_ranks(lexicon, ranks, WPL_SPAN_ALL, progress);
+  g_autoptr(GPtrArray) summaries =
+      wpl_summarize_ranks(lexicon, ranks, WPL_SPAN_ALL, NULL, progress);
   if (!wpl_progress_step(progress, "", 1, error) || !wpl_report_check(report, error))
     return NULL;
   g_autofree char *name = wpl_part_file_name(wpl_report_part(report, 0));

@@ -12,9 +12,10 @@
 /* Each followed thread holds a block of each of its lanes, and servers start thousands. */
 #define MAX_FOLLOWED_THREADS 32
 
-typedef struct {
+struct WplWalk {
   WplLexicon *lexicon;
   const WplVisitor *visitor;
+  GArray *lanes; /* of WplLaneId */
   WplLinks *links;
   GHashTable *activities; /* by thread */
   GHashTable *lost;       /* the lost launches, by process; NULL if the report has none */
@@ -23,9 +24,9 @@ typedef struct {
   WplTrackId recent_thread;
   WplActivity *recent;
   uint64_t n_steps, n_unreported;
-} Walk;
+};
 
-static WplActivity *follow(Walk *walk, WplTrackId thread)
+static WplActivity *follow(WplWalk *walk, WplTrackId thread)
 {
   if (G_LIKELY(thread == walk->recent_thread))
     return walk->recent;
@@ -44,19 +45,19 @@ static gboolean has_ended(void *thread, void *activity, void *time)
   return wpl_activity_end(activity) < *(const int64_t *)time;
 }
 
-static gboolean tick(Walk *walk)
+static gboolean tick(WplWalk *walk)
 {
   uint64_t n_seen = walk->n_unreported;
   walk->n_unreported = 0;
   return !walk->visitor->tick || walk->visitor->tick(n_seen, walk->visitor->user_data);
 }
 
-static gboolean keep_going(Walk *walk)
+static gboolean keep_going(WplWalk *walk)
 {
   return G_LIKELY(++walk->n_steps % TICK_INTERVAL != 0) || tick(walk);
 }
 
-static void forget_ended_threads(Walk *walk, int64_t time)
+static void forget_ended_threads(WplWalk *walk, int64_t time)
 {
   if (g_hash_table_size(walk->activities) <= MAX_FOLLOWED_THREADS)
     return;
@@ -64,7 +65,8 @@ static void forget_ended_threads(Walk *walk, int64_t time)
   walk->recent_thread = 0;
 }
 
-static void identify(Walk *walk, WplWork *work, WplLaneId *launch_lane, WplTrackId *launch_thread)
+static void identify(WplWalk *walk, WplWork *work, WplLaneId *launch_lane,
+                     WplTrackId *launch_thread)
 {
   WplReport *report = walk->lexicon->report;
   const WplEvent *event = &work->found.event;
@@ -84,7 +86,7 @@ static void identify(Walk *walk, WplWork *work, WplLaneId *launch_lane, WplTrack
 
 /* Threads take turns at launching, as PyTorch's main and autograd threads do. One that waits while
  * the last launcher is still at work waits for that one. */
-static void find_handover(Walk *walk, const WplGap *gap, WplIdlePart *part)
+static void find_handover(WplWalk *walk, const WplGap *gap, WplIdlePart *part)
 {
   WplTrackId other = gap->before->thread;
   WplReport *report = walk->lexicon->report;
@@ -98,7 +100,7 @@ static void find_handover(Walk *walk, const WplGap *gap, WplIdlePart *part)
 }
 
 /* Whether all work that was launched between the gap's two ends was traced. */
-static gboolean is_traced(const Walk *walk, const WplGap *gap)
+static gboolean is_traced(const WplWalk *walk, const WplGap *gap)
 {
   const WplWork *before = gap->before, *after = gap->after;
   return G_LIKELY(!walk->watched.is_watched) ||
@@ -108,7 +110,7 @@ static gboolean is_traced(const Walk *walk, const WplGap *gap)
                                         after->launch.event.end}));
 }
 
-static gboolean split_observed(Walk *walk, const WplGap *gap, WplSpan span)
+static gboolean split_observed(WplWalk *walk, const WplGap *gap, WplSpan span)
 {
   const WplVisitor *visitor = walk->visitor;
   const WplWork *after = gap->after;
@@ -140,7 +142,7 @@ static gboolean split_observed(Walk *walk, const WplGap *gap, WplSpan span)
 }
 
 /* The first launch between those of the gap's two ends whose work was dropped; NULL if none was. */
-static const WplFound *find_lost_launch(Walk *walk, const WplGap *gap)
+static const WplFound *find_lost_launch(WplWalk *walk, const WplGap *gap)
 {
   if (G_LIKELY(!walk->lost) || !gap->after->call)
     return NULL;
@@ -160,7 +162,7 @@ static const WplFound *find_lost_launch(Walk *walk, const WplGap *gap)
 }
 
 /* From a lost launch on, the GPU may have been at work, so the host is not to blame. */
-static gboolean split_gap(Walk *walk, const WplGap *gap)
+static gboolean split_gap(WplWalk *walk, const WplGap *gap)
 {
   const WplFound *lost = find_lost_launch(walk, gap);
   int64_t observed_to =
@@ -174,7 +176,7 @@ static gboolean split_gap(Walk *walk, const WplGap *gap)
   return TRUE;
 }
 
-static void visit_work(Walk *walk, WplWork *work)
+static void visit_work(WplWalk *walk, WplWork *work)
 {
   const WplContext *ranges =
       work->call ? wpl_activity_context(follow(walk, work->thread), work->launch.event.start)
@@ -187,7 +189,7 @@ static void visit_work(Walk *walk, WplWork *work)
   walk->visitor->work(work, ranges, walk->visitor->user_data);
 }
 
-static gboolean visit_all(Walk *walk, WplMerge *merge, WplSpan span)
+static gboolean visit_all(WplWalk *walk, WplMerge *merge, WplSpan span)
 {
   const WplVisitor *visitor = walk->visitor;
   WplWork slots[2] = {0}, *before = &slots[0], *work = &slots[1];
@@ -218,29 +220,47 @@ static gboolean visit_all(Walk *walk, WplMerge *merge, WplSpan span)
   return tick(walk);
 }
 
-gboolean wpl_walk_gpu(WplLexicon *lexicon, WplTrackId gpu, WplSpan span, const WplVisitor *visitor)
+WplWalk *wpl_walk_new(WplLexicon *lexicon, WplTrackId gpu, const WplVisitor *visitor)
 {
   WplReport *report = lexicon->report;
-  g_autoptr(GArray) lanes = wpl_rank_streams(report, visitor->rank, gpu);
+  WplWalk *walk = g_new(WplWalk, 1);
+  *walk = (WplWalk){lexicon,
+                    visitor,
+                    wpl_rank_streams(report, visitor->rank, gpu),
+                    visitor->links ? visitor->links : wpl_links_new(report),
+                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)wpl_activity_free),
+                    wpl_report_has_diagnostic(report, WPL_DIAGNOSTIC_LOST_WORK)
+                        ? g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)
+                        : NULL,
+                    wpl_operator_calls_new(report),
+                    wpl_watched(report)};
+  return walk;
+}
+
+void wpl_walk_free(WplWalk *walk)
+{
+  wpl_operator_calls_free(walk->operators);
+  g_clear_pointer(&walk->lost, g_hash_table_unref);
+  g_hash_table_unref(walk->activities);
+  if (!walk->visitor->links)
+    wpl_links_free(walk->links);
+  g_array_unref(walk->lanes);
+  g_free(walk);
+}
+
+gboolean wpl_walk_span(WplWalk *walk, WplSpan span)
+{
   /* The work that ends the span's last gap lies beyond it. */
-  g_autoptr(WplMerge) merge = wpl_merge_new(report, (WplLaneId *)(void *)lanes->data, lanes->len,
-                                            (WplSpan){span.start, INT64_MAX});
-  g_autoptr(WplLinks) links = visitor->links ? NULL : wpl_links_new(report);
-  g_autoptr(GHashTable) activities =
-      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)wpl_activity_free);
-  g_autoptr(GHashTable) lost =
-      wpl_report_has_diagnostic(report, WPL_DIAGNOSTIC_LOST_WORK)
-          ? g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)
-          : NULL;
-  g_autoptr(WplOperatorCalls) operators = wpl_operator_calls_new(report);
-  Walk walk = {lexicon,
-               visitor,
-               links ? links : visitor->links,
-               activities,
-               lost,
-               operators,
-               wpl_watched(report)};
-  return visit_all(&walk, merge, span);
+  g_autoptr(WplMerge) merge =
+      wpl_merge_new(walk->lexicon->report, (WplLaneId *)(void *)walk->lanes->data, walk->lanes->len,
+                    (WplSpan){span.start, INT64_MAX});
+  return visit_all(walk, merge, span);
+}
+
+gboolean wpl_walk_gpu(WplLexicon *lexicon, WplTrackId gpu, WplSpan span, const WplVisitor *visitor)
+{
+  g_autoptr(WplWalk) walk = wpl_walk_new(lexicon, gpu, visitor);
+  return wpl_walk_span(walk, span);
 }
 
 uint64_t wpl_count_work(const WplReport *report, WplTrackId gpu)

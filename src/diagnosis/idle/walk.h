@@ -41,5 +41,14 @@ typedef struct {
  * work to leave the start-up out. Returns FALSE if `tick` did. */
 gboolean wpl_walk_gpu(WplLexicon *lexicon, WplTrackId gpu, WplSpan span, const WplVisitor *visitor);
 
+/* The same for several spans in turn, without setting up for each. `visitor` must outlive it. */
+typedef struct WplWalk WplWalk;
+
+WplWalk *wpl_walk_new(WplLexicon *lexicon, WplTrackId gpu, const WplVisitor *visitor);
+gboolean wpl_walk_span(WplWalk *walk, WplSpan span);
+void wpl_walk_free(WplWalk *walk);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplWalk, wpl_walk_free)
+
 /* The pieces of work that a whole walk sees. */
 uint64_t wpl_count_work(const WplReport *report, WplTrackId gpu);

@@ -164,9 +164,9 @@ WplJob *wpl_job_new(GPtrArray *summaries, GPtrArray *failures)
 }
 
 WplJob *wpl_job_of_ranks(WplLexicon *lexicon, const GArray *ranks, WplSpan span,
-                         const WplProgress *progress)
+                         WplExcerptCountFunc *count_excerpts, const WplProgress *progress)
 {
-  GPtrArray *summaries = wpl_summarize_ranks(lexicon, ranks, span, progress);
+  GPtrArray *summaries = wpl_summarize_ranks(lexicon, ranks, span, count_excerpts, progress);
   return summaries ? wpl_job_new(summaries, NULL) : NULL;
 }
 
@@ -176,7 +176,8 @@ WplJob *wpl_request_job(const WplStatsRequest *request, GError **error)
     return wpl_job_ref(request->job);
   g_autoptr(WplLexicon) lexicon = wpl_lexicon_new(request->report, request->progress);
   g_autoptr(GArray) ranks = wpl_ranks_find(request->report);
-  g_autoptr(WplJob) job = wpl_job_of_ranks(lexicon, ranks, request->scope.span, request->progress);
+  g_autoptr(WplJob) job =
+      wpl_job_of_ranks(lexicon, ranks, request->scope.span, NULL, request->progress);
   return wpl_progress_step(request->progress, _("Reading events"), 1, error) ? g_steal_pointer(&job)
                                                                              : NULL;
 }

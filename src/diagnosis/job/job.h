@@ -49,7 +49,7 @@ typedef struct WplJob {
 WplJob *wpl_job_new(GPtrArray *summaries, GPtrArray *failures);
 /* From a report that is open: a summary for each of `ranks`, in their order. NULL if cancelled. */
 WplJob *wpl_job_of_ranks(WplLexicon *lexicon, const GArray *ranks, WplSpan span,
-                         const WplProgress *progress);
+                         WplExcerptCountFunc *count_excerpts, const WplProgress *progress);
 /* As wpl_diagnose(), for a report whose ranks have been summarized already. */
 WplDiagnosis *wpl_diagnose_job(WplReport *report, WplJob *job, const WplProgress *progress,
                                GError **error);

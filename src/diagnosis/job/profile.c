@@ -36,6 +36,7 @@ typedef struct {
   GHashTable *known;      /* the set of entries */
   GPtrArray *entries;
   gboolean explains_gaps;
+  WplGpuExcerpt excerpt;   /* in hand; else zeros, which scale nothing */
   Entry *recent[N_RECENT]; /* by hash; most work is found here, without a call */
 } Profiling;
 
@@ -57,6 +58,9 @@ static void add(Profiling *profiling, Entry more)
 {
   if (more.ns <= 0)
     return;
+  more.ns = wpl_scale_apply(more.ns, more.sort == WPL_DOING_GPU_WORK ? profiling->excerpt.busy
+                                                                     : profiling->excerpt.idle);
+  more.count = wpl_scale_apply(more.count, profiling->excerpt.count);
   Entry **recent = &profiling->recent[hash_entry(&more) % N_RECENT];
   Entry *entry = *recent && entries_are_equal(*recent, &more)
                      ? *recent
@@ -153,6 +157,7 @@ typedef struct {
   GArray *open;  /* of guint: the earlier ones that may reach into the next lull */
   WplFound last; /* the work that ended last */
   int64_t reach, computed_to, short_gaps;
+  gboolean is_outline; /* so it has no launches */
 } Walk;
 
 static gboolean find_launch(const Walk *walk, const WplFound *work, WplFound *launch)
@@ -191,7 +196,7 @@ static void add_lull(Walk *walk, WplSpan lull, const WplFound *next)
   if (walk->open->len == 0)
     return;
   WplFound launch;
-  gboolean has_reason = !next || find_launch(walk, next, &launch);
+  gboolean has_reason = !walk->is_outline && (!next || find_launch(walk, next, &launch));
   int64_t launched = next && has_reason ? launch.event.end : INT64_MAX;
   const WplCommLog *log = walk->profiling->log;
   for (guint i = 0; i < walk->open->len; i++) {
@@ -276,6 +281,136 @@ static void walk_gpu(Profiling *profiling, const WplRank *rank, guint index, Wpl
   add_lull(&walk, (WplSpan){walk.computed_to, INT64_MAX}, NULL);
   add(profiling, (Entry){.sort = WPL_DOING_GAPS, .ns = walk.short_gaps});
 }
+
+/* A very long run */
+
+/* Waits are judged by each collective's own blocked time, so this reads all the work. */
+static void find_lulls(Walk *walk, const GArray *lanes, WplSpan span)
+{
+  const Profiling *profiling = walk->profiling;
+  const GArray *collectives = profiling->log->collectives;
+  g_autoptr(WplMerge) merge = wpl_merge_new_outline(
+      profiling->report, (const WplLaneId *)(const void *)lanes->data, lanes->len, span);
+  int64_t computed_to = INT64_MIN, next_collective = INT64_MIN;
+  for (const WplEvent *work, *end;
+       !wpl_progress_is_cancelled(profiling->progress) && (work = wpl_merge_next_run(merge, &end));)
+    for (; work < end; work++) {
+      const WplName *name = wpl_lexicon_label(profiling->lexicon, work->label);
+      if (wpl_communicates(name->meaning) || !(WPL_KIND_BIT(name->kind) & WPL_KINDS_COMPUTE))
+        continue;
+      if (work->start > next_collective && work->start > computed_to) {
+        add_lull(walk, (WplSpan){computed_to, work->start}, NULL);
+        next_collective = walk->open->len ? INT64_MIN
+                          : walk->next < collectives->len
+                              ? wpl_collective_at(profiling->log, walk->next)->span.start
+                              : INT64_MAX;
+      }
+      computed_to = MAX(computed_to, work->end);
+    }
+  add_lull(walk, (WplSpan){computed_to, INT64_MAX}, NULL);
+}
+
+static void walk_excerpt(Profiling *profiling, const GArray *lanes, const WplGpuExcerpt *excerpt)
+{
+  WplSpan span = excerpt->span;
+  Walk walk = {profiling, .reach = excerpt->walk_from};
+  profiling->excerpt = *excerpt;
+  if (profiling->finder)
+    wpl_share_finder_focus(profiling->finder, span);
+  /* The work that ends the last gap lies beyond it. */
+  g_autoptr(WplMerge) merge =
+      wpl_merge_new(profiling->report, (const WplLaneId *)(const void *)lanes->data, lanes->len,
+                    (WplSpan){excerpt->walk_from, INT64_MAX});
+  WplFound work;
+  for (const WplEvent *event; (event = wpl_merge_next(merge, &work.ref));) {
+    work.event = *event;
+    WplSpan gap = {walk.reach, MIN(event->start, span.end)};
+    if (profiling->explains_gaps && gap.start < gap.end && wpl_span_length(gap) < excerpt->long_gap)
+      add_gap(&walk, gap, &work);
+    if (event->start >= span.end)
+      break;
+    if (event->end > walk.reach) {
+      walk.reach = event->end;
+      walk.last = work;
+    }
+    const WplName *name = wpl_lexicon_label(profiling->lexicon, event->label);
+    if (profiling->finder && event->start >= span.start && !wpl_communicates(name->meaning))
+      add_work(&walk, &work, name);
+  }
+  add(profiling, (Entry){.sort = WPL_DOING_GAPS, .ns = walk.short_gaps});
+  profiling->excerpt = (WplGpuExcerpt){0};
+}
+
+typedef struct {
+  WplLexicon *lexicon;
+  WplLedger *by_name;
+} Totals;
+
+static void add_total(const WplLabelTotal *total, void *user_data)
+{
+  const Totals *totals = user_data;
+  const WplName *name = wpl_lexicon_label(totals->lexicon, total->label);
+  if (!wpl_communicates(name->meaning))
+    wpl_ledger_add(totals->by_name, (WplLedgerKey){name},
+                   &(WplCost){total->durations.total, total->durations.count});
+}
+
+/* Ranks are compared by these, so each kernel has its exact time. Excerpts only share that out
+ * among its lines. */
+static void fit_work_to_totals(Profiling *profiling, const GArray *lanes)
+{
+  g_autoptr(WplLedger) exact = wpl_ledger_new(), estimated = wpl_ledger_new();
+  wpl_lanes_add_up(profiling->report, lanes, profiling->log->judged, WPL_EDGES_CLIP, add_total,
+                   &(Totals){profiling->lexicon, exact}, profiling->progress);
+  for (guint i = 0; i < profiling->entries->len; i++) {
+    const Entry *entry = profiling->entries->pdata[i];
+    if (entry->sort == WPL_DOING_GPU_WORK)
+      wpl_ledger_add(estimated, (WplLedgerKey){entry->name},
+                     &(WplCost){entry->ns, (uint64_t)entry->count});
+  }
+  for (guint i = 0; i < profiling->entries->len; i++) {
+    Entry *entry = profiling->entries->pdata[i];
+    if (entry->sort != WPL_DOING_GPU_WORK)
+      continue;
+    WplCost from = wpl_ledger_get(estimated, (WplLedgerKey){entry->name}),
+            to = wpl_ledger_get(exact, (WplLedgerKey){entry->name});
+    entry->ns = wpl_scale_apply(entry->ns, (WplScale){from.ns, to.ns});
+    entry->count =
+        wpl_scale_apply(entry->count, (WplScale){(int64_t)from.count, (int64_t)to.count});
+  }
+  for (size_t i = 0; i < exact->n_entries; i++) {
+    const WplEntry *total = exact->entries[i];
+    if (wpl_ledger_get(estimated, total->key).count == 0)
+      add(profiling, (Entry){total->key.name, .sort = WPL_DOING_GPU_WORK, .ns = total->cost.ns,
+                             .count = (int64_t)total->cost.count});
+  }
+}
+
+/* Returns FALSE, and does nothing, unless the rank has one GPU to itself and the run is long. */
+static gboolean walk_excerpts(Profiling *profiling, const WplRank *rank, WplSpan span,
+                              WplExcerptCountFunc *count_excerpts)
+{
+  WplReport *report = profiling->report;
+  WplTrackId gpu = rank->gpus->len == 1 ? g_array_index(rank->gpus, WplTrackId, 0) : 0;
+  if (!gpu || wpl_rank_shares_gpu(report, rank, gpu))
+    return FALSE;
+  WplSpan active = wpl_report_gpu_time(report, gpu, span).active;
+  size_t n_wanted = count_excerpts(report, gpu, active);
+  if (n_wanted == 0)
+    return FALSE;
+  g_autoptr(GArray) lanes = wpl_rank_streams(report, rank, gpu);
+  g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(guint));
+  find_lulls(&(Walk){profiling, gpu, TRUE, .open = open, .is_outline = TRUE}, lanes, span);
+  g_autoptr(WplGpuExcerpts) excerpts =
+      wpl_excerpts_new(report, gpu, active, profiling->log->judged, n_wanted);
+  for (guint i = 0; i < excerpts->items->len && !wpl_progress_is_cancelled(profiling->progress);
+       i++)
+    walk_excerpt(profiling, lanes, &g_array_index(excerpts->items, WplGpuExcerpt, i));
+  fit_work_to_totals(profiling, lanes);
+  return TRUE;
+}
+
+/* The whole rank */
 
 /* The time before each call is that of the thread that makes it. */
 static void walk_host(Profiling *profiling)
@@ -378,7 +513,8 @@ static gboolean start_exposures(WplRankSummary *summary, gboolean has_gpu)
 }
 
 void wpl_rank_profile(WplLexicon *lexicon, const WplRank *rank, WplSpan span, gboolean has_lines,
-                      WplRankSummary *summary, const WplProgress *progress)
+                      WplExcerptCountFunc *count_excerpts, WplRankSummary *summary,
+                      const WplProgress *progress)
 {
   WplReport *report = lexicon->report;
   gboolean on_host = start_exposures(summary, rank->gpus->len > 0);
@@ -401,8 +537,9 @@ void wpl_rank_profile(WplLexicon *lexicon, const WplRank *rank, WplSpan span, gb
       entries,
       !on_host,
   };
-  for (guint i = 0; i < rank->gpus->len; i++)
-    walk_gpu(&profiling, rank, i, span);
+  if (!count_excerpts || !walk_excerpts(&profiling, rank, span, count_excerpts))
+    for (guint i = 0; i < rank->gpus->len; i++)
+      walk_gpu(&profiling, rank, i, span);
   if (on_host)
     walk_host(&profiling);
   if (!has_lost_work(report, rank))

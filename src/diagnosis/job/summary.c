@@ -26,6 +26,7 @@ typedef struct {
   WplCollectiveReader *reader;
   GArray *endings; /* of WplProcessEnding */
   gboolean has_lines;
+  WplExcerptCountFunc *count_excerpts;
   GPtrArray *summaries;
 } Summarizing;
 
@@ -227,11 +228,12 @@ static void summarize(size_t index, unsigned worker, void *user_data)
   read_steps(job, process, summary);
   if (rank->gpus->len == 1)
     read_clock(job->report, g_array_index(rank->gpus, WplTrackId, 0), log->judged, &summary->facts);
-  wpl_rank_profile(job->lexicon, rank, job->span, job->has_lines, summary, &job->progress);
+  wpl_rank_profile(job->lexicon, rank, job->span, job->has_lines, job->count_excerpts, summary,
+                   &job->progress);
 }
 
 GPtrArray *wpl_summarize_ranks(WplLexicon *lexicon, const GArray *ranks, WplSpan span,
-                               const WplProgress *progress)
+                               WplExcerptCountFunc *count_excerpts, const WplProgress *progress)
 {
   WplReport *report = lexicon->report;
   g_autoptr(WplCollectiveReader) reader = wpl_collective_reader_new(report);
@@ -247,6 +249,7 @@ GPtrArray *wpl_summarize_ranks(WplLexicon *lexicon, const GArray *ranks, WplSpan
                      reader,
                      endings,
                      wpl_report_has_code_lines(report),
+                     count_excerpts,
                      summaries};
   wpl_parallel_run(ranks->len, summarize, &job);
   return wpl_progress_is_cancelled(progress) ? NULL : g_steal_pointer(&summaries);

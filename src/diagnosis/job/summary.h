@@ -3,6 +3,7 @@
  * number of collectives, at 48 bytes each. */
 #pragma once
 
+#include "diagnosis/idle/excerpts.h"
 #include "semantics/code-lines.h"
 #include "semantics/job/comm-log.h"
 #include "semantics/job/ranks.h"
@@ -75,9 +76,9 @@ void wpl_rank_summary_free(WplRankSummary *summary);
 void wpl_rank_summary_shift(WplRankSummary *summary, int64_t shift);
 
 /* An array of WplRankSummary that owns them, one for each of `ranks`, about what touches `span`. It
- * uses all cores. NULL if cancelled. */
+ * uses all cores. NULL if cancelled. `count_excerpts` is nullable, and as in wpl_rank_profile(). */
 GPtrArray *wpl_summarize_ranks(WplLexicon *lexicon, const GArray *ranks, WplSpan span,
-                               const WplProgress *progress);
+                               WplExcerptCountFunc *count_excerpts, const WplProgress *progress);
 
 /* Appends the summary as bytes, which only this release can read. */
 void wpl_rank_summary_write(const WplRankSummary *summary, GByteArray *out);

@@ -18,6 +18,7 @@ struct WplLineCosts {
   GPtrArray *groups;      /* each has a Tally by line */
   WplCausedFunc listener; /* nullable */
   void *user_data;
+  WplScale scale;
   WplLineShare wait; /* without a line if it has none */
 
   /* Of the part in hand. */
@@ -81,6 +82,12 @@ void wpl_line_costs_listen(WplLineCosts *costs, WplCausedFunc listener, void *us
   costs->user_data = user_data;
 }
 
+void wpl_line_costs_focus(WplLineCosts *costs, WplSpan span, WplScale scale)
+{
+  wpl_share_finder_focus(costs->finder, span);
+  costs->scale = scale;
+}
+
 static void close_part(WplLineCosts *costs)
 {
   for (guint i = 0; costs->listener && costs->shares && i < costs->shares->len; i++)
@@ -96,8 +103,9 @@ void wpl_line_costs_take_part(WplLineCosts *costs, WplTrackId thread, const WplG
   costs->part = (WplIdlePart){part->span, .culprit = part->culprit};
   for (guint i = 0; i < costs->shares->len; i++) {
     const WplLineShare *share = &g_array_index(costs->shares, WplLineShare, i);
+    int64_t ns = wpl_scale_apply(share->ns, costs->scale);
     add(costs, (WplLedgerKey){part->name, part->range, part->cause},
-        (Tally){share->line, share->ns, share->is_sample ? share->ns : 0, share->is_sample != 0});
+        (Tally){share->line, ns, share->is_sample ? ns : 0, share->is_sample != 0});
   }
 }
 

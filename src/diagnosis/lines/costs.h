@@ -21,6 +21,9 @@ void wpl_line_costs_free(WplLineCosts *costs);
 typedef void (*WplCausedFunc)(const WplLineShare *share, const WplIdlePart *part, void *user_data);
 void wpl_line_costs_listen(WplLineCosts *costs, WplCausedFunc listener, void *user_data);
 
+/* The parts from now on lie in `span`, and count by `scale`. */
+void wpl_line_costs_focus(WplLineCosts *costs, WplSpan span, WplScale scale);
+
 /* Makes this the part in hand, and adds it to its idle cause. `gap` is nullable. */
 void wpl_line_costs_take_part(WplLineCosts *costs, WplTrackId thread, const WplGap *gap,
                               const WplIdlePart *part);

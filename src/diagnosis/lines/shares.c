@@ -71,6 +71,12 @@ WplShareFinder *wpl_share_finder_new(WplReport *report, WplCodeLines *lines)
   return finder;
 }
 
+void wpl_share_finder_focus(WplShareFinder *finder, WplSpan span)
+{
+  wpl_origins_free(finder->origins);
+  finder->origins = wpl_origins_new(finder->report, finder->lines, span);
+}
+
 void wpl_share_finder_free(WplShareFinder *finder)
 {
   wpl_origins_free(finder->origins);

@@ -22,6 +22,9 @@ typedef struct WplShareFinder WplShareFinder;
 WplShareFinder *wpl_share_finder_new(WplReport *report, WplCodeLines *lines);
 void wpl_share_finder_free(WplShareFinder *finder);
 
+/* Only `span` is asked about from now on, so the operators of the rest need not be read. */
+void wpl_share_finder_focus(WplShareFinder *finder, WplSpan span);
+
 /* Of WplLineShare, valid until the next call. They may add up to less than the part, and a sample
  * may stand for more. `gap` is nullable. */
 const GArray *wpl_shares_of_part(WplShareFinder *finder, WplTrackId thread, const WplGap *gap,

@@ -36,7 +36,9 @@ static gboolean read_outline(const WplReportPart *part, WplChunk *chunk)
     return FALSE;
   WplBytes in = wpl_bytes_over(bytes);
   const WplEvent *last = &chunk->events[info->n_events - 1];
-  return wpl_columns_get_outline(&in, info->start, wpl_part_ids(part, WPL_DICTIONARY_LABELS), chunk->events, info->n_events) && !in.failed && chunk->events->start == info->start && last->end == info->end &&
+  return wpl_columns_get_outline(&in, info->start, wpl_part_ids(part, WPL_DICTIONARY_LABELS),
+                                 chunk->events, info->n_events) &&
+         !in.failed && chunk->events->start == info->start && last->end == info->end &&
          wpl_event_reach(last) == info->reach;
 }
 
@@ -52,7 +54,9 @@ static gboolean read_detail(const WplReportPart *part, WplChunk *chunk)
   if (!bytes)
     return FALSE;
   WplBytes in = wpl_bytes_over(bytes);
-  wpl_columns_get_detail(&in, wpl_part_ids(part, WPL_DICTIONARY_ARGS), wpl_part_ids(part, WPL_DICTIONARY_FRAMES), chunk->events, chunk->info->n_events);
+  wpl_columns_get_detail(&in, wpl_part_ids(part, WPL_DICTIONARY_ARGS),
+                         wpl_part_ids(part, WPL_DICTIONARY_FRAMES), chunk->events,
+                         chunk->info->n_events);
   return !in.failed;
 }
 

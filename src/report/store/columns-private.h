@@ -56,8 +56,10 @@ static inline uint32_t wpl_map_id(WplIdMap map, uint32_t id)
 }
 
 /* Returns whether no event begins before the previous one ends, or ends before it begins. */
-gboolean wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplIdMap labels, WplEvent *events, size_t n_events);
-void wpl_columns_get_detail(WplBytes *in, WplIdMap args, WplIdMap stacks, WplEvent *events, size_t n_events);
+gboolean wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplIdMap labels,
+                                 WplEvent *events, size_t n_events);
+void wpl_columns_get_detail(WplBytes *in, WplIdMap args, WplIdMap stacks, WplEvent *events,
+                            size_t n_events);
 /* Two columns of an outline. Returns the sum of the durations, and fails on a negative one. */
 uint64_t wpl_columns_get_durations(WplBytes *in, uint64_t *durations, uint64_t *labels,
                                    size_t n_events);

@@ -154,7 +154,8 @@ void wpl_columns_put_detail(WplBlobBuffer *out, const WplEvent *events, size_t n
     wpl_column_put(out, columns[i], n_events, i == 0 ? WPL_VALUES_RISING : WPL_VALUES_ANY);
 }
 
-gboolean wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplIdMap labels, WplEvent *events, size_t n_events)
+gboolean wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplIdMap labels,
+                                 WplEvent *events, size_t n_events)
 {
   FourColumns columns;
   for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
@@ -204,7 +205,8 @@ uint64_t wpl_columns_get_durations(WplBytes *in, uint64_t *durations, uint64_t *
   return sum;
 }
 
-void wpl_columns_get_detail(WplBytes *in, WplIdMap args, WplIdMap stacks, WplEvent *events, size_t n_events)
+void wpl_columns_get_detail(WplBytes *in, WplIdMap args, WplIdMap stacks, WplEvent *events,
+                            size_t n_events)
 {
   FourColumns columns;
   for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)

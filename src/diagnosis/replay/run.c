@@ -166,8 +166,8 @@ G_ALWAYS_INLINE static inline int64_t latest_edge(const WplEdits *edits, uint32_
   return time;
 }
 
-/* Work that left its stream: when each engine of each rank is free, and when all of the replay's
- * own before each mark is done. */
+/* Work that left its stream: when each engine of each rank is free, and when all before each mark is
+ * done. That includes other ranks' work, since a collective can't end without them. */
 typedef struct {
   int64_t engines[WPL_MAX_RANKS][3], marks[2];
 } Aside;
@@ -195,7 +195,7 @@ static void pass_through(WplEdits *edits, uint32_t work, Aside *aside)
                                                                                       : 2];
   edits->ends[work] = *engine = add_time(MAX(*engine, launched), edits->times[work].own);
   for (int i = 0; i < 2; i++)
-    if (rank == 0 && event->start < replay->marks[i].time)
+    if (event->start < replay->marks[i].time)
       aside->marks[i] = MAX(aside->marks[i], *engine);
 }
 
@@ -296,7 +296,7 @@ int64_t wpl_edits_mark_time(const WplEdits *edits, const WplMark *mark, uint32_t
 static int64_t run_once(WplEdits *edits, gboolean with_backlog)
 {
   const WplMark *marks = edits->replay->marks;
-  Aside aside;
+  Aside aside = {0};
   edits->with_backlog = with_backlog;
   run_moments(edits, &aside);
   int64_t start = wpl_edits_mark_time(edits, &marks[0], NULL);

@@ -193,6 +193,22 @@ def test_no_rank_leaves_a_collective_before_the_last_has_come(pytorch_trace):
     assert "other ranks are not matched" in what_if("--communication=5", paths[0])["notes"][0]
 
 
+@pytest.mark.parametrize("n_ranks", [1, 4])
+def test_ranks_overlap_their_collectives_side_by_side(n_ranks, pytorch_trace):
+    """Each computes for 10 ms and then reduces for 5, which could be hidden."""
+    events = []
+    for step in range(40):
+        time = MS + step * (15 * MS + 20)
+        events += [("user_annotation", f"ProfilerStep#{step}", time, 15 * MS + 20)]
+        events += launch("gemm", time + 1, time + 7, 10 * MS)
+        events += launch("ncclKernel_AllReduce", time + 8, time + 8 + 10 * MS, 5 * MS)
+        events += synchronize(time + 15, time + 15 * MS + 11)
+    paths = [pytorch_trace(f"{rank}.json", events, rank) for rank in range(n_ranks)]
+    first = json.loads(warpline("analyze", "-f", "json", *paths).stdout)["findings"][0]
+    assert first["rule"] == "exposed-communication"
+    assert first["predicted_step_ns"] == pytest.approx(10e6, rel=0.03)
+
+
 def test_lateness_passes_through_a_message_to_more_than_16_ranks(pytorch_trace):
     """Rank 19 computes for 30 ms, and sends to rank 18 in 1 ms. That one then computes for 2 ms,
     and the others for 10. All reduce for 5."""

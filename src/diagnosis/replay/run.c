@@ -166,8 +166,8 @@ G_ALWAYS_INLINE static inline int64_t latest_edge(const WplEdits *edits, uint32_
   return time;
 }
 
-/* Work that left its stream: when each engine of each rank is free, and when all before each mark is
- * done. That includes other ranks' work, since a collective can't end without them. */
+/* Work that left its stream: when each engine of each rank is free, and when all before each mark
+ * is done. That includes other ranks' work, since a collective can't end without them. */
 typedef struct {
   int64_t engines[WPL_MAX_RANKS][3], marks[2];
 } Aside;

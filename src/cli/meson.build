@@ -13,6 +13,8 @@ warpline = executable(
   cli_sources,
   c_pch: gio_pch,
   dependencies: cli_deps,
+  # The tests start it thousands of times, and the sanitizers' megabytes of data are slow to relocate.
+  link_args: get_option('b_sanitize').startswith('address') ? '-no-pie' : [],
   install: true,
 )
 test_depends += warpline

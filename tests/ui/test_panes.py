@@ -59,7 +59,8 @@ def test_a_copy_of_megabytes_can_be_pasted(window, target):
 
 
 def test_a_copy_can_be_pasted_in_the_window_itself(window):
-    window.open(trace("lock")).key("ctrl+3", "Down", "ctrl+c")
+    window.open(trace("lock")).key("ctrl+3")
+    window.key("Down", "ctrl+c")
     window.key("ctrl+6", "ctrl+a", "ctrl+v")
     copied = window.screen.clipboard()
     assert "Instances" in copied

@@ -1,5 +1,6 @@
 """What the probe saw at one moment. All positions are on the screen."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 
@@ -37,33 +38,44 @@ class Widget:
     and named (for assistive technology). `id` is from its template."""
 
     def __init__(self, seen, origin=(0, 0)):
-        origin = seen.get("origin", origin)
+        self._seen, self._origin = seen, seen.get("origin", origin)
         self.type, self.id, self.xid = seen.get("type"), seen.get("id"), seen.get("xid")
         self.text, self.tooltip = seen.get("text"), seen.get("tooltip")
         self.description = seen.get("description")
         self.flags = set(seen.get("flags", ()))
-        self.area = _described(seen.get("area"), origin)
-        self.timeline = _described(seen.get("timeline"), origin)
-        self.children = [Widget(child, origin) for child in seen["children"]]
+        self.children = [Widget(child, self._origin) for child in seen["children"]]
+
+    # Most of what is seen is never asked for.
+    @cached_property
+    def area(self):
+        return _described(self._seen.get("area"), self._origin)
+
+    @cached_property
+    def timeline(self):
+        return _described(self._seen.get("timeline"), self._origin)
+
+    @property
+    def is_settled(self):
+        """Of a timeline's view: it has nothing left to load."""
+        return self._seen["timeline"].get("settled")
 
     def __repr__(self):
         return f"<{self.type} id={self.id} text={self.text!r} {self.area}>"
 
     def walk(self):
-        yield self
-        for child in self.children:
-            yield from child.walk()
+        waiting = [self]
+        while waiting:
+            yield (widget := waiting.pop())
+            waiting += reversed(widget.children)
 
     def all(self, text=None, *, flag=None, **attributes):
         """This widget and those in it, by text, a flag, and any of type, id and tooltip."""
         if text is not None:
             attributes["text"] = text
-        return [
-            widget
-            for widget in self.walk()
-            if all(getattr(widget, name) == value for name, value in attributes.items())
-            and (flag is None or flag in widget.flags)
-        ]
+        found = [widget for widget in self.walk() if flag is None or flag in widget.flags]
+        for name, value in attributes.items():
+            found = [widget for widget in found if getattr(widget, name) == value]
+        return found
 
     def find(self, *text, **attributes):
         """The first of all(), which must be there."""

@@ -142,7 +142,8 @@ class Window:
             raise AssertionError(f"the window is gone or stuck ({error}):\n{self.output}") from None
         self.seen = Widget({"children": answer["windows"]})
         self.dark, self.seen_us = answer["dark"], answer["time_us"]
-        self.busy = answer["busy"] or not all(view.settled for view in self.timelines)
+        views = self.all(type="WplTimelineView")
+        self.busy = answer["busy"] or not all(view.is_settled for view in views)
         return self.seen
 
     def wait_for(self, condition):

@@ -106,6 +106,7 @@ if have_cuda
     'collector/cuda/padding.c',
     'collector/cuda/replays.c',
     'collector/cuda/syncs.c',
+    'collector/cuda/untimed-replays.c',
     'collector/nvtx/annotations.c',
     'collector/nvtx/injection.c',
     'collector/memory.c',

@@ -6,6 +6,7 @@ BENCH_SECONDS is how long `growth` runs; it needs no GPU, and then PAUSE sets it
 """
 
 import importlib.util
+import itertools
 import os
 import shutil
 import statistics
@@ -26,31 +27,38 @@ import sys
 sys.path.append({str(TESTS / "scorecard/programs")!r})
 import cases
 torch, _, train = cases.encoder(batch=64)
-for _ in range(int(sys.argv[1]) // int(sys.argv[3]) + 1):
+while True:
     for _ in range(int(sys.argv[3])):
         train()
     torch.cuda.synchronize()
     input("waiting\\n")
 """
 DECODE, TRAIN = TESTS / "capture/gpu/decode.py", TESTS / "capture/gpu/train.py"
+# The waits between turns would count as slow steps.
+WATCH = ["--mode=watch", "--trigger=none"]
 MODES = {
     "alone": None,
     "node": [],
     "graph": ["--cuda-graph-trace=graph"],
     "sampled": ["--cuda-graph-trace=sampled"],
-    # The waits between turns would count as slow steps.
-    "watch": ["--mode=watch", "--trigger=none"],
+    "watch": WATCH,
+    "watch-without-baselines": [*WATCH, "--watch-baseline=0"],
 }
 GRAPH_MODES = ["alone", "node", "sampled", "watch"]
-# The program, its rounds, the steps in each, the processes, and the target in percent. Where the
-# host sets the pace, two processes of one program differ, so each mode has several.
+EAGER_MODES = ["alone", "watch", "watch-without-baselines"] * 2
+# The program, the seconds that it is measured for, the steps in a turn, the processes, and the
+# target in percent. Where the host sets the pace, two processes of one program differ, so each mode
+# has several.
 WORKLOADS = {
-    "graph": ([DECODE, "graph"], 10, 100, GRAPH_MODES, 5),
-    "queued": ([DECODE, "queued"], 10, 1, GRAPH_MODES, 1.5),
-    "decode": ([DECODE, "eager"], 50, 3, ["alone", "watch"] * 2, 5),
-    "train": ([TRAIN], 36, 3, ["alone", "watch"] * 2, 5),
-    "healthy": (["-c", HEALTHY], 12, 8, ["alone", "watch"] * 2, 0.5),
+    "graph": ([DECODE, "graph"], 7, 25, GRAPH_MODES, 5),
+    "queued": ([DECODE, "queued"], 6, 1, GRAPH_MODES, 1.5),
+    "decode": ([DECODE, "eager"], 14, 3, EAGER_MODES, 5),
+    "train": ([TRAIN], 16, 2, EAGER_MODES, 5),
+    "healthy": (["-c", HEALTHY], 14, 4, ["alone", "watch"] * 2, 0.5),
 }
+ENDLESS = 10**6
+# A watch takes its first baseline this long after it has got to know the steps.
+TURNS_TO_FIND_STEPS, BASELINE_DELAY, TURNS_FOR_BASELINE = 14, 2.1, 5
 
 
 def find_tool(mode, name):
@@ -61,8 +69,8 @@ def find_tool(mode, name):
 
 
 def start(workload):
-    words, rounds, steps, modes, _ = WORKLOADS[workload]
-    command = [sys.executable, "-u", *words, rounds * steps, "--paced", steps]
+    words, _, steps, modes, _ = WORKLOADS[workload]
+    command = [sys.executable, "-u", *words, ENDLESS, "--paced", steps]
     return [spawn(find_tool(m, f"{workload}-{m}-{i}"), *command) for i, m in enumerate(modes)]
 
 
@@ -81,30 +89,56 @@ def pin(process):
             return
 
 
+def take_turn(process):
+    began = time.perf_counter()
+    print(file=process.stdin, flush=True)
+    read_until(process, "waiting")
+    return time.perf_counter() - began
+
+
+def warm_up(running):
+    """A watch costs more after its first baseline, and that is how it runs for days."""
+    for process in itertools.chain(*running.values()):
+        read_until(process, "waiting")
+    watched = [
+        process
+        for workload, processes in running.items()
+        for mode, process in zip(WORKLOADS[workload][3], processes, strict=True)
+        if mode == "watch"
+    ]
+    for process in watched * TURNS_TO_FIND_STEPS:
+        take_turn(process)
+    time.sleep(BASELINE_DELAY)
+    for process in watched:
+        for _ in range(TURNS_FOR_BASELINE):
+            take_turn(process)
+
+
 def take_turns(workload, processes):
     """The seconds of each round, in each process. Every other round goes backwards."""
     times = [[] for _ in processes]
+    order = list(zip(times, processes, strict=True))
     for process in processes:
         pin(process)
-    for index in range(WORKLOADS[workload][1]):
-        for each, process in list(zip(times, processes, strict=True))[:: -1 if index % 2 else 1]:
-            began = time.perf_counter()
-            print(file=process.stdin, flush=True)
-            read_until(process, "waiting")
-            each.append(time.perf_counter() - began)
+    deadline = time.monotonic() + WORKLOADS[workload][1]
+    while time.monotonic() < deadline or len(times[0]) < 2:
+        for each, process in order:
+            each.append(take_turn(process))
+        order.reverse()
     return times
 
 
 def tell(workload, times):
     """Only some rounds have a sampled replay, so for that mode the figure is their mean."""
-    _, rounds, steps, modes, target = WORKLOADS[workload]
+    _, _, steps, modes, target = WORKLOADS[workload]
+    rounds = len(times[0])
     medians = (1e3 * statistics.median(each) / steps for each in times)
-    print(f"  {workload}, ms:", ", ".join(map("{} {:.4g}".format, modes, medians)))
+    print(f"  {workload}, {rounds} rounds, ms:", ", ".join(map("{} {:.4g}".format, modes, medians)))
 
     def of_mode(mode, index):
         return statistics.mean(t[index] for m, t in zip(modes, times, strict=True) if m == mode)
 
-    for mode in dict.fromkeys(modes[1:]).keys() - {"alone"}:
+    for mode in sorted(set(modes) - {"alone"}):
         added = [100 * (of_mode(mode, i) / of_mode("alone", i) - 1) for i in range(rounds)]
         low, middle, high = statistics.quantiles(added)
         # The standard error of a median, from the quartiles.
@@ -117,15 +151,14 @@ def tell(workload, times):
 
 def measure_overhead(workloads):
     running = {workload: start(workload) for workload in workloads}
-    everything = [process for processes in running.values() for process in processes]
-    for process in everything:
-        read_until(process, "waiting")
+    warm_up(running)
     for workload, processes in running.items():
         tell(workload, take_turns(workload, processes))
+    everything = list(itertools.chain(*running.values()))
     for process in everything:
-        print(file=process.stdin, flush=True)
+        process.stdin.close()
     for process in everything:
-        process.communicate()
+        process.wait()
 
 
 def measure_launch():

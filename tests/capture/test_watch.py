@@ -1,5 +1,7 @@
 """Sampled graphs and `--mode=watch`, on the stand-in for CUPTI. gpu/ has the real thing."""
 
+import re
+
 import pytest
 from support.project import warpline
 
@@ -57,7 +59,30 @@ def test_a_stall_is_saved_once_with_its_line(tmp_path, loop, marker):
     assert whole.value("SELECT count(*) FROM steps") == 1000 - (marker == "graph")
     assert whole.count("kind = 'kernel' OR name = 'cudaLaunchKernel'") == 0
     assert whole.count("name = 'Graph 2'") == 1000 * (marker == "graph")
+    # The stand-in has one of these for each copy that is made while whole graphs are traced.
+    assert whole.count("name = 'Graph 9'") == 0
     assert "traced no step's GPU work" in warpline("what-if", whole.path, check=False).stderr
+
+
+def test_one_replay_after_each_baseline_is_untimed(tmp_path, loop):
+    options = "--watch-baseline=50ms", "--trigger=none", "--keep-last=600", "-e", "PAUSE=0.0005"
+    report = watch(tmp_path, *options, *loop("graph", 1000))
+    kinds = report.column(
+        "SELECT CASE WHEN kind = 'kernel' THEN 'n' WHEN args LIKE '%\"start\"%' THEN 'u' ELSE 'w'"
+        " END FROM events WHERE kind = 'kernel' OR name = 'Graph 2' GROUP BY launch_id"
+        " ORDER BY min(start)"
+    )
+    order = "".join(kinds)
+    assert len(order) == 1000 and re.fullmatch("w+(n+w+u?w*)*n*", order)
+    assert 0 < order.count("u") == report.diagnostics()["graph_replays_untimed"]["count"]
+    assert report.column("SELECT DISTINCT duration FROM events WHERE name = 'Graph 2'") == [3]
+
+
+@pytest.mark.parametrize("mode", ["graph", "sampled"])
+def test_a_graph_from_before_the_capture_is_timed_whole(tmp_path, loop, mode):
+    options = f"--cuda-graph-trace={mode}", "--capture-range=cudaProfilerApi"
+    report = record(tmp_path, *options, *loop("graph", 20, "start@10"))
+    assert report.count("name = 'Graph 2'") == (10 if mode == "graph" else 7)
 
 
 def test_a_collective_is_no_step(tmp_path, loop):

@@ -8,7 +8,7 @@
 
 #define N_REPLAYS 4096
 #define N_GRAPHS 4096
-#define MAX_FLUSHES 5
+#define MAX_FLUSHES 10
 
 typedef struct {
   _Atomic uint32_t correlation;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <cuda_profiler_api.h>
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 #include <thread>
@@ -109,6 +110,7 @@ int main(int argc, char **argv)
   if (strcmp(argv[1], "mixed") == 0)
     return !mix(n_replays);
   Graph first(N_NODES, 1, 20000), second(N_NODES, 2, 20000);
+  cudaProfilerStart();
   Launch launch = cudaGraphLaunch;
   if (strcmp(argv[1], "driver") == 0)
     launch = (Launch)dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuGraphLaunch");

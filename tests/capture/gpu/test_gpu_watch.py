@@ -13,6 +13,9 @@ from capture.recording import Report, has_gpu, record
 
 STALL = Path(__file__).parent / "stall.py"
 N_NODES = 10
+TRACED = 0, N_NODES
+ESTIMATED = "json_extract(args, '$.end') = 'estimated'"
+MIN_SWITCHES = 2000
 CLOCK_ERROR_NS = 20_000
 pytestmark = pytest.mark.skipif(not has_gpu(), reason="this machine has no NVIDIA GPU")
 
@@ -28,15 +31,16 @@ def replays(report):
     return [by_launch.get(launch) for launch in report.column(launches + " ORDER BY start")]
 
 
-def assert_each_is_seen_once(report, n_replays, min_switches):
-    """Only a replay with an estimated end may have both its first nodes and a whole graph."""
+def assert_each_is_seen_once(report, n_replays):
+    """Returns the switches between nodes and whole graphs. Only a replay with an estimated end may
+    have both its first nodes and a whole graph."""
     seen = replays(report)
-    switches = sum(a != b for a, b in zip(seen, seen[1:], strict=False))
+    switches = sum((a == TRACED) != (b == TRACED) for a, b in zip(seen, seen[1:], strict=False))
     kinds = Counter(seen)
-    n_estimated = report.count("json_extract(args, '$.end') = 'estimated'")
+    n_estimated = report.count(ESTIMATED)
     print(f"{switches} switches; (whole, nodes): {kinds}; estimated: {n_estimated}")
-    others = kinds.keys() - {(1, 0), (0, N_NODES)}
-    assert len(seen) == n_replays and min(switches, 2 * kinds[0, N_NODES]) >= min_switches
+    others = kinds.keys() - {(1, 0), TRACED}
+    assert len(seen) == n_replays
     assert all(kind and kind[0] == 1 and kind[1] < N_NODES for kind in others)
     assert sum(kinds[kind] for kind in others) <= n_estimated
     assert "gpu_work_untimed" not in report.diagnostics()
@@ -51,27 +55,39 @@ def assert_each_is_seen_once(report, n_replays, min_switches):
         f" FROM ({spans})"
     )
     assert report.value(f"SELECT min(gap) FROM ({gaps})") > -CLOCK_ERROR_NS
-    return n_estimated
+    return switches
 
 
-@shares_gpu
 @pytest.mark.parametrize("how", ["runtime", "driver", "threads", "queued"])
 def test_thousands_of_switches_lose_no_replay(tmp_path, how):
-    report = record(tmp_path, "--cuda-graph-trace=sampled:2", cuda_program("replays"), how, 5000)
-    n_estimated = assert_each_is_seen_once(report, 5000, 1000)
-    # Now and then a flush passes over the nodes even of a replay that has finished.
-    assert how == "queued" or n_estimated <= 50
+    report = record(tmp_path, "--cuda-graph-trace=sampled:2", cuda_program("replays"), how, 10_000)
+    assert assert_each_is_seen_once(report, 10_000) >= MIN_SWITCHES
+    assert how == "queued" or report.count(ESTIMATED) == 0
     stats = warpline("stats", "-r", "cuda_gpu_kern_sum", "-f", "json", report.path).stdout
     (row,) = json.loads(stats)
-    assert row["Scaled Count"] == 5000 * N_NODES
+    assert row["Scaled Count"] == 10_000 * N_NODES
     assert row["Instances"] == report.count("kind = 'kernel'")
 
 
+@shares_gpu
 def test_a_watch_that_keeps_raising_its_level_loses_no_replay(tmp_path):
+    """It changes its level by the clock, so the faster the GPU, the more runs this takes."""
     options = "--mode=watch", "--watch-baseline=1ms", "--keep-last=600", "--trigger=none"
-    report = record(tmp_path, *options, cuda_program("replays"), "runtime", 30_000)
-    # Each change of level takes some milliseconds, so a GPU that is shared makes many more.
-    assert_each_is_seen_once(report, 30_000, 100)
+    total = 0
+    while total < MIN_SWITCHES:
+        report = record(tmp_path, *options, cuda_program("replays"), "runtime", 20_000)
+        switches = assert_each_is_seen_once(report, 20_000)
+        n_untimed = report.diagnostics()["graph_replays_untimed"]["count"]
+        assert report.count("json_extract(args, '$.start') = 'estimated'") == n_untimed
+        assert 0 < 2 * n_untimed <= switches
+        total += switches
+
+
+@shares_gpu
+@pytest.mark.parametrize("mode", ["graph", "sampled"])
+def test_a_graph_from_before_the_capture_is_timed_whole(tmp_path, mode):
+    options = f"--cuda-graph-trace={mode}", "--capture-range=cudaProfilerApi"
+    assert_each_is_seen_once(record(tmp_path, *options, cuda_program("replays"), "runtime", 50), 50)
 
 
 @pytest.mark.parametrize("mode", ["node", "graph", "sampled"])

@@ -263,6 +263,8 @@ static void add_node(void)
   notify(CUPTI_CB_DOMAIN_RUNTIME_API, LAUNCH, CUPTI_API_EXIT);
 }
 
+static bool was_traced_when_instantiated = true;
+
 /* The headers don't say whether a clone's creation is reported before or after its cloning. */
 static void instantiate(void)
 {
@@ -270,6 +272,8 @@ static void instantiate(void)
   parameters[0] = (uintptr_t)&handle;
   correlation++;
   notify(CUPTI_CB_DOMAIN_RUNTIME_API, INSTANTIATE, CUPTI_API_ENTER);
+  was_traced_when_instantiated = enabled_kinds[CUPTI_ACTIVITY_KIND_GRAPH_TRACE] ||
+                                 enabled_kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
   for (uint32_t i = 0; i < n_nodes; i++) {
     report_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, NODE(EXECUTABLE_GRAPH, i), 0);
     report_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, NODE(EXECUTABLE_GRAPH, i),
@@ -304,6 +308,8 @@ static void replay(void)
   notify(CUPTI_CB_DOMAIN_RUNTIME_API, LAUNCH_GRAPH, CUPTI_API_ENTER);
   withholds = false;
   bool is_whole = enabled_kinds[CUPTI_ACTIVITY_KIND_GRAPH_TRACE];
+  if (is_whole && !was_traced_when_instantiated)
+    abort(); /* as CUPTI does */
   uint64_t now = read_clock() + (is_whole ? WHOLE_LAUNCH_NS : TRACED_LAUNCH_NS);
   while (clock_of_tool && read_clock() < now)
     continue;

@@ -62,6 +62,10 @@ def lose_work():
     do(b"cudaGraphLaunch")
 
 
+def start():
+    do(b"start")
+
+
 def hang():
     time.sleep(2.5)  # hang
 

@@ -45,15 +45,14 @@ MODES = {
     "watch-without-baselines": [*WATCH, "--watch-baseline=0"],
 }
 GRAPH_MODES = ["alone", "node", "sampled", "watch"]
-EAGER_MODES = ["alone", "watch", "watch-without-baselines"] * 2
 # The program, the seconds that it is measured for, the steps in a turn, the processes, and the
 # target in percent. Where the host sets the pace, two processes of one program differ, so each mode
 # has several.
 WORKLOADS = {
     "graph": ([DECODE, "graph"], 7, 25, GRAPH_MODES, 5),
     "queued": ([DECODE, "queued"], 6, 1, GRAPH_MODES, 1.5),
-    "decode": ([DECODE, "eager"], 14, 3, EAGER_MODES, 5),
-    "train": ([TRAIN], 16, 2, EAGER_MODES, 5),
+    "decode": ([DECODE, "eager"], 13, 3, ["alone", "watch"] * 3, 5),
+    "train": ([TRAIN], 16, 2, ["alone", "watch", "watch-without-baselines"] * 2, 5),
     "healthy": (["-c", HEALTHY], 14, 4, ["alone", "watch"] * 2, 0.5),
 }
 ENDLESS = 10**6

@@ -34,11 +34,7 @@ static gboolean read_durations(const WplReportPart *part, const WplChunkInfo *in
     return FALSE;
   WplBytes in = wpl_bytes_over(bytes);
   size_t n_events = chunk->n_events = info->n_events;
-  uint64_t covered = wpl_columns_get_durations(&in, chunk->durations, chunk->labels, n_events);
-  uint64_t n_labels = part->counts[WPL_DICTIONARY_LABELS],
-           offset = part->offsets[WPL_DICTIONARY_LABELS];
-  for (size_t i = 0; i < n_events; i++)
-    chunk->labels[i] = chunk->labels[i] - 1 < n_labels ? chunk->labels[i] + offset : 0;
+  uint64_t covered = wpl_columns_get_durations(&in, wpl_part_ids(part, WPL_DICTIONARY_LABELS), chunk->durations, chunk->labels, n_events);
   return !in.failed && covered == (uint64_t)info->covered;
 }
 

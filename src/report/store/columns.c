@@ -194,12 +194,19 @@ VECTORIZED static uint64_t add_up(const uint64_t *values, size_t n_values, uint6
   return sum;
 }
 
-uint64_t wpl_columns_get_durations(WplBytes *in, uint64_t *durations, uint64_t *labels,
+VECTORIZED static void map_ids(WplIdMap map, uint64_t *ids, size_t n_ids)
+{
+  for (size_t i = 0; i < n_ids; i++)
+    ids[i] = wpl_map_id(map, (uint32_t)ids[i]);
+}
+
+uint64_t wpl_columns_get_durations(WplBytes *in, WplIdMap map, uint64_t *durations, uint64_t *labels,
                                    size_t n_events)
 {
   skip_column(in, n_events);
   wpl_column_get(in, durations, n_events);
   wpl_column_get(in, labels, n_events);
+  map_ids(map, labels, n_events);
   uint64_t bits, sum = add_up(durations, n_events, &bits);
   in->failed |= bits > INT64_MAX;
   return sum;

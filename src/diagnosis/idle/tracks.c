@@ -1,82 +1,116 @@
 #include "diagnosis/idle/tracks.h"
 
 #include "base/i18n.h"
+#include "base/parallel.h"
 #include "diagnosis/idle/walk.h"
 #include "diagnosis/ledger.h"
 #include "table/digits.h"
 
 #include <glib/gstdio.h>
 
+#define BATCH_EVENTS 4096
+
+/* GPUs are walked side by side, and take turns at the writer. */
 typedef struct {
-  WplWriter *writer;
-  WplTrackId track;
-  WplLedger *labels; /* with the label in place of a time */
-  WplEvent pending;  /* grows while parts continue it */
+  WplLexicon *lexicon;
+  const GArray *gpus;
+  WplTrackId *tracks; /* one for each */
   const WplProgress *progress;
-  uint64_t n_work, n_seen;
+  uint64_t n_work;
+  GMutex lock; /* over the rest */
+  WplWriter *writer;
+  uint64_t n_seen;
 } Drawing;
 
-static WplLabelId label_of(Drawing *drawing, const WplIdlePart *part)
+typedef struct {
+  Drawing *drawing;
+  WplTrackId track;
+  gboolean notifies;
+  WplLedger *labels; /* with the label in place of a time */
+  WplEvent *batch;   /* the last one grows while parts continue it */
+  size_t n_batched;
+} Row;
+
+static WplLabelId label_of(Row *row, const WplIdlePart *part)
 {
-  WplCost *slot =
-      wpl_ledger_at(drawing->labels, (WplLedgerKey){part->name, part->range, part->cause});
-  if (!slot->ns)
-    slot->ns = wpl_writer_label(
-        drawing->writer,
+  WplCost *slot = wpl_ledger_at(row->labels, (WplLedgerKey){part->name, part->range, part->cause});
+  if (slot->ns)
+    return (WplLabelId)slot->ns;
+  g_mutex_lock(&row->drawing->lock);
+  slot->ns = wpl_writer_label(
+        row->drawing->writer,
         &(WplLabel){.name = part->name ? part->name->text : wpl_idle_cause_title(part->cause),
                     .domain = wpl_name_text(part->range),
                     .kind = WPL_KIND_IDLE,
                     .variant = part->cause});
+  g_mutex_unlock(&row->drawing->lock);
   return (WplLabelId)slot->ns;
 }
 
-static void flush(Drawing *drawing)
+static void flush(Row *row)
 {
-  if (drawing->pending.label)
-    wpl_writer_add(drawing->writer, drawing->track, &drawing->pending);
-  drawing->pending.label = 0;
+  g_mutex_lock(&row->drawing->lock);
+  for (size_t i = 0; i < row->n_batched; i++)
+    wpl_writer_add(row->drawing->writer, row->track, &row->batch[i]);
+  g_mutex_unlock(&row->drawing->lock);
+  row->n_batched = 0;
 }
 
 static void add_part(const WplGap *gap, const WplIdlePart *part, void *user_data)
 {
-  Drawing *drawing = user_data;
-  WplLabelId label = label_of(drawing, part);
-  if (label == drawing->pending.label && part->span.start == drawing->pending.end) {
-    drawing->pending.end = part->span.end;
+  Row *row = user_data;
+  WplLabelId label = label_of(row, part);
+  WplEvent *last = row->n_batched ? &row->batch[row->n_batched - 1] : NULL;
+  if (last && label == last->label && part->span.start == last->end) {
+    last->end = part->span.end;
     return;
   }
-  flush(drawing);
-  drawing->pending = (WplEvent){part->span.start, part->span.end, part->culprit.lane,
+  if (row->n_batched == BATCH_EVENTS)
+    flush(row);
+  row->batch[row->n_batched++] = (WplEvent){part->span.start, part->span.end, part->culprit.lane,
                                 .amount = (int64_t)part->culprit.index, .label = label};
 }
 
 static gboolean tick(uint64_t n_seen, void *user_data)
 {
-  Drawing *drawing = user_data;
+  const Row *row = user_data;
+  Drawing *drawing = row->drawing;
+  g_mutex_lock(&drawing->lock);
   drawing->n_seen += n_seen;
-  return wpl_progress_step(drawing->progress, _("Finding idle causes"),
-                           (double)drawing->n_seen / (double)drawing->n_work, NULL) &&
-         wpl_writer_check(drawing->writer, NULL);
+  double fraction = (double)drawing->n_seen / (double)drawing->n_work;
+  gboolean is_sound = wpl_writer_check(drawing->writer, NULL);
+  g_mutex_unlock(&drawing->lock);
+  return is_sound && (row->notifies ? wpl_progress_step(drawing->progress, _("Finding idle causes"), fraction, NULL)
+                       : !wpl_progress_is_cancelled(drawing->progress));
+}
+
+static void draw_row(size_t index, unsigned worker, void *user_data)
+{
+  Drawing *drawing = user_data;
+  const WplTrack *gpu =
+      wpl_report_track(drawing->lexicon->report, g_array_index(drawing->gpus, WplTrackId, index));
+  g_autoptr(WplLedger) labels = wpl_ledger_new();
+  g_autofree WplEvent *batch = g_new(WplEvent, BATCH_EVENTS);
+  Row row = {drawing, drawing->tracks[index], worker == 0, labels, batch};
+  if (tick(0, &row) && wpl_walk_gpu(drawing->lexicon, gpu->id, (WplSpan){gpu->span.start, INT64_MAX},
+                      &(WplVisitor){add_part, NULL, tick, &row}))
+    flush(&row);
 }
 
 void wpl_idle_tracks_write(WplReport *report, WplWriter *writer, const WplProgress *progress)
 {
   g_autoptr(WplLexicon) lexicon = wpl_lexicon_new(report, progress);
-  g_autoptr(WplLedger) labels = wpl_ledger_new();
   g_autoptr(GArray) gpus = wpl_find_working_gpus(report);
-  Drawing drawing = {writer, .labels = labels, .progress = progress};
-  for (guint i = 0; i < gpus->len; i++)
-    drawing.n_work += wpl_count_work(report, g_array_index(gpus, WplTrackId, i));
-
+  g_autofree WplTrackId *tracks = g_new(WplTrackId, gpus->len);
+  Drawing drawing = {lexicon, gpus, tracks, progress, .writer = writer};
   for (guint i = 0; i < gpus->len; i++) {
-    const WplTrack *gpu = wpl_report_track(report, g_array_index(gpus, WplTrackId, i));
-    drawing.track =
-        wpl_writer_track(writer, wpl_side_group_new(writer, gpu->id), WPL_TRACK_IDLE, NULL);
-    if (!wpl_walk_gpu(lexicon, gpu->id, (WplSpan){gpu->span.start, INT64_MAX},
-                      &(WplVisitor){add_part, NULL, tick, &drawing}))
-      break;
-    flush(&drawing);
+    WplTrackId gpu = g_array_index(gpus, WplTrackId, i);
+    drawing.n_work += wpl_count_work(report, gpu);
+    tracks[i] = wpl_writer_track(writer, wpl_side_group_new(writer, gpu), WPL_TRACK_IDLE, NULL);
   }
+  g_mutex_init(&drawing.lock);
+  wpl_parallel_run(gpus->len, draw_row, &drawing);
+  g_mutex_clear(&drawing.lock);
 }
 
 WplTrackId wpl_side_group_new(WplWriter *writer, WplTrackId parent)

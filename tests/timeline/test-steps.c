@@ -64,9 +64,9 @@ static void launch(Loop *loop, int64_t time, const char *module, int stream, con
 }
 
 /* In each step, in µs: two kernels of a layer run 12–312 and 312–612, and a collective 512–712 on
- * another stream, which the host waits for. Then a last kernel runs 892–992. One step sleeps before
+ * another stream, which the host waits for. Then a last kernel runs 892–992. The slow steps sleep before
  * that. A watchdog polls all along. */
-static WplReport *loop_report(int n_steps)
+static WplReport *napping_report(int n_steps, int first_slow, int last_slow)
 {
   Loop loop = {draft_new()};
   WplWriter *writer = loop.draft.writer;
@@ -88,7 +88,7 @@ static WplReport *loop_report(int n_steps)
            (WplSpan){t + 512 * US, t + 712 * US});
     add_on_thread(&loop, WPL_TRACK_API, WPL_KIND_API, "cudaDeviceSynchronize",
                   (WplEvent){t + 520 * US, t + 715 * US});
-    if (number == SLOW_STEP) {
+    if (number >= first_slow && number <= last_slow) {
       add_on_thread(&loop, WPL_TRACK_OSRT, WPL_KIND_OSRT, "nanosleep",
                     (WplEvent){t + 800 * US, t + 800 * US + NAP, .stack = stack_of(&loop, 13)});
       t += NAP;
@@ -98,6 +98,11 @@ static WplReport *loop_report(int n_steps)
     add_on_thread(&loop, WPL_TRACK_RANGES, WPL_KIND_NVTX, "step", (WplEvent){start, t});
   }
   return drafts_open(&loop.draft, 1);
+}
+
+static WplReport *loop_report(int n_steps)
+{
+  return napping_report(n_steps, SLOW_STEP, SLOW_STEP);
 }
 
 static WplTimeline *analyzed_timeline(int n_steps)
@@ -191,6 +196,18 @@ static void test_provisional_findings(void)
     g_assert_cmpint(findings[i].worst.start, >, 100 * STEP);
     g_assert_cmpint(findings[i].worst.end, <, 300 * STEP);
   }
+}
+
+/* The run loses a third of its time in a spell that is far from its middle. */
+static void test_provisional_findings_meet_a_spell(void)
+{
+  g_autoptr(WplReport) report = napping_report(20000, 14000, 16500);
+  g_autoptr(WplDiagnosis) diagnosis = wpl_diagnose_provisionally(report, NULL, NULL);
+  size_t n_findings;
+  const WplFinding *findings = wpl_diagnosis_findings(diagnosis, &n_findings);
+  g_assert_cmpuint(n_findings, >, 0);
+  g_assert_cmpint(findings[0].worst.start, >, 14000 * STEP);
+  g_assert_cmpint(wpl_span_length(findings[0].worst), >=, NAP);
 }
 
 static void test_bars_split_each_step(void)
@@ -339,6 +356,7 @@ void add_step_tests(void)
 {
   g_test_add_func("/steps/recalled", test_recalled_chart);
   g_test_add_func("/steps/provisional", test_provisional_findings);
+  g_test_add_func("/steps/provisional-spell", test_provisional_findings_meet_a_spell);
   g_test_add_func("/steps/bars", test_bars_split_each_step);
   g_test_add_func("/steps/many", test_many_steps_share_bars);
   g_test_add_func("/steps/moving", test_moving_between_steps);

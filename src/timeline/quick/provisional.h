@@ -1,4 +1,4 @@
-/* Findings from an excerpt in the middle of a run, to show while all of it is analyzed. They take
+/* Findings from one excerpt of a run, to show while all of it is analyzed. They take
  * the same time however long the run is. */
 #pragma once
 

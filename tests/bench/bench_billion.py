@@ -1,8 +1,8 @@
 """Answers about a very large report, against the time that writing it took.
 
-usage: bench_billion.py [MILLIONS_OF_EVENTS [stats] [analyze] [window] [duckdb]]
+usage: bench_billion.py [MILLIONS_OF_EVENTS [stats] [analyze] [window] [one-gpu] [writing] [duckdb]]
 
-EARLIER_GENERATOR names another build's generate-report, to compare the writing with.
+`writing` compares with the generate-report of another build, which EARLIER_GENERATOR names.
 """
 
 import json
@@ -24,6 +24,10 @@ PYTHON = BUILD / "dask/bin/python"
 SIZE = (1920, 1080)
 # The window shows provisional findings from this size on.
 PROVISIONAL_MILLIONS = 20
+# The two comparisons take smaller reports, since each has to write its events twice.
+MOST_MILLIONS_FOR_WRITING = 20
+MOST_MILLIONS_FOR_DUCKDB = 10
+PARTS = ("stats", "analyze", "window", "one-gpu", "writing", "duckdb")
 
 SPREAD = "sum({0}), count(*), avg({0}), median({0}), min({0}), max({0}), stddev({0})"
 LIKE_STATS = [
@@ -56,9 +60,13 @@ def times(seconds, cpu_seconds, *_):
     return f"{seconds:.2f} s, {cpu_seconds:.2f} s of CPU"
 
 
-def write(what, path, *arguments):
-    cost = measure(GENERATE_REPORT, path, *arguments)
-    show(f"{what}: writing", times(*cost))
+def write(what, path, millions, *rank):
+    path.unlink(missing_ok=True)
+    cost = measure(GENERATE_REPORT, path, millions * 1_000_000, *rank)
+    show(f"{what}: writing {millions} million events", times(*cost))
+    # Else the kernel would still be saving it while the answers are timed.
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())
     return cost
 
 
@@ -80,7 +88,8 @@ class ImpatientWindow(Window):
 
     def show_wait(self, what, began, condition, target=""):
         while not (self.timelines and condition()):
-            time.sleep(0.1)
+            # Each look takes the window's time too.
+            time.sleep(min(2, max(0.05, (time.monotonic() - began) / 30)))
             self.look()
         used = sum(map(int, read_process_status(self.process.pid)[11:13]))
         show(what, times(time.monotonic() - began, used / os.sysconf("SC_CLK_TCK")), target)
@@ -134,30 +143,41 @@ def time_duckdb(report):
     shutil.rmtree(folder)
 
 
+def compare_writing(report, millions, earlier):
+    """In turns, so that both builds meet the same load."""
+    costs = {earlier: [], GENERATE_REPORT: []}
+    for generator in 3 * list(costs):
+        costs[generator].append(measure(generator, report, millions * 1_000_000).cpu_seconds)
+    change = min(costs[GENERATE_REPORT]) / min(costs[earlier]) - 1
+    show(f"writing {millions} million, against the earlier build", f"{change:+.0%} of CPU", "+15%")
+
+
 def main():
     millions = int(sys.argv[1]) if sys.argv[1:] else MILLIONS_OF_EVENTS
-    parts = sys.argv[2:] or ("stats", "analyze", "window", "duckdb")
-    report, n_events = bench_path("billion.warpline"), millions * 1_000_000
-    print(f"{millions} million events")
-    earlier = os.environ.get("EARLIER_GENERATOR")
-    before = earlier and measure(earlier, report, n_events)
-    writing = write("8 GPUs", report, n_events)
-    if before:
-        change = writing.cpu_seconds / before.cpu_seconds - 1
-        show("8 GPUs: writing, against the earlier build", f"{change:+.0%} of CPU", "+15%")
+    parts = set(sys.argv[2:] or PARTS)
+    if not parts <= set(PARTS):
+        sys.exit(__doc__)
+    report = bench_path("billion.warpline")
+    if parts & {"stats", "analyze", "window"}:
+        writing = write("8 GPUs", report, millions)
     if "stats" in parts:
         show_share("8 GPUs: stats", measure(WARPLINE, "stats", report), writing, "1/30")
     if "analyze" in parts:
         time_analyze("8 GPUs", report, writing)
     if "window" in parts and HAVE_GUI:
         time_window(report, millions)
+    if "one-gpu" in parts:
+        time_analyze("1 GPU", report, write("1 GPU", report, millions, 0))
+    if "writing" in parts and (earlier := os.environ.get("EARLIER_GENERATOR")):
+        compare_writing(report, min(millions, MOST_MILLIONS_FOR_WRITING), earlier)
+    elif "writing" in parts:
+        print("EARLIER_GENERATOR is not set, so the writing is not compared")
     if "duckdb" in parts and PYTHON.exists():
+        write("beside DuckDB", report, min(millions, MOST_MILLIONS_FOR_DUCKDB))
         time_duckdb(report)
     elif "duckdb" in parts:
         print("DuckDB is not compared; ./dev test --suite wide installs it")
-    if "analyze" in parts:
-        time_analyze("1 GPU", report, write("1 GPU", report, n_events, 0))
-    report.unlink()
+    report.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ static void move_long_gaps(WplReport *report, WplLaneId busy, Piece *block, GArr
       Piece piece = {gap, wpl_span_length(gap), .long_gap = INT64_MAX, .group = block->group,
                      .follows_work = last.start < last.end};
       g_array_append_val(gaps, piece);
-      block->idle -= piece.idle;
+      block->idle -= MIN(block->idle, piece.idle);
     }
     if (!next)
       return;

@@ -34,7 +34,8 @@ static gboolean read_durations(const WplReportPart *part, const WplChunkInfo *in
     return FALSE;
   WplBytes in = wpl_bytes_over(bytes);
   size_t n_events = chunk->n_events = info->n_events;
-  uint64_t covered = wpl_columns_get_durations(&in, wpl_part_ids(part, WPL_DICTIONARY_LABELS), chunk->durations, chunk->labels, n_events);
+  uint64_t covered = wpl_columns_get_durations(&in, wpl_part_ids(part, WPL_DICTIONARY_LABELS),
+                                               chunk->durations, chunk->labels, n_events);
   return !in.failed && covered == (uint64_t)info->covered;
 }
 

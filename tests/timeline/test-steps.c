@@ -64,8 +64,8 @@ static void launch(Loop *loop, int64_t time, const char *module, int stream, con
 }
 
 /* In each step, in µs: two kernels of a layer run 12–312 and 312–612, and a collective 512–712 on
- * another stream, which the host waits for. Then a last kernel runs 892–992. The slow steps sleep before
- * that. A watchdog polls all along. */
+ * another stream, which the host waits for. Then a last kernel runs 892–992. The slow steps sleep
+ * before that. A watchdog polls all along. */
 static WplReport *napping_report(int n_steps, int first_slow, int last_slow)
 {
   Loop loop = {draft_new()};

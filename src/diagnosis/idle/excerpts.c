@@ -111,7 +111,7 @@ static GArray *find_long_gaps(WplReport *report, WplLaneId busy, GArray *blocks)
   int64_t idle = 0, median = all[blocks->len / 2].idle;
   for (guint i = 0; i < blocks->len; i++)
     idle += all[i].idle;
-  int64_t long_gap = idle / blocks->len / LONG_GAP_FRACTION + 1;
+  int64_t long_gap = idle / MAX(1, blocks->len) / LONG_GAP_FRACTION + 1;
   for (Piece *block = all; block->idle - median > long_gap / 2; block++)
     if (!block->stands_alone) {
       block->long_gap = long_gap;

@@ -38,11 +38,11 @@ static WplLabelId label_of(Row *row, const WplIdlePart *part)
     return (WplLabelId)slot->ns;
   g_mutex_lock(&row->drawing->lock);
   slot->ns = wpl_writer_label(
-        row->drawing->writer,
-        &(WplLabel){.name = part->name ? part->name->text : wpl_idle_cause_title(part->cause),
-                    .domain = wpl_name_text(part->range),
-                    .kind = WPL_KIND_IDLE,
-                    .variant = part->cause});
+      row->drawing->writer,
+      &(WplLabel){.name = part->name ? part->name->text : wpl_idle_cause_title(part->cause),
+                  .domain = wpl_name_text(part->range),
+                  .kind = WPL_KIND_IDLE,
+                  .variant = part->cause});
   g_mutex_unlock(&row->drawing->lock);
   return (WplLabelId)slot->ns;
 }
@@ -60,15 +60,15 @@ static void add_part(const WplGap *gap, const WplIdlePart *part, void *user_data
 {
   Row *row = user_data;
   WplLabelId label = label_of(row, part);
-  WplEvent *last = row->n_batched ? &row->batch[row->n_batched - 1] : NULL;
-  if (last && label == last->label && part->span.start == last->end) {
+  WplEvent *last = &row->batch[MAX(1, row->n_batched) - 1];
+  if (row->n_batched > 0 && label == last->label && part->span.start == last->end) {
     last->end = part->span.end;
     return;
   }
   if (row->n_batched == BATCH_EVENTS)
     flush(row);
   row->batch[row->n_batched++] = (WplEvent){part->span.start, part->span.end, part->culprit.lane,
-                                .amount = (int64_t)part->culprit.index, .label = label};
+                                            .amount = (int64_t)part->culprit.index, .label = label};
 }
 
 static gboolean tick(uint64_t n_seen, void *user_data)
@@ -80,8 +80,9 @@ static gboolean tick(uint64_t n_seen, void *user_data)
   double fraction = (double)drawing->n_seen / (double)drawing->n_work;
   gboolean is_sound = wpl_writer_check(drawing->writer, NULL);
   g_mutex_unlock(&drawing->lock);
-  return is_sound && (row->notifies ? wpl_progress_step(drawing->progress, _("Finding idle causes"), fraction, NULL)
-                       : !wpl_progress_is_cancelled(drawing->progress));
+  return is_sound && (row->notifies ? wpl_progress_step(drawing->progress, _("Finding idle causes"),
+                                                        fraction, NULL)
+                                    : !wpl_progress_is_cancelled(drawing->progress));
 }
 
 static void draw_row(size_t index, unsigned worker, void *user_data)
@@ -92,8 +93,9 @@ static void draw_row(size_t index, unsigned worker, void *user_data)
   g_autoptr(WplLedger) labels = wpl_ledger_new();
   g_autofree WplEvent *batch = g_new(WplEvent, BATCH_EVENTS);
   Row row = {drawing, drawing->tracks[index], worker == 0, labels, batch};
-  if (tick(0, &row) && wpl_walk_gpu(drawing->lexicon, gpu->id, (WplSpan){gpu->span.start, INT64_MAX},
-                      &(WplVisitor){add_part, NULL, tick, &row}))
+  if (tick(0, &row) &&
+      wpl_walk_gpu(drawing->lexicon, gpu->id, (WplSpan){gpu->span.start, INT64_MAX},
+                   &(WplVisitor){add_part, NULL, tick, &row}))
     flush(&row);
 }
 

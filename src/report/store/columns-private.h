@@ -61,5 +61,5 @@ gboolean wpl_columns_get_outline(WplBytes *in, int64_t first_start, WplIdMap lab
 void wpl_columns_get_detail(WplBytes *in, WplIdMap args, WplIdMap stacks, WplEvent *events,
                             size_t n_events);
 /* Two columns of an outline. Returns the sum of the durations, and fails on a negative one. */
-uint64_t wpl_columns_get_durations(WplBytes *in, WplIdMap map, uint64_t *durations, uint64_t *labels,
-                                   size_t n_events);
+uint64_t wpl_columns_get_durations(WplBytes *in, WplIdMap map, uint64_t *durations,
+                                   uint64_t *labels, size_t n_events);

@@ -200,8 +200,8 @@ VECTORIZED static void map_ids(WplIdMap map, uint64_t *ids, size_t n_ids)
     ids[i] = wpl_map_id(map, (uint32_t)ids[i]);
 }
 
-uint64_t wpl_columns_get_durations(WplBytes *in, WplIdMap map, uint64_t *durations, uint64_t *labels,
-                                   size_t n_events)
+uint64_t wpl_columns_get_durations(WplBytes *in, WplIdMap map, uint64_t *durations,
+                                   uint64_t *labels, size_t n_events)
 {
   skip_column(in, n_events);
   wpl_column_get(in, durations, n_events);

@@ -48,6 +48,9 @@ def test_zoom_select_jump_and_box(window):
     window.wait_for(lambda: length(window) < (first[1] - first[0]) / 25)
     window.settle()
 
+    # The first click may have selected the same event, and the wait below would then prove nothing.
+    window.key("Escape")
+    window.wait_for(lambda: window.timeline.selection is None)
     work = max(events(window, stream.path), key=lambda event: event.area.width)
     window.click(work)
     window.wait_for(lambda: (window.timeline.selection or {}).get("start") == work.start)

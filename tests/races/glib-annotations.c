@@ -127,9 +127,15 @@ GThreadPool *g_thread_pool_new(GFunc function, void *data, int max_threads, gboo
   return made;
 }
 
+/* GLib may leave it to a pool's last thread to free the pool, under a lock of its own. */
+__attribute__((no_sanitize("thread"), noinline)) static Pool *own_part(const GThreadPool *pool)
+{
+  return pool->user_data;
+}
+
 gboolean g_thread_pool_push(GThreadPool *pool, void *job, GError **error)
 {
-  __tsan_release(&((Pool *)pool->user_data)->pushed);
+  __tsan_release(&own_part(pool)->pushed);
   gboolean was_pushed;
   UNWATCHED(was_pushed = REAL(g_thread_pool_push)(pool, job, error));
   return was_pushed;
@@ -137,7 +143,7 @@ gboolean g_thread_pool_push(GThreadPool *pool, void *job, GError **error)
 
 void g_thread_pool_free(GThreadPool *pool, gboolean immediate, gboolean wait)
 {
-  Pool *own = pool->user_data;
+  Pool *own = own_part(pool);
   UNWATCHED(REAL(g_thread_pool_free)(pool, immediate, wait));
   if (wait)
     __tsan_acquire(&own->done);

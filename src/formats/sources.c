@@ -1,5 +1,6 @@
 #include "formats/sources.h"
 
+#include "base/compare.h"
 #include "base/error.h"
 #include "base/i18n.h"
 #include "formats/cache.h"
@@ -56,11 +57,6 @@ char *wpl_source_stem(const char *path)
   return name;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-  return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void wpl_sources_note(WplSources *sources, WplSourceNote note, const char *name)
 {
   g_ptr_array_add(sources->notes[note], g_strdup(name));
@@ -92,7 +88,7 @@ void wpl_sources_tell(const WplSources *sources, WplReport *report)
     GPtrArray *names = sources->notes[note];
     if (names->len == 0)
       continue;
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, wpl_compare_naturally);
     g_autoptr(GString) message = g_string_new(notes[note].message);
     for (guint i = 0; i < names->len; i++)
       g_string_append_printf(message, "%s %s", i ? "," : ":", (char *)names->pdata[i]);
@@ -134,7 +130,7 @@ static GPtrArray *list_folder(const char *path, GError **error)
   for (const char *name; (name = g_dir_read_name(folder));)
     if (name[0] != '.')
       g_ptr_array_add(names, g_strdup(name));
-  g_ptr_array_sort(names, compare_names);
+  g_ptr_array_sort(names, wpl_compare_naturally);
   return names;
 }
 

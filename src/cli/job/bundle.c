@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/i18n.h"
 
+#include "base/compare.h"
 #include "formats/cache.h"
 
 #include <stdatomic.h>
@@ -236,11 +237,6 @@ static char *identify(const WplRankSummary *summary)
                          wpl_collective_duration(first));
 }
 
-static int compare_messages(const void *first, const void *second)
-{
-  return strverscmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 WplJob *wpl_bundle_merge(WplBundle *bundle, GError **error)
 {
   if (bundle->summaries->len == 0) {
@@ -255,6 +251,6 @@ WplJob *wpl_bundle_merge(WplBundle *bundle, GError **error)
     if (identity && !g_hash_table_add(seen, identity))
       g_ptr_array_remove_index(bundle->summaries, i--);
   }
-  g_ptr_array_sort(bundle->failures, compare_messages);
+  g_ptr_array_sort(bundle->failures, wpl_compare_naturally);
   return wpl_job_new(g_steal_pointer(&bundle->summaries), g_steal_pointer(&bundle->failures));
 }

@@ -1,18 +1,11 @@
 /* A backward pass that goes on through parameters that are not trained. */
 #include "semantics/operators/gradients.h"
-#include "base/bisect.h"
 #include "diagnosis/busy/busy-private.h"
+#include "report/spans.h"
 
 #define MIN_GAIN 0.1
 /* So many steps around a replay are read too, so that its passes are whole. */
 #define MARGIN_STEPS 2
-
-static gboolean is_within(const GArray *spans, int64_t time)
-{
-  const WplSpan *all = (const WplSpan *)(void *)spans->data;
-  size_t at = WPL_FIRST_WHERE(i, 0, spans->len, all[i].end > time);
-  return at < spans->len && all[at].start <= time;
-}
 
 /* Another rank's optimizer may use them. */
 static gboolean communicates(const WplCensus *census)
@@ -34,7 +27,7 @@ static void drop_tails(WplBusyCase *draft, const WplSampled *sampled, const GArr
   }
   WPL_FOR_PIECES (piece, draft->census)
     if (piece->sampled == sampled && wpl_piece_launch(piece) &&
-        is_within(tails, wpl_piece_launch(piece)->event.start))
+        wpl_spans_contain(tails, wpl_piece_launch(piece)->event.start))
       wpl_case_blame(draft, piece, WPL_GONE);
 }
 

@@ -2,9 +2,9 @@
 #include "diagnosis/rules/habits.h"
 
 #include "analysis/source-text.h"
-#include "base/bisect.h"
 #include "base/i18n.h"
 #include "diagnosis/rules/launch-sites.h"
+#include "report/spans.h"
 
 #include <math.h>
 
@@ -63,18 +63,11 @@ static GArray *find_free_spans(const WplSurvey *survey, uint32_t index)
   return spans;
 }
 
-static gboolean is_within(const GArray *spans, int64_t time)
-{
-  const WplSpan *all = (const WplSpan *)(void *)spans->data;
-  size_t at = WPL_FIRST_WHERE(i, 0, spans->len, all[i].end > time);
-  return at < spans->len && all[at].start <= time;
-}
-
 static const WplNode *plain_launch(const WplInquiry *inquiry, const WplSurveyed *item,
                                    const WplNode *work, const GArray *spans)
 {
   const WplNode *call = work->launch == WPL_NO_NODE ? NULL : &item->nodes[work->launch];
-  return call && is_within(spans, call->found.event.start) &&
+  return call && wpl_spans_contain(spans, call->found.event.start) &&
                  wpl_lexicon_label(inquiry->lexicon, call->found.event.label)->meaning.behaviour !=
                      WPL_DOES_GRAPH_LAUNCH
              ? call

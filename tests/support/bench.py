@@ -15,7 +15,7 @@ GENERATE_REPORT = BUILD / "tests/report/generate-report"
 class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
-    megabytes: float  # peak resident memory
+    megabytes: float  # peak resident memory; at least the caller's, which a child inherits
 
 
 def measure(*command, **options):

@@ -72,9 +72,8 @@ gboolean wpl_read_nanoseconds(WplRecordOptions *options, void *field, const char
 
 gboolean wpl_parse_kill_signal(const char *text, int *signal_number, GError **error)
 {
-  static const int named[] = {0, SIGTERM, SIGKILL};
   int index = wpl_option_choose(text, "none|sigterm|sigkill", NULL);
-  int64_t number = index >= 0 ? named[index] : 0;
+  int64_t number = index == 1 ? SIGTERM : index == 2 ? SIGKILL : 0;
   if (index < 0 && !g_ascii_string_to_signed(text, 10, 0, NSIG - 1, &number, NULL))
     return wpl_option_expected(error, _("none, sigterm, sigkill or a signal's number"));
   *signal_number = (int)number;

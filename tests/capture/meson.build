@@ -32,7 +32,7 @@ foreach name : ['causes', 'ordinary']
 endforeach
 
 foreach name : ['children', 'cuda', 'events', 'graph_origins',
-                'hazards', 'identity', 'keeping', 'native_lines', 'nccl', 'options', 'padding',
+                'hazards', 'identity', 'keeping', 'native_lines', 'nccl', 'options', 'uploads',
                 'payloads', 'real_context', 'secrets', 'source_lines', 'watch', 'wire']
   test(name, python, args: [pytest, files('test_' + name + '.py')], suite: 'capture',
        kwargs: test_options + {'depends': test_depends + targets})

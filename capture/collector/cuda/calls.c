@@ -136,7 +136,7 @@ static WPL_THREAD_LOCAL struct {
   uint32_t state; /* if it has changed, the call's return may never be reported */
 } outer;
 
-static bool writes_call_sites, looks_for_padding;
+static bool writes_call_sites, looks_at_uploads;
 static _Atomic WplLevel enabled_level;
 
 static void classify(Function *function, const char *name)
@@ -168,7 +168,7 @@ void wpl_cuda_calls_prepare(void)
   wpl_python_prepare();
   bool has_python = dlsym(RTLD_DEFAULT, "Py_GetVersion");
   writes_call_sites = wpl_arena->settings.call_sites && !has_python;
-  looks_for_padding = wpl_arena->settings.pytorch && has_python;
+  looks_at_uploads = wpl_arena->settings.pytorch && has_python;
   dlerror();
 }
 
@@ -245,9 +245,9 @@ static void leave_call(const Function *function, WplRecordType type, const CUpti
     wpl_cuda_replays_write_overhead(outer.start, end);
   if (function->sync && call.result == 0 && wpl_level() == WPL_LEVEL_FULL)
     wpl_cuda_write_sync(function->name, function->sync, &call, data);
-  if (function->class == WPL_CUDA_CALL_MEMORY && call.result == 0 && looks_for_padding &&
+  if (function->class == WPL_CUDA_CALL_MEMORY && call.result == 0 && looks_at_uploads &&
       wpl_level() == WPL_LEVEL_FULL)
-    wpl_cuda_look_for_padding(function->name, data, end);
+    wpl_cuda_look_at_upload(function->name, data, end);
   outer.function = NULL;
   WplSlot *slot = wpl_slot();
   if (slot)

@@ -94,8 +94,8 @@ void wpl_cuda_note_event_record(const char *name, const CUpti_CallbackData *data
 void wpl_cuda_write_sync(const char *name, CUpti_ActivitySynchronizationType kind,
                          const WplCallRecord *call, const CUpti_CallbackData *data);
 
-/* padding.c. For a call about memory that has succeeded, and ended at `start`. */
-void wpl_cuda_look_for_padding(const char *name, const CUpti_CallbackData *data, int64_t start);
+/* uploads.c. For a call about memory that has succeeded, and ended at `start`. */
+void wpl_cuda_look_at_upload(const char *name, const CUpti_CallbackData *data, int64_t start);
 
 /* graphs.c */
 void wpl_cuda_graphs_prepare(void);

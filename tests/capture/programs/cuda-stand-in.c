@@ -407,15 +407,13 @@ void stand_in_run(const char *name, int ns, int bytes)
     cuptiActivityFlushAll(0);
 }
 
-/* It is the runtime's, and must be among NAMED_CALLS. */
-void stand_in_upload(const void *source, size_t bytes);
-void stand_in_upload(const void *source, size_t bytes)
+/* The call is the runtime's or the driver's, and must be among NAMED_CALLS. */
+void stand_in_upload(const char *name, const void *source, size_t bytes);
+void stand_in_upload(const char *name, const void *source, size_t bytes)
 {
-  int id;
   memcpy(parameters, &(cudaMemcpy_v3020_params){NULL, source, bytes, cudaMemcpyHostToDevice},
          sizeof parameters);
-  begin_named("cudaMemcpyAsync_v3020", &id);
-  notify(CUPTI_CB_DOMAIN_DRIVER_API, id, CUPTI_API_EXIT);
+  stand_in_run(name, (int)(bytes / 10), (int)bytes);
 }
 
 static void *fill_buffer(void *largest)

@@ -1,4 +1,4 @@
-"""The collector measures the padding of uploaded batches, and finds none in other data."""
+"""The collector measures the padding of uploads, and tells those that repeat."""
 
 import json
 import random
@@ -7,14 +7,15 @@ from pathlib import Path
 
 from capture.recording import record
 
-PROGRAM = Path(__file__).parent / "programs/padded_uploads.py"
+PROGRAM = Path(__file__).parent / "programs/uploads.py"
 
 
 def measure(folder, stand_in, batches, *options, code="q", variables=""):
-    command = [sys.executable, "-S", PROGRAM, stand_in, code, json.dumps(batches)]
+    command = [sys.executable, "-S", PROGRAM, stand_in, code, folder / "batches.json"]
+    command[-1].write_text(json.dumps(batches))
     report = record(folder, *options, "-e", f"WARPLINE_CUPTI={stand_in}{variables}", *command)
     assert len(report.events("kind = 'api'")) == len(batches)
-    return [list(look["args"].values()) for look in report.events("name LIKE '%padding'")]
+    return [list(look["args"].values()) for look in report.events("name = 'Looking at an upload'")]
 
 
 def padded(lengths, filler=0, width=64):
@@ -51,3 +52,10 @@ def test_managed_memory_is_not_read(tmp_path, stand_in):
 
 def test_without_pytorchs_context_nothing_is_read(tmp_path, stand_in):
     assert measure(tmp_path, stand_in, [padded([10, 20])], "--pytorch=none") == []
+
+
+def test_an_upload_is_compared_with_the_last_of_its_size(tmp_path, stand_in):
+    first, second = ([list(range(start, start + 8192))] for start in (0, 1))
+    longer, sparse = [list(range(9000))], [[0] * 4000 + [7] + [0] * 4191]
+    batches = [first, longer, first, second, second, sparse, sparse]
+    assert measure(tmp_path, stand_in, batches) == [[], [], [1], [0], [1], [], []]

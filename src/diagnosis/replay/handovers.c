@@ -3,12 +3,18 @@
 #include "diagnosis/replay/replay-private.h"
 #include "report/lane-follower.h"
 #include "semantics/edges.h"
+#include "semantics/frameworks.h"
 
 /* From one thread's last sign of life until the thread that it woke runs. */
 #define MAX_WAKE_UP_NS 2000000
+/* A thread that slept so many times as long may have been woken through a third one. */
+#define MIN_SLEEP_FACTOR 10
 /* Where no wait was traced, so many launches in a row on a shared stream make a turn. */
 #define MIN_TURN 3
 #define MIN_TURN_DESPITE_OS_CALLS 8
+/* A helper's calls that are closer belong to one order. */
+#define MIN_HELPER_PAUSE_NS 100000
+#define MAX_LOOKS 32
 
 typedef struct {
   WplTrackId id;
@@ -17,6 +23,7 @@ typedef struct {
   guint n_seen;           /* of its calls */
   WplTrackId stream;      /* of its last launch; before that, of its first */
   GArray *waits;          /* of WplSpan: its handovers */
+  gboolean has_stacks;
   int64_t woke_another;   /* when it last did; it was not waiting before that */
 } Launcher;
 
@@ -24,6 +31,8 @@ typedef struct {
   WplReplay *replay;
   const WplReplayRank *rank;
   gboolean has_os_calls;
+  Launcher *jax; /* the thread that runs a JAX program; nullable */
+  guint n_looks; /* for that */
 } Search;
 
 static void free_launcher(void *data)
@@ -119,7 +128,7 @@ static void find_handover(const Search *search, Launcher *waiter, WplSpan quiet,
     WplSpan wait = {MAX(blocked->start, quiet.start), MIN(blocked->end, quiet.end)};
     int64_t woken = last_active(search, other, wait.end);
     gboolean other_rests = blocked_at(search, other, wait.end + MAX_WAKE_UP_NS / 100) != NULL;
-    if (wait.end - woken <= MAX_WAKE_UP_NS && !names_another_holder(search, blocked, other->id) &&
+    if (wait.end - woken <= MAX(MAX_WAKE_UP_NS, wpl_span_length(wait) / MIN_SLEEP_FACTOR) && !names_another_holder(search, blocked, other->id) &&
         (shares_stream || other_rests || wait.end - turn_end <= MAX_WAKE_UP_NS))
       add_handover(search, waiter, wait, other, woken);
     return;
@@ -133,7 +142,25 @@ static void find_handover(const Search *search, Launcher *waiter, WplSpan quiet,
                last_active(search, other, resumed));
 }
 
-static void find_handovers(const Search *search, GHashTable *launchers)
+/* JAX's own threads have no stacks, and call CUDA only for the program's thread, however many
+ * others pass its order on. So they keep its pace, and have none of their own. */
+static gboolean follow_order(Search *search, Launcher *thread, uint32_t call, WplSpan quiet)
+{
+  const WplReplay *replay = search->replay;
+  const WplNode *node = wpl_node(replay, call);
+  thread->has_stacks |= node->found.event.stack && node->work != WPL_NO_NODE;
+  if (node->found.event.stack && node->work != WPL_NO_NODE && search->n_looks++ < MAX_LOOKS &&
+      wpl_framework_of_work(replay->report, wpl_node_event(replay, node->work)->label,
+                            node->found.event.stack) == WPL_FRAMEWORK_JAX)
+    search->jax = thread;
+  if (!search->jax || thread->has_stacks || node->found.event.stack || thread->operators->len > 0)
+    return FALSE;
+  if (wpl_span_length(quiet) >= MIN_HELPER_PAUSE_NS)
+    add_handover(search, thread, quiet, search->jax, last_active(search, search->jax, quiet.end));
+  return TRUE;
+}
+
+static void find_handovers(Search *search, GHashTable *launchers)
 {
   WplReplay *replay = search->replay;
   Launcher *in_turn = NULL;
@@ -149,14 +176,13 @@ static void find_handovers(const Search *search, GHashTable *launchers)
     WplSpan call = {wpl_node_event(replay, id)->start, wpl_node_event(replay, id)->end};
     WplTrackId stream = stream_of(replay, id);
     thread->stream = stream ? stream : thread->stream;
-    if (in_turn && in_turn != thread) {
-      WplSpan quiet = {replay->extent.start, call.start};
-      if (thread->n_seen)
-        quiet.start = wpl_node_event(replay, wpl_id_at(thread->calls, thread->n_seen - 1))->end;
-      quiet.start = MAX(quiet.start, thread->woke_another);
-      if (quiet.start < turn_end && turn_end <= quiet.end)
-        find_handover(search, thread, quiet, in_turn, turn_end, turn_length);
-    }
+    WplSpan quiet = {replay->extent.start, call.start};
+    if (thread->n_seen)
+      quiet.start = wpl_node_event(replay, wpl_id_at(thread->calls, thread->n_seen - 1))->end;
+    quiet.start = MAX(quiet.start, thread->woke_another);
+    if (!follow_order(search, thread, id, quiet) && in_turn && in_turn != thread &&
+        quiet.start < turn_end && turn_end <= quiet.end)
+      find_handover(search, thread, quiet, in_turn, turn_end, turn_length);
     thread->n_seen++;
     if (stream || (thread == in_turn && wpl_node(replay, id)->waits != WPL_WAITS_NEVER)) {
       turn_length = thread == in_turn ? turn_length + 1 : 1;

@@ -293,3 +293,12 @@ def test_a_run_without_repeats_says_so(tmp_path):
     path = run.save(tmp_path / "once.json")
     assert analyze(path)["steps"]["count"] == 0
     assert "no steps" in warpline("analyze", "--filter-step=1", path, check=False).stderr
+
+
+def test_a_short_loop_after_the_first_load_is_no_tuning(tmp_path):
+    run = Program(cold=True)
+    run.compile(100)
+    for _ in range(33):
+        run.launch("synthesize", duration=1400)
+        run.download(900)
+    assert steady_counts(run.save(tmp_path / "run.json")) == [33]

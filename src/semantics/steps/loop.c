@@ -21,7 +21,8 @@
 #define MIN_SHARE_OF_REST 0.6
 #define MIN_MODEL_SHARE_OF_REST 0.3
 
-/* Compilers try out the kernels that they have just loaded, so those count for little. */
+/* Compilers try out the kernels that they have just loaded, so those count for little. Any
+ * program loads its first. */
 #define TUNING_ITEMS 64
 #define TUNING_WEIGHT 0.02
 
@@ -83,7 +84,7 @@ static double period_of(const Repeats *repeats)
 static inline double weight_at(WplItems items, size_t at, size_t *tuned_until)
 {
   const WplItem *item = &items.at[at];
-  *tuned_until = wpl_item_has(item, WPL_SIGN_LOADED) ? at + TUNING_ITEMS : *tuned_until;
+  *tuned_until = at > 0 && wpl_item_has(item, WPL_SIGN_LOADED) ? at + TUNING_ITEMS : *tuned_until;
   return !item->n_kernels ? 0 : at < *tuned_until ? TUNING_WEIGHT : 1;
 }
 

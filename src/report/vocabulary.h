@@ -126,6 +126,7 @@
 /* The counter, under a GPU, of the device memory that the traced processes hold. */
 #define WPL_COUNTER_MEMORY_USAGE "Memory usage"
 /* Under a GPU too: the percentage of the time that it ran any kernel, as its driver tells it. */
+#define WPL_COUNTER_MEMORY_USED "Memory Used"
 #define WPL_COUNTER_UTILIZATION "GPU Utilization"
 /* Under a GPU too: its clock in Hz, and whether something holds that down, as 0 or 100%. */
 #define WPL_COUNTER_SM_CLOCK "SM Clock"

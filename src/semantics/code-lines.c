@@ -312,3 +312,10 @@ gboolean wpl_report_has_code_lines(WplReport *report)
       return TRUE;
   return FALSE;
 }
+
+const WplCodeLine *wpl_innermost_python(WplCodeLines *lines, WplStackId stack)
+{
+  while (stack && wpl_report_frame(lines->report, stack)->kind != WPL_FRAME_PYTHON)
+    stack = wpl_report_frame(lines->report, stack)->caller;
+  return stack ? wpl_code_line_of_frame(lines, stack) : NULL;
+}

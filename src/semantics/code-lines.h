@@ -47,6 +47,8 @@ const WplCodeLine *wpl_code_line_adopt(WplCodeLines *lines, const WplCodeLine *l
 
 /* These give NULL where there is none. The frame's own line, whoever's it is: */
 const WplCodeLine *wpl_code_line_of_frame(WplCodeLines *lines, WplStackId id);
+/* The line of the stack's innermost Python frame, whoever's it is. */
+const WplCodeLine *wpl_innermost_python(WplCodeLines *lines, WplStackId stack);
 /* The user's line. */
 const WplCodeLine *wpl_code_line_of_stack(WplCodeLines *lines, WplStackId stack);
 /* The function that a slice of a track of Python's calls is a call of. */

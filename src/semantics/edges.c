@@ -50,13 +50,6 @@ static gboolean has_loader_child(const WplReport *report, WplTrackId parent, con
   return FALSE;
 }
 
-static gboolean has_python_frame(WplReport *report, WplStackId id)
-{
-  while (id && wpl_report_frame(report, id)->kind != WPL_FRAME_PYTHON)
-    id = wpl_report_frame(report, id)->caller;
-  return id != 0;
-}
-
 gboolean wpl_edge_awaits_workers(WplLinks *links, WplCodeLines *lines, WplTrackId thread,
                                  const WplEvent *call)
 {
@@ -69,7 +62,7 @@ gboolean wpl_edge_awaits_workers(WplLinks *links, WplCodeLines *lines, WplTrackI
     if (wpl_label_meaning(report, g_array_index(ranges, WplFound, i).event.label).behaviour ==
         WPL_DOES_FETCH_INPUT)
       return TRUE;
-  if (has_python_frame(report, call->stack))
+  if (wpl_innermost_python(lines, call->stack))
     return (wpl_stack_handovers(lines, call->stack, NULL) & WPL_HANDOVER_LOADER) != 0;
   /* Python's locks are semaphores, and it polls the pipes of other processes. */
   const char *name = wpl_report_label(report, call->label)->name;
@@ -85,6 +78,24 @@ gboolean wpl_edge_range_awaits_workers(WplReport *report, WplLabelId range)
          strstr(wpl_report_label(report, range)->name, "MultiProcessing");
 }
 
+/* Python builds its conditions, events, queues and joins on its locks. Those wait in its own
+ * threading.py, or in the native SimpleQueue. */
+gboolean wpl_edge_awaits_python_lock(WplReport *report, WplStackId id)
+{
+  gboolean takes_lock = FALSE;
+  for (; id; id = wpl_report_frame(report, id)->caller) {
+    const WplFrame *frame = wpl_report_frame(report, id);
+    if (frame->kind == WPL_FRAME_PYTHON)
+      return takes_lock && (!g_str_has_suffix(frame->module, "/threading.py") ||
+                            g_str_has_suffix(frame->function, "__enter__"));
+    if (strstr(frame->module, "/_queue.") || g_str_has_prefix(frame->function, "_queue_"))
+      return FALSE;
+    takes_lock |= g_str_has_prefix(frame->function, "PyThread_acquire_lock") ||
+                  g_str_has_suffix(frame->function, "PyMutex_LockTimed");
+  }
+  return FALSE;
+}
+
 gboolean wpl_edge_awaits_lock(WplReport *report, const WplEvent *call)
 {
   WplStackId id = call->stack;
@@ -93,7 +104,8 @@ gboolean wpl_edge_awaits_lock(WplReport *report, const WplEvent *call)
       return TRUE;
     id = wpl_report_frame(report, id)->caller;
   }
-  return wpl_label_meaning(report, call->label).behaviour == WPL_DOES_LOCK;
+  return wpl_label_meaning(report, call->label).behaviour == WPL_DOES_LOCK ||
+         wpl_edge_awaits_python_lock(report, call->stack);
 }
 
 /* The first event with that id on the process's tracks of that type. */

@@ -35,6 +35,8 @@ gboolean wpl_edge_range_awaits_workers(WplReport *report, WplLabelId range);
 
 /* Whether an OS call waits for a lock, or by its stack for Python's GIL. */
 gboolean wpl_edge_awaits_lock(WplReport *report, const WplEvent *call);
+/* Whether a wait with this stack is for a Lock or RLock of Python's, whose holder is not known. */
+gboolean wpl_edge_awaits_python_lock(WplReport *report, WplStackId id);
 
 /* For a call on `lane` that synchronizes: of its process's GPU work that was launched before it,
  * the last to end while it waited; on its GPU and stream, and before its event was recorded, where

@@ -26,7 +26,7 @@ static const struct {
     {WPL_ERRAND_OUTPUT, "h5py/", "create_dataset __setitem__ flush"},
     {WPL_ERRAND_OUTPUT, "imageio/", "imwrite imsave mimwrite append_data"},
     {WPL_ERRAND_OUTPUT, "pandas/core/", "to_csv to_json to_parquet to_pickle"},
-    {WPL_ERRAND_OUTPUT, "logging/__init__.py", "emit flush"},
+    {WPL_ERRAND_OUTPUT, "logging/__init__.py", "handle callHandlers emit flush"},
     {WPL_ERRAND_OUTPUT, "tqdm/", "display"},
     {WPL_ERRAND_OUTPUT, "torch/utils/tensorboard/writer.py"},
     {WPL_ERRAND_OUTPUT, "tensorboardX/writer.py"},
@@ -78,6 +78,7 @@ static const Row function_rows[] = {
     {WPL_ERRAND_SAVE, "caffe2::serialize::PyTorchStreamWriter::* mz_zip_writer_*"},
     {WPL_ERRAND_OUTPUT, "fprintf printf vfprintf __fprintf_chk __printf_chk fwrite _IO_fwrite "
                         "std::basic_ostream<* std::ostream::*"},
+    {WPL_ERRAND_PROMPT, "builtin_input* PyOS_Readline PyFile_GetLine"},
     {WPL_ERRAND_EMPTY_CACHE, "THCPModule_emptyCache*"},
     {WPL_ERRAND_COMPILE_JAX, "xla::gpu::GpuCompiler::* xla::PjRtCApiClient::Compile*"},
     {WPL_ERRAND_AWAIT_GPU, "jax::PyArray::BlockUntilReady* jax::PyArray::ToNumpyArray*"},
@@ -275,6 +276,54 @@ gboolean wpl_operator_waits_for_size(const char *name)
                  name);
 }
 
+/* What this thread is about can't be an errand, as the user's code runs within these too. */
+gboolean wpl_stack_is_steering(WplErrands *errands, WplStackId stack)
+{
+  static const char *const paths[] = {
+      "torch/optim/",         "torch/autograd/",          "torch/nn/",
+      "torch/amp/",           "transformers/generation/", "transformers/models/",
+      "transformers/masking", "transformers/cache_utils", "lightning/pytorch/loops/",
+  };
+  const WplCodeLine *line = wpl_innermost_python(errands->lines, stack);
+  for (size_t i = 0; line && line->owner != WPL_CODE_USER && i < G_N_ELEMENTS(paths); i++)
+    if (is_under(line->file, paths[i]))
+      return TRUE;
+  return FALSE;
+}
+
+WplCheckpointing wpl_stack_checkpointing(WplReport *report, WplStackId stack)
+{
+  for (; stack; stack = wpl_report_frame(report, stack)->caller) {
+    const WplFrame *frame = wpl_report_frame(report, stack);
+    const char *function = after_last(frame->function, '.');
+    /* The older form runs the backward pass of what it recomputed, too. */
+    if (is_under(frame->module, "torch/autograd/__init__.py"))
+      break;
+    if (is_under(frame->module, "torch/utils/checkpoint.py") &&
+        matches("checkpoint recompute_fn backward", function))
+      return g_str_equal(function, "checkpoint") ? WPL_CHECKPOINTING_FIRST
+                                                 : WPL_CHECKPOINTING_AGAIN;
+  }
+  return WPL_CHECKPOINTING_NONE;
+}
+
+WplStackId wpl_stack_checkpoint_call(WplReport *report, WplStackId stack)
+{
+  while (wpl_stack_checkpointing(report, stack))
+    stack = wpl_report_frame(report, stack)->caller;
+  return stack;
+}
+
+gboolean wpl_call_awaits_message(const char *name)
+{
+  return matches("recv* poll ppoll select pselect epoll_*", name);
+}
+
+gboolean wpl_operator_sorts(const char *name)
+{
+  return matches("aten::sort aten::argsort aten::msort", name);
+}
+
 /* The innermost first. */
 static size_t list_user_lines(WplErrands *errands, WplStackId stack, const WplCodeLine **lines)
 {
@@ -294,10 +343,10 @@ WplOrder wpl_errands_order(WplErrands *errands, WplStackId first, WplStackId sec
   size_t n_a = list_user_lines(errands, first, a), n_b = list_user_lines(errands, second, b);
   if (!n_a || !n_b)
     return WPL_ORDER_UNKNOWN;
-  for (; n_a && n_b; n_a--, n_b--) {
+  for (WplOrder order = WPL_ORDER_UNKNOWN; n_a && n_b; n_a--, n_b--, order = WPL_ORDER_BESIDE) {
     const WplCodeLine *x = a[n_a - 1], *y = b[n_b - 1];
     if (x->file != y->file || x->function != y->function)
-      return WPL_ORDER_UNKNOWN;
+      return order;
     if (x->line != y->line)
       return x->line < y->line ? WPL_ORDER_BEFORE : WPL_ORDER_AFTER;
   }

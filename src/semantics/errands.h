@@ -14,6 +14,7 @@ typedef enum {
   WPL_ERRAND_LOADER,  /* PyTorch's DataLoader */
   WPL_ERRAND_DATASET, /* a DataLoader that makes its batches on the calling thread */
   WPL_ERRAND_DECODE,  /* images, sound, text or tables, outside a DataLoader */
+  WPL_ERRAND_PROMPT,  /* Python's input() */
   WPL_ERRAND_EMPTY_CACHE,
   WPL_ERRAND_ANOMALY, /* noting an operator's stack, for PyTorch's anomaly detection */
   WPL_ERRAND_AWAIT_GPU,
@@ -50,6 +51,25 @@ WplErrand wpl_errand_of_label(WplErrands *errands, WplLabelId id);
 /* The outer one counts, unless the inner only says more exactly what that is. */
 WplErrand wpl_errand_within(WplErrand outer, WplErrand inner);
 
+/* Whether the innermost Python is a library's that leads a model or an optimizer from one operator
+ * to the next. */
+gboolean wpl_stack_is_steering(WplErrands *errands, WplStackId stack);
+
+/* Activation checkpointing runs a part of the forward pass twice. */
+typedef enum {
+  WPL_CHECKPOINTING_NONE,
+  WPL_CHECKPOINTING_FIRST,
+  WPL_CHECKPOINTING_AGAIN,
+} WplCheckpointing;
+
+WplCheckpointing wpl_stack_checkpointing(WplReport *report, WplStackId stack);
+/* The part of the stack that is outside the checkpoint. */
+WplStackId wpl_stack_checkpoint_call(WplReport *report, WplStackId stack);
+
+/* Of an OS call that waits. */
+gboolean wpl_call_awaits_message(const char *name);
+
+gboolean wpl_operator_sorts(const char *name);
 /* Whether an operator waits for the GPU only to time cuDNN's algorithms. */
 gboolean wpl_operator_waits_to_tune(const WplLabel *label);
 gboolean wpl_operator_is_cudnn_attention(const char *name);
@@ -62,6 +82,7 @@ typedef enum {
   WPL_ORDER_UNKNOWN,
   WPL_ORDER_BEFORE,
   WPL_ORDER_SAME,
+  WPL_ORDER_BESIDE, /* in two functions that one line calls */
   WPL_ORDER_AFTER,
 } WplOrder;
 

@@ -17,6 +17,7 @@ semantics_sources = files(
   'profiler-code.c',
   'xla.c',
   'sampled-graphs.c',
+  'uploads.c',
   'watched.c',
   'job/clocks.c',
   'job/collectives.c',

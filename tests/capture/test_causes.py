@@ -31,6 +31,14 @@ CAUSES = {
     "metric": ("host-bound", "out of the loop"),
     "command": ("subprocess", "Run the command once"),
     "small-launches": ("launch-bound", "Launch less often"),
+    "python-lock": ("lock-contention", "Hold the lock only"),
+    "simple-queue": ("input-starved", "more producers"),
+    "log-handler": ("blocking-output", "another thread"),
+    "reply": ("input-starved", "only confirms what was sent"),
+    "prompt": ("input-starved", "If a person was typing"),
+    "needless-wait": ("excess-sync", "Send the values once"),
+    "same-upload": ("repeated-upload", "Upload it once"),
+    "varied-uploads": ("pageable-copy", "Pin the host buffers"),
 }
 
 PLAYED = {
@@ -114,6 +122,7 @@ def check_cause(result, name):
     ]
     assert f"planted_causes.py:{number}" in first["summary"] and words in first["cure"]
     assert ("DataLoader" in first["cure"]) == (name == "decode-in-main")
+    assert "If the data is the same" not in first["cure"]
     return [each["rule"] for each in others]
 
 

@@ -32,11 +32,14 @@ def aten(functor, element=FLOAT):
     return f"void at::native::vectorized_elementwise_kernel<4, at::native::{functor}<{element}> >()"
 
 
-def kernel(name, us, operator=None, shapes=(), element=BF16, within=(), stream=7, **launch):
+def kernel(
+    name, us, operator=None, shapes=(), element=BF16, within=(), stream=7, strides=None, **launch
+):
     """`within` has the Python functions and ranges around it, from the outermost."""
     around = [("python_function" if "py(" in each else "user_annotation", each) for each in within]
     if operator:
         inputs = {"Input Dims": shapes, "Input type": [element] * len(shapes)}
+        inputs |= {"Input Strides": strides} if strides else {}
         around.append(("cpu_op", f"aten::{operator}", inputs))
     if launch:
         launch = {"grid": [launch["blocks"], 1, 1], "block": [launch["threads"], 1, 1]}
@@ -131,7 +134,7 @@ def test_a_solver_is_named_and_not_told_to_use_float32(run):
 
 def test_a_call_is_named_only_if_it_is_most_of_the_time_and_unexplained(run):
     def is_named(*step):
-        return any("No rule explains" in note for note in run(*step)["notes"])
+        return any("the GPU's work for" in note for note in run(*step)["notes"])
 
     assert is_named(kernel("a", 600), kernel("b", 400))
     assert not is_named(kernel("a", 400), kernel("b", 300), kernel("c", 300))
@@ -316,3 +319,31 @@ def test_real_programs_get_no_such_advice(name):
     busy = "unfused-", "misaligned", "layout", "per-", "device-", "float64", "no-tensor", "wide-"
     busy += "low-occupancy", "streams-", "slow-indexing", "slow-operator"
     assert [rule for rule in rules(analyze(trace(name))) if rule.startswith(busy)] == []
+
+
+def test_a_product_of_which_one_position_is_read(run):
+    rows, length, width, words = 16, 512, 1024, 65536
+    logits = product(GOOD_PRODUCT, 2000, rows * length, width, words)
+    last = kernel(aten("ArgMax"), 10, "argmax", [[rows, words]], strides=[[length * words, 1]])
+    after = SHORTEST_US + math.hypot(2000 / length, 2 * width * words / BYTES)
+    other = product(GOOD_PRODUCT, 1000, 8192, 8192, 4096)
+    check(run(other, logits, last), "unused-results", (after + 1010) / 3010, "only 1,048,576")
+    whole = kernel(aten("Exp"), 10, "exp", [[rows, length, words]])
+    assert rules(run(other, logits, last, whole)) == []
+    # It may be kept for later, or read by a kernel whose inputs are not known.
+    assert rules(run(other, logits)) == []
+    assert rules(run(other, logits, last, kernel("mine", 10))) == []
+
+
+def test_a_sort_of_which_the_first_columns_are_read(run):
+    sort = kernel("at::native::radixSortKVInPlace", 4000, "sort", [[1024, 40000]], FLOAT)
+    first = kernel(aten("Add"), 10, "add", [[1024, 10]], FLOAT, strides=[[40000, 1]])
+    after = 14 * 4 * 1024 * 40000 / BYTES
+    check(run(sort, first), "unused-results", (after + 10) / 4010, "torch.topk")
+    running = kernel(aten("Scan"), 100, "cumsum", [[1024, 40000]], FLOAT)
+    assert rules(run(sort, running, first)) == []
+
+
+@pytest.mark.parametrize("rows", [[512] * 4, [512, 640, 768, 896], [512, 513, 515, 516]])
+def test_rows_that_dont_grow_token_by_token_are_no_prefix(run, rows):
+    assert rules(run(*(product(GOOD_PRODUCT, 300, m, 8192, 16384) for m in rows))) == []

@@ -46,7 +46,7 @@ def choose_steps(report, analysis):
     query = f"""SELECT step FROM steps s WHERE step <= {steps[first]["step"]} AND NOT EXISTS (
         SELECT 1 FROM events k JOIN events a ON a.event_id = k.launch_id WHERE k.kind = 'kernel'
         AND k.start BETWEEN s.start AND s.end AND a.end < s.start) ORDER BY step DESC LIMIT 1"""
-    [[number]] = (row.values() for row in rows(report, query))
+    number = next((row["step"] for row in rows(report, query)), steps[first]["step"])
     return number, number + count - 1, steps[-1]["step"]
 
 

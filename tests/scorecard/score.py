@@ -13,13 +13,17 @@ BUSY_GPU_RULES = {
     "low-occupancy",
     "misaligned-shapes",
     "no-tensor-cores",
+    "padding",
     "per-parameter-loop",
+    "recomputed-activations",
+    "recomputed-prefix",
     "slow-indexing",
     "slow-operator",
     "unfused-attention",
     "unfused-chain",
     "unfused-optimizer",
     "unused-gradients",
+    "unused-results",
     "wide-type",
 }
 

@@ -97,11 +97,12 @@ def test_steps_that_are_parts_of_the_programs_are_scaled():
         assert error_without_profiler(replay, times) == pytest.approx(0.2)
 
 
-def test_the_kept_captures_are_all_there():
-    """That of jax-retrace has 600,000 events in a few steps. The other two were never recorded
-    whole."""
-    missing = set(ANSWERS) - {path.stem for path in CAPTURES.glob("*.warpline")}
-    assert missing == {"jax-retrace", "layer-distillation", "photo-tagging"}
+def test_every_rule_of_an_answer_has_a_kept_capture():
+    """The exempt ones are only second choices, or need what the kept captures don't hold."""
+    exempt = {"copy-not-overlapped", "host-bound", "repeated-upload"}
+    kept = [analyze_kept(path)["findings"] for path in CAPTURES.glob("*.warpline")]
+    shown = {findings[0]["rule"] for findings in kept if findings}
+    assert {rule for answer in PLANTED.values() for rule in answer["rules"]} - shown <= exempt
 
 
 def test_a_library_call_that_no_rule_explains_is_named():

@@ -52,7 +52,8 @@ static bool starts_with(const char *name, const char *prefix)
 static bool find_upload(const char *name, const CUpti_CallbackData *data, Upload *upload)
 {
   bool is_runtimes = starts_with(name, "cudaMemcpyAsync_") || starts_with(name, "cudaMemcpy_");
-  if (!is_runtimes && !starts_with(name, "cuMemcpyHtoDAsync_v2") && !starts_with(name, "cuMemcpyHtoD_v2"))
+  if (!is_runtimes && !starts_with(name, "cuMemcpyHtoDAsync_v2") &&
+      !starts_with(name, "cuMemcpyHtoD_v2"))
     return false;
   /* The parameters of each such call begin like these, and the driver's lack only the kind. */
   const cudaMemcpy_v3020_params *copy = data->functionParams;
@@ -104,7 +105,8 @@ static void end_run(Rows *rows, size_t run, size_t end)
 static bool measure(Upload *upload, bool backwards, Rows *rows)
 {
   Word filler, words[CHUNK];
-  if (upload->length > MAX_PADDED_BYTES / sizeof(Word) || !has_run_at(upload, backwards ? 0 : upload->length - MIN_RUN, &filler))
+  if (upload->length > MAX_PADDED_BYTES / sizeof(Word) ||
+      !has_run_at(upload, backwards ? 0 : upload->length - MIN_RUN, &filler))
     return false;
   *rows = (Rows){upload->length};
   size_t run = 0;

@@ -108,6 +108,7 @@ static void fuse(WplBusyCase *draft, WplPiece *first, WplPiece *last, double fus
     ns += piece->ns;
     products_ns += piece->traits.role == WPL_ROLE_PRODUCT ? piece->ns : 0;
   }
+  wpl_case_drop_dispatch(draft, first, last);
   /* On an unknown GPU, it takes as long as the products alone. */
   fused_ns = isnan(fused_ns) ? products_ns : fused_ns;
   for (WplPiece *piece = first; piece <= last; piece++)

@@ -15,6 +15,7 @@
 typedef struct {
   const WplSampled *sampled;
   const WplNode *node;
+  const WplFound *launch;        /* NULL if the report lacks it */
   const WplOperation *operation; /* nullable */
   double ns;
   double call_ns;         /* of all the work of its operator's call; its own, without one */
@@ -25,6 +26,7 @@ typedef struct {
   unsigned begins_stretch : 1; /* it is the first of its stream in its replay */
   unsigned is_in_graph : 1;
   unsigned is_on_judged_gpu : 1;
+  unsigned is_operand : 1;   /* it copies an operand of its product, whose strides suit no kernel */
   unsigned is_explained : 1; /* by a finding, so later rules leave it alone */
 } WplPiece;
 
@@ -40,6 +42,7 @@ typedef struct {
   /* private */
   WplLinks *links;
   WplOperatorCalls *calls;
+  GPtrArray *early_launches;
   WplOrigins *origins;
   const WplSampled *origins_of;
 } WplCensus;
@@ -64,8 +67,6 @@ gboolean wpl_census_next_run(const WplCensus *census, WplKernelRole least, WplRu
 /* The piece before or after it in its stream; NULL at an end. */
 WplPiece *wpl_piece_neighbour(const WplCensus *census, WplPiece *piece, int direction);
 
-/* NULL if the replay lacks it. */
-const WplFound *wpl_piece_launch(const WplPiece *piece);
 /* Equal for the same kernel or operator from the same place in the program. */
 uint64_t wpl_piece_site(const WplPiece *piece);
 /* The number of elements of its largest input; NAN where that is unknown. */
@@ -91,6 +92,8 @@ double wpl_estimate_product(const WplCensus *census, WplKernelRole role, WplArit
 /* The FLOPs that a good kernel does in that time, if compute bounds it. */
 double wpl_estimate_flops(const WplCensus *census, WplKernelRole role, WplArithmetic arithmetic,
                           double ns);
+/* What the piece takes with only that share of its rows. A product still reads its weights. */
+double wpl_estimate_part(const WplCensus *census, const WplPiece *piece, double share);
 /* That of a product, a convolution or attention. */
 WplArithmetic wpl_piece_arithmetic(const WplCensus *census, const WplPiece *piece);
 
@@ -135,6 +138,8 @@ void wpl_case_change(WplBusyCase *draft, WplPiece *piece, double ns);
 void wpl_case_add_launches(WplBusyCase *draft, double count);
 /* All that the process's threads do or wait for within `span` goes with the fix. */
 void wpl_case_drop_host_time(WplBusyCase *draft, const WplSampled *sampled, WplSpan span);
+/* The same from the launch of the first piece to that of the last, if no graph has them. */
+void wpl_case_drop_dispatch(WplBusyCase *draft, const WplPiece *first, const WplPiece *last);
 /* Forgets all pieces. */
 void wpl_case_reset(WplBusyCase *draft);
 
@@ -159,9 +164,12 @@ WplBusyCaseFunc wpl_busy_attention;                                             
 WplBusyCaseFunc wpl_busy_chains;                                                /* chains.c */
 WplBusyCaseFunc wpl_busy_parameter_loop, wpl_busy_unfused_optimizer;            /* loops.c */
 WplBusyCaseFunc wpl_busy_unused_gradients;                                      /* gradients.c */
-WplBusyCaseFunc wpl_busy_copies;                                                /* copies.c */
-WplBusyCaseFunc wpl_busy_streams_serialized, wpl_busy_low_occupancy;            /* occupancy.c */
-WplBusyCaseFunc wpl_busy_index_backward, wpl_busy_slow_operator; /* slow-operators.c */
+WplBusyCaseFunc wpl_busy_padding;                                               /* padding.c */
+WplBusyCaseFunc wpl_busy_unused_results;                                        /* results.c */
+WplBusyCaseFunc wpl_busy_recomputed_prefix, wpl_busy_recomputed_activations; /* recomputation.c */
+WplBusyCaseFunc wpl_busy_copies;                                             /* copies.c */
+WplBusyCaseFunc wpl_busy_streams_serialized, wpl_busy_low_occupancy;         /* occupancy.c */
+WplBusyCaseFunc wpl_busy_index_backward, wpl_busy_slow_operator;             /* slow-operators.c */
 
 typedef struct {
   const char *name, *title;

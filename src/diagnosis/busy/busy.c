@@ -2,7 +2,12 @@
 
 /* In order: the narrower explanation of some work comes first. */
 static const WplBusyRule rules[] = {
+    {"recomputed-prefix", N_("Decoding without a cache"), wpl_busy_recomputed_prefix},
+    {"padding", N_("Work on padding"), wpl_busy_padding},
+    {"unused-results", N_("Results that are hardly used"), wpl_busy_unused_results},
     {"unused-gradients", N_("Gradients that nothing uses"), wpl_busy_unused_gradients},
+    {"recomputed-activations", N_("Checkpointing that memory doesn't call for"),
+     wpl_busy_recomputed_activations},
     {"unfused-attention", N_("Attention that is not fused"), wpl_busy_attention},
     {"misaligned-shapes", N_("Shapes that miss the fast kernels"), wpl_busy_misaligned},
     {"layout-conversions", N_("Layout conversions"), wpl_busy_layout},

@@ -50,6 +50,14 @@ void wpl_case_drop_host_time(WplBusyCase *draft, const WplSampled *sampled, WplS
   }
 }
 
+void wpl_case_drop_dispatch(WplBusyCase *draft, const WplPiece *first, const WplPiece *last)
+{
+  if (first->launch && last->launch && !first->is_in_graph && !last->is_in_graph &&
+      first->launch->event.end < last->launch->event.start)
+    wpl_case_drop_host_time(draft, first->sampled,
+                            (WplSpan){first->launch->event.end, last->launch->event.end});
+}
+
 void wpl_case_reset(WplBusyCase *draft)
 {
   g_array_set_size(draft->edits, 0);

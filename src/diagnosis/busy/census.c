@@ -7,11 +7,16 @@
 /* Mixes a pointer or a label with a stack. */
 #define SITE_FACTOR UINT64_C(0x9E3779B97F4A7C15)
 
-const WplFound *wpl_piece_launch(const WplPiece *piece)
+/* A host that runs ahead made the first launches before the replay begins. */
+static const WplFound *find_launch(WplCensus *census, const WplNode *nodes, const WplNode *work)
 {
-  uint32_t n_nodes;
-  const WplNode *nodes = wpl_replay_nodes(piece->sampled->replay, &n_nodes);
-  return piece->node->launch < n_nodes ? &nodes[piece->node->launch].found : NULL;
+  WplFound found;
+  if (work->launch != WPL_NO_NODE)
+    return &nodes[work->launch].found;
+  if (!wpl_links_launch(census->links, work->found.ref.lane, &work->found.event, &found))
+    return NULL;
+  g_ptr_array_add(census->early_launches, g_memdup2(&found, sizeof found));
+  return census->early_launches->pdata[census->early_launches->len - 1];
 }
 
 static WplKernelTraits traits_of(WplReport *report, GHashTable *known, WplLabelId label)
@@ -38,8 +43,17 @@ static WplKernelRole role_in_product(WplKernelRole named, WplFamily family)
                                              : WPL_ROLE_ATTENTION;
 }
 
-static void correct_by_operator(WplKernelTraits *traits, const WplOperatorCall *call)
+/* With a third tensor, the copy may be that of the bias. */
+static gboolean copies_operand(const WplPiece *piece)
 {
+  const WplOperation *operation = piece->operation;
+  return piece->traits.role == WPL_ROLE_COPY && operation->sort == WPL_OPERATION_PRODUCT &&
+         operation->n_inputs > 1 && (operation->n_inputs == 2 || operation->inputs[2].rank == 0);
+}
+
+static void correct_by_operator(WplPiece *piece, const WplOperatorCall *call)
+{
+  WplKernelTraits *traits = &piece->traits;
   const WplOperation *operation = call->operation;
   if (traits->maker == WPL_MAKER_USER && wpl_operator_is_built_in(operation->name))
     traits->maker = WPL_MAKER_LIBRARY;
@@ -48,7 +62,8 @@ static void correct_by_operator(WplKernelTraits *traits, const WplOperatorCall *
   if (operation->element)
     traits->element = operation->element;
   traits->flags |= call->is_tf32 ? WPL_KERNEL_TF32 : 0;
-  if (wpl_family_multiplies_matrices(operation->family))
+  piece->is_operand = copies_operand(piece);
+  if (wpl_family_multiplies_matrices(operation->family) && !piece->is_operand)
     traits->role = role_in_product(traits->role, operation->family);
   else if (traits->role == WPL_ROLE_COPY && operation->sort == WPL_OPERATION_COPY &&
            operation->n_inputs > 1 && operation->inputs[0].element != operation->inputs[1].element)
@@ -67,13 +82,14 @@ static void add_replay(WplCensus *census, WplTrackId gpu, const WplSampled *samp
     WplPiece piece = {
         sampled,
         node,
+        find_launch(census, nodes, node),
         .ns = (double)(work->end - work->start),
         .weight = node->is_in_span && stream->gpu == gpu ? sampled->weight : 0,
         .traits = traits_of(census->report, known, work->label),
         .stream = stream->id,
         .is_on_judged_gpu = stream->gpu == gpu,
     };
-    const WplFound *launch = wpl_piece_launch(&piece);
+    const WplFound *launch = piece.launch;
     piece.is_in_graph =
         launch &&
         wpl_label_meaning(census->report, launch->event.label).behaviour == WPL_DOES_GRAPH_LAUNCH;
@@ -82,7 +98,7 @@ static void add_replay(WplCensus *census, WplTrackId gpu, const WplSampled *samp
       call = wpl_operator_call_of(census->calls, work, launch, NULL);
     piece.operation = call.operation;
     if (call.operation) {
-      correct_by_operator(&piece.traits, &call);
+      correct_by_operator(&piece, &call);
       census->framework = WPL_FRAMEWORK_PYTORCH;
     }
 
@@ -110,8 +126,8 @@ static void correct_by_jit_calls(WplCensus *census)
 {
   g_autofree WplJitCall *calls = g_new0(WplJitCall, census->end - census->pieces);
   WPL_FOR_PIECES (piece, census)
-    if (wpl_piece_launch(piece))
-      calls[piece - census->pieces] = wpl_jit_call_of(census->links, wpl_piece_launch(piece));
+    if (piece->launch)
+      calls[piece - census->pieces] = wpl_jit_call_of(census->links, piece->launch);
   WPL_FOR_PIECES (piece, census) {
     const WplJitCall *call = &calls[piece - census->pieces];
     if (call->is_one_operation)
@@ -161,6 +177,7 @@ WplCensus *wpl_census_new(const WplInquiry *inquiry)
       .calls = wpl_report_has_operators(report) ? wpl_operator_calls_new(report) : NULL,
       .lines = wpl_places_lines(inquiry->places),
       .links = wpl_links_new(report),
+      .early_launches = g_ptr_array_new_with_free_func(g_free),
   };
   g_autoptr(GHashTable) known = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   GArray *pieces = g_array_sized_new(FALSE, FALSE, sizeof(WplPiece), 1);
@@ -181,6 +198,7 @@ void wpl_census_free(WplCensus *census)
   g_clear_pointer(&census->origins, wpl_origins_free);
   g_clear_pointer(&census->calls, wpl_operator_calls_free);
   wpl_links_free(census->links);
+  g_ptr_array_unref(census->early_launches);
   g_free(census->pieces);
   g_free(census->gpu);
   g_free(census);
@@ -210,7 +228,7 @@ WplPiece *wpl_piece_neighbour(const WplCensus *census, WplPiece *piece, int dire
 
 uint64_t wpl_piece_site(const WplPiece *piece)
 {
-  const WplFound *launch = wpl_piece_launch(piece);
+  const WplFound *launch = piece->launch;
   WplStackId stack =
       launch && !piece->is_in_graph ? launch->event.stack : piece->node->found.event.stack;
   uint64_t what =
@@ -235,14 +253,6 @@ double wpl_piece_blocks(const WplCensus *census, const WplPiece *piece)
          (double)wpl_args_int(args, WPL_ARG_GRID_Z, 1);
 }
 
-/* A host that runs ahead made the first launches before the replay's span. Those go to `found`. */
-static const WplFound *find_launch(WplCensus *census, const WplPiece *piece, WplFound *found)
-{
-  const WplFound *work = &piece->node->found, *launch = wpl_piece_launch(piece);
-  return !launch && wpl_links_launch(census->links, work->ref.lane, &work->event, found) ? found
-                                                                                         : launch;
-}
-
 const WplOrigin *wpl_piece_origin(WplCensus *census, const WplPiece *piece)
 {
   /* Forward operators are looked for near the replay, since a run may be long. */
@@ -252,24 +262,21 @@ const WplOrigin *wpl_piece_origin(WplCensus *census, const WplPiece *piece)
         wpl_origins_new(census->report, census->lines, wpl_replay_extent(piece->sampled->replay));
     census->origins_of = piece->sampled;
   }
-  WplFound found;
-  return wpl_origin_of_work(census->origins, &piece->node->found.event,
-                            find_launch(census, piece, &found));
+  return wpl_origin_of_work(census->origins, &piece->node->found.event, piece->launch);
 }
 
 static const WplCodeLine *find_innermost_python(WplCensus *census, const WplOrigin *origin,
                                                 const WplFound *launch)
 {
-  for (WplStackId id = origin->stack; id; id = wpl_report_frame(census->report, id)->caller)
-    if (wpl_report_frame(census->report, id)->kind == WPL_FRAME_PYTHON)
-      return wpl_code_line_of_frame(census->lines, id);
+  const WplCodeLine *line = wpl_innermost_python(census->lines, origin->stack);
+  if (line)
+    return line;
   const WplFound *call = origin->forward.ref.lane ? &origin->forward : launch;
   if (!call)
     return NULL;
   g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(WplLabelId));
   wpl_origin_python_calls(census->origins, wpl_lane_track(census->report, call->ref.lane)->thread,
                           call->event.start, calls);
-  const WplCodeLine *line = NULL;
   for (guint i = 0; i < calls->len && !line; i++)
     line = wpl_code_line_of_call(census->lines, g_array_index(calls, WplLabelId, i));
   return line;
@@ -286,17 +293,14 @@ gboolean wpl_piece_is_users(WplCensus *census, const WplPiece *piece)
   if (census->framework < WPL_FRAMEWORK_CUPY)
     return TRUE;
   /* The Python of CuPy and JAX only carries out one function of an array. PyTorch's has layers. */
-  return is_users(origin->line) &&
-         (census->framework != WPL_FRAMEWORK_PYTORCH ||
-          is_users(find_innermost_python(census, origin, wpl_piece_launch(piece))));
+  return is_users(origin->line) && (census->framework != WPL_FRAMEWORK_PYTORCH ||
+                                    is_users(find_innermost_python(census, origin, piece->launch)));
 }
 
 gboolean wpl_piece_is_within(WplCensus *census, const WplPiece *piece,
                              gboolean (*is_range)(const char *name))
 {
   const WplOrigin *origin = wpl_piece_origin(census, piece);
-  WplFound found;
-  const WplFound *call =
-      origin->forward.ref.lane ? &origin->forward : find_launch(census, piece, &found);
+  const WplFound *call = origin->forward.ref.lane ? &origin->forward : piece->launch;
   return call && wpl_call_is_within(census->links, call, is_range);
 }

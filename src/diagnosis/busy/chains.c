@@ -180,6 +180,25 @@ static void fuse(WplBusyCase *draft, const Chain *chain, size_t *most_kernels)
   *most_kernels = MAX(*most_kernels, chain->n_large);
 }
 
+/* jax.jit takes the whole function: XLA fuses the copies between its chains too, and the operations
+ * are no longer dispatched one by one. */
+static void compile_runs(WplBusyCase *draft, const GArray *chains)
+{
+  const Chain *chain = (const Chain *)(void *)chains->data, *end = chain + chains->len;
+  for (WplRun run = {0};
+       chain < end && wpl_census_next_run(draft->census, WPL_ROLE_REDUCTION, &run);) {
+    if (chain->run.first >= run.end)
+      continue;
+    wpl_case_drop_dispatch(draft, run.first, run.end - 1);
+    for (WplPiece *piece = run.first; piece < run.end; piece++) {
+      if (chain < end && piece == chain->run.first)
+        piece = (chain++)->run.end - 1;
+      else if (piece->traits.role > WPL_ROLE_REDUCTION)
+        wpl_case_change(draft, piece, WPL_GONE);
+    }
+  }
+}
+
 static void advise(WplBusyCase *draft, gboolean is_users)
 {
   if (draft->census->framework == WPL_FRAMEWORK_CUPY)
@@ -217,6 +236,8 @@ gboolean wpl_busy_chains(WplBusyCase *draft)
       fuse(draft, &chain, &most_kernels);
   }
   gboolean is_users = wpl_case_holds(draft, MIN_GAIN);
+  if (is_users && census->framework == WPL_FRAMEWORK_JAX)
+    compile_runs(draft, chains);
   if (!is_users) {
     if (!wpl_case_could_hold(draft, spare_ns, MIN_LIBRARY_GAIN))
       return FALSE;

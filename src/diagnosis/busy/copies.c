@@ -94,6 +94,17 @@ static void say_cast(WplBusyCase *draft)
                          "change numerical results."));
 }
 
+static void say_operand(WplBusyCase *draft)
+{
+  wpl_say(
+      draft->summary,
+      _("Products first copy an operand whose strides suit none of their kernels. That takes %s "
+        "of the time."),
+      wpl_case_share(draft).text);
+  wpl_say(draft->cure, _("Lay that operand out with contiguous() once, before the loop; or produce "
+                         "it with one of its last two dimensions innermost."));
+}
+
 static void say_copy(WplBusyCase *draft)
 {
   wpl_say(draft->summary,
@@ -147,6 +158,8 @@ gboolean wpl_busy_copies(WplBusyCase *draft)
     say_join(draft, grows(g_hash_table_lookup(lines, draft->line)));
   else if (draft->worst->traits.role == WPL_ROLE_CAST)
     say_cast(draft);
+  else if (draft->worst->is_operand)
+    say_operand(draft);
   else
     say_copy(draft);
   wpl_say(draft->summary, _("The gain is for a program that needs none of them."));

@@ -12,6 +12,7 @@
 typedef struct {
   const WplCodeLine *line; /* nullable */
   char *name;
+  gboolean is_own_kernel;
   double ns;
 } Call;
 
@@ -56,7 +57,9 @@ static const Call *add_time(GHashTable *calls, WplCensus *census, const WplPiece
   g_autofree char *key = g_strdup_printf("%p %s", (const void *)origin->line, name);
   Call *call = g_hash_table_lookup(calls, key);
   if (!call) {
-    call = g_memdup2(&(Call){origin->line, g_steal_pointer(&name)}, sizeof(Call));
+    call = g_memdup2(&(Call){origin->line, g_steal_pointer(&name),
+                             !piece->operation && piece->traits.maker == WPL_MAKER_USER},
+                     sizeof(Call));
     g_hash_table_insert(calls, g_steal_pointer(&key), call);
   }
   call->ns += ns;
@@ -94,5 +97,10 @@ void wpl_busy_note_dominant_call(const WplInquiry *inquiry, WplCensus *census)
     g_autofree char *phrase = wpl_source_phrase(inquiry->lexicon, top->line);
     wpl_say(inquiry->note, _("It comes from %s."), phrase);
   }
-  wpl_say(inquiry->note, _("No rule explains it, and a trace doesn't show whether it is needed."));
+  wpl_say(inquiry->note,
+          top->is_own_kernel
+              ? _("A trace doesn't show what happens inside a kernel, such as uncoalesced access "
+                  "or contended atomics. Nsight Compute does, and the kernel's details in the "
+                  "window have the command.")
+              : _("No rule explains it, and a trace doesn't show whether it is needed."));
 }

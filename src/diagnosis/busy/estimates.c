@@ -37,6 +37,17 @@ double wpl_estimate_flops(const WplCensus *census, WplKernelRole role, WplArithm
   return MAX(0, ns - WPL_SHORTEST_KERNEL_NS) * flops_per_ns(census, role, arithmetic);
 }
 
+double wpl_estimate_part(const WplCensus *census, const WplPiece *piece, double share)
+{
+  const WplOperation *operation = piece->operation;
+  double least = 0;
+  if (operation && operation->sort == WPL_OPERATION_PRODUCT && piece->call_ns > 0)
+    least = wpl_estimate_traffic(census, operation->k * operation->n *
+                                             wpl_element_size(operation->element)) *
+            piece->ns / piece->call_ns;
+  return WPL_SHORTEST_KERNEL_NS + hypot(piece->ns * share, isnan(least) ? 0 : least);
+}
+
 WplOperationTotal wpl_piece_total(const WplPiece *piece)
 {
   return (WplOperationTotal){piece->operation, 1,

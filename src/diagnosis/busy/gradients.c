@@ -26,8 +26,8 @@ static void drop_tails(WplBusyCase *draft, const WplSampled *sampled, const GArr
       wpl_case_drop_host_time(draft, sampled, tail);
   }
   WPL_FOR_PIECES (piece, draft->census)
-    if (piece->sampled == sampled && wpl_piece_launch(piece) &&
-        wpl_spans_contain(tails, wpl_piece_launch(piece)->event.start))
+    if (piece->sampled == sampled && piece->launch &&
+        wpl_spans_contain(tails, piece->launch->event.start))
       wpl_case_blame(draft, piece, WPL_GONE);
 }
 

@@ -94,7 +94,7 @@ static void compile(WplBusyCase *draft, const WplSampled *sampled, WplSpan launc
 {
   wpl_case_drop_host_time(draft, sampled, launched);
   WPL_FOR_PIECES (piece, draft->census) {
-    const WplFound *launch = piece->sampled == sampled ? wpl_piece_launch(piece) : NULL;
+    const WplFound *launch = piece->sampled == sampled ? piece->launch : NULL;
     const WplLabel *label = wpl_report_label(draft->census->report, piece->node->found.event.label);
     if (launch && launch->event.start >= launched.start && launch->event.start < launched.end &&
         label->kind == WPL_KIND_MEMCPY && piece->node->found.event.amount <= MAX_SCALAR_BYTES)
@@ -119,7 +119,7 @@ static void batch(WplBusyCase *draft, WplRun run, GHashTable *sites, const Loop 
         n_seen++ % CALLS_PER_LIST_CALL == 0 || (owed >= piece->ns && piece->ns > LAUNCH_NS);
     wpl_case_blame(draft, piece, stays ? owed : WPL_GONE);
     owed -= stays ? MIN(owed, piece->ns) : 0;
-    const WplFound *launch = wpl_piece_launch(piece);
+    const WplFound *launch = piece->launch;
     if (launch)
       launched = (WplSpan){MIN(launched.start, launch->event.start), launch->event.end};
   }
@@ -174,45 +174,86 @@ gboolean wpl_busy_parameter_loop(WplBusyCase *draft)
   return TRUE;
 }
 
+/* The kernels of one update. */
+typedef struct {
+  size_t n_kernels; /* different ones */
+  size_t n_turns;   /* the tensors, or groups of them, that it takes one after another */
+  gboolean is_fused;
+} Update;
+
 /* Adam and its relatives take a square root, which the other users of lists don't. */
-static size_t count_list_operators(WplRun run)
+static Update study_update(WplRun run)
 {
   g_autoptr(GHashTable) kernels = g_hash_table_new(NULL, NULL);
-  WplKernelFlags flags = 0;
+  Update update = {0};
   for (const WplPiece *piece = run.first; piece < run.end; piece++) {
-    flags |= piece->traits.flags;
+    update.is_fused |= (piece->traits.flags & WPL_KERNEL_FUSED) != 0;
+    update.n_turns +=
+        piece->begins_call && piece->traits.flags & (WPL_KERNEL_SQUARE_ROOT | WPL_KERNEL_FUSED);
     g_hash_table_add(kernels, GUINT_TO_POINTER(piece->node->found.event.label));
   }
-  return flags & WPL_KERNEL_SQUARE_ROOT && !(flags & WPL_KERNEL_FUSED) ? g_hash_table_size(kernels)
-                                                                       : 0;
+  update.n_kernels = g_hash_table_size(kernels);
+  return update;
+}
+
+static gboolean is_of_update(WplCensus *census, const WplPiece *piece)
+{
+  if (piece->is_explained)
+    return FALSE;
+  if (!piece->operation)
+    return piece->traits.role == WPL_ROLE_TENSOR_LISTS;
+  return (piece->traits.role == WPL_ROLE_TENSOR_LISTS ||
+          piece->traits.role == WPL_ROLE_POINTWISE) &&
+         wpl_piece_is_within(census, piece, wpl_range_is_fusable_optimizer);
+}
+
+/* Of many groups, two are taken to stay: with weight decay and without. */
+static void fuse_update(WplBusyCase *draft, WplRun run, Update update)
+{
+  double kept = update.is_fused ? 1 : FUSED_OVER_LISTS;
+  for (WplPiece *piece = run.first; piece < run.end; piece++)
+    wpl_case_blame(
+        draft, piece,
+        (update.n_turns < MIN_TURNS ? piece->ns : MAX(0, piece->ns - WPL_SHORTEST_KERNEL_NS)) *
+            kept);
+  if (update.n_turns >= MIN_TURNS)
+    wpl_case_drop_dispatch(draft, run.first + 2 * (size_t)(run.end - run.first) / update.n_turns,
+                           run.end - 1);
 }
 
 gboolean wpl_busy_unfused_optimizer(WplBusyCase *draft)
 {
   WplCensus *census = draft->census;
-  size_t most = 0;
+  Update largest = {0};
   for (WplRun run = {census->pieces}; run.first < census->end; run.first = run.end) {
     run.end = run.first + 1;
-    if (run.first->traits.role != WPL_ROLE_TENSOR_LISTS)
+    if (!is_of_update(census, run.first))
       continue;
-    while (run.end < census->end && run.end->traits.role == WPL_ROLE_TENSOR_LISTS)
+    while (run.end < census->end && !run.end->begins_stretch && is_of_update(census, run.end))
       run.end++;
-    size_t n_operators = count_list_operators(run);
-    if (n_operators < MIN_LIST_OPERATORS)
+    Update update = study_update(run);
+    if (!update.n_turns ||
+        (update.n_turns < MIN_TURNS &&
+         (update.is_fused || update.n_kernels < MIN_LIST_OPERATORS)) ||
+        (update.n_turns >= MIN_TURNS && !run.first->operation))
       continue;
-    most = MAX(most, n_operators);
-    for (WplPiece *piece = run.first; piece < run.end; piece++)
-      wpl_case_blame(draft, piece, piece->ns * FUSED_OVER_LISTS);
+    fuse_update(draft, run, update);
+    largest = update.n_turns > largest.n_turns ? update : largest;
   }
-  if (!wpl_case_holds(draft, MIN_OPTIMIZER_GAIN) ||
-      (draft->worst->operation &&
-       !wpl_piece_is_within(census, draft->worst, wpl_range_is_fusable_optimizer)))
+  if (!wpl_case_holds(draft, MIN_OPTIMIZER_GAIN))
     return FALSE;
-  wpl_say(draft->summary,
-          _("The optimizer goes over all parameters with %zu different kernels, which take %s "
-            "of the time."),
-          most, wpl_case_share(draft).text);
-  wpl_say(draft->cure, _("Create the optimizer with fused=True, and without foreach=False."));
+  if (largest.n_turns >= MIN_TURNS && draft->worst->traits.role == WPL_ROLE_TENSOR_LISTS) {
+    wpl_say(draft->summary, _("The optimizer updates %zu groups of parameters, one after another."),
+            largest.n_turns);
+    wpl_say(draft->cure, _("Put the parameters that have the same settings into one group."));
+  } else {
+    wpl_say(draft->summary,
+            _("The optimizer goes over all parameters with %zu different kernels, which take %s "
+              "of the time."),
+            largest.n_kernels, wpl_case_share(draft).text);
+  }
+  if (!largest.is_fused)
+    wpl_say(draft->cure, _("Create the optimizer with fused=True, and without foreach=False."));
   wpl_say(draft->cure, _("Results change only by rounding."));
   return TRUE;
 }

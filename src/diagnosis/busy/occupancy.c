@@ -139,7 +139,7 @@ typedef enum {
 
 static gboolean has_small_blocks(const WplCensus *census, const WplPiece *piece, const Shape *shape)
 {
-  const WplFound *launch = wpl_piece_launch(piece);
+  const WplFound *launch = piece->launch;
   return shape->threads <= MAX_SMALL_BLOCK ||
          (shape->threads <= MAX_SMALL_TRITON_BLOCK && launch &&
           wpl_stack_packages(census->report, launch->event.stack) & WPL_PACKAGE_TRITON);

@@ -120,7 +120,9 @@ static void plan_narrow(WplBusyCase *draft, WplArithmetic blamed, Products sums)
         wpl_case_add_launches(draft, CASTS_PER_PRODUCT);
     } else if (!mixed && (is_wide || !traits->element) &&
                (traits->role >= WPL_ROLE_BATCH_NORM || traits->role == WPL_ROLE_LAYOUT ||
-                traits->role == WPL_ROLE_HELPER)) {
+                traits->role == WPL_ROLE_HELPER ||
+                (traits->role == WPL_ROLE_OTHER && is_wide &&
+                 traits->maker == WPL_MAKER_PYTORCH))) {
       wpl_case_change(draft, piece, MAX(WPL_SHORTEST_KERNEL_NS, piece->ns * kept));
     }
   }

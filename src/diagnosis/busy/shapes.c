@@ -136,6 +136,21 @@ static size_t rank_of(const WplPiece *piece)
   return piece->operation && piece->operation->n_inputs ? piece->operation->inputs[0].rank : 0;
 }
 
+static gboolean has_channels_last(const WplInput *image)
+{
+  return image->has_strides && image->sizes[1] > 1 && image->strides[1] == 1;
+}
+
+/* As contiguous() does, which the next convolution then undoes. */
+static gboolean leaves_channels_last(const WplPiece *piece)
+{
+  const WplOperation *operation = piece->operation;
+  return piece->traits.role == WPL_ROLE_COPY && operation &&
+         operation->sort == WPL_OPERATION_COPY && operation->n_inputs > 1 &&
+         rank_of(piece) >= IMAGE_RANK && operation->inputs[1].rank == rank_of(piece) &&
+         has_channels_last(&operation->inputs[1]) && !has_channels_last(&operation->inputs[0]);
+}
+
 gboolean wpl_busy_layout(WplBusyCase *draft)
 {
   WplCensus *census = draft->census;
@@ -158,7 +173,12 @@ gboolean wpl_busy_layout(WplBusyCase *draft)
       wpl_case_change(draft, piece, NAN);
     }
   }
-  if (!wpl_case_could_hold(draft, draft->cost_ns, MIN_GAIN) || !wpl_case_holds(draft, MIN_GAIN))
+  if (!wpl_case_could_hold(draft, draft->cost_ns, MIN_GAIN))
+    return FALSE;
+  WPL_FOR_PIECES (piece, census)
+    if (leaves_channels_last(piece))
+      wpl_case_blame(draft, piece, WPL_GONE);
+  if (!wpl_case_holds(draft, MIN_GAIN))
     return FALSE;
   wpl_say(draft->summary,
           _("Converting images to the layout with channels last (NHWC) and back, around "

@@ -2,6 +2,7 @@
 
 #include "base/compare.h"
 #include "report/lane-follower.h"
+#include "semantics/edges.h"
 
 /* Host time between launches that are this close is the cost of making the second. */
 #define MAX_LAUNCHING_NS 100000
@@ -206,7 +207,8 @@ static gboolean mark_elsewhere(WplShareFinder *finder, int64_t n_threads)
 }
 
 /* A worker is known by the code that it shares with the waiter. A plain queue leaves no mark on
- * its producers' stacks, so there it is any thread of the process that is at work. */
+ * its producers' stacks, nor does a lock of Python's on its holder's. So there it is any thread of
+ * the process that is at work. */
 static gboolean add_workers(WplShareFinder *finder, WplTrackId waiter, const WplIdlePart *part)
 {
   if (part->span.end - part->span.start < MIN_WORKER_WAIT_NS)
@@ -217,9 +219,10 @@ static gboolean add_workers(WplShareFinder *finder, WplTrackId waiter, const Wpl
       wpl_stack_handovers(finder->lines, stack, wpl_code_line_of_stack(finder->lines, stack));
   WplBehaviour behaviour = part->name->meaning.behaviour;
   gboolean reads_pipe = behaviour == WPL_DOES_READ && handover & WPL_HANDOVER_PROCESSES;
-  if (!handover || (behaviour != WPL_DOES_WAIT && !reads_pipe))
-    return FALSE;
   WplReport *report = finder->report;
+  if (!wpl_edge_awaits_python_lock(report, stack) &&
+      (!handover || (behaviour != WPL_DOES_WAIT && !reads_pipe)))
+    return FALSE;
   WplHandover through =
       handover & WPL_HANDOVER_LOADER ? WPL_HANDOVER_LOADER : handover & ~WPL_HANDOVER_QUEUE;
   int64_t n_workers = 0;

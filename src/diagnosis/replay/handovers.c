@@ -24,7 +24,7 @@ typedef struct {
   WplTrackId stream;      /* of its last launch; before that, of its first */
   GArray *waits;          /* of WplSpan: its handovers */
   gboolean has_stacks;
-  int64_t woke_another;   /* when it last did; it was not waiting before that */
+  int64_t woke_another; /* when it last did; it was not waiting before that */
 } Launcher;
 
 typedef struct {
@@ -128,7 +128,8 @@ static void find_handover(const Search *search, Launcher *waiter, WplSpan quiet,
     WplSpan wait = {MAX(blocked->start, quiet.start), MIN(blocked->end, quiet.end)};
     int64_t woken = last_active(search, other, wait.end);
     gboolean other_rests = blocked_at(search, other, wait.end + MAX_WAKE_UP_NS / 100) != NULL;
-    if (wait.end - woken <= MAX(MAX_WAKE_UP_NS, wpl_span_length(wait) / MIN_SLEEP_FACTOR) && !names_another_holder(search, blocked, other->id) &&
+    if (wait.end - woken <= MAX(MAX_WAKE_UP_NS, wpl_span_length(wait) / MIN_SLEEP_FACTOR) &&
+        !names_another_holder(search, blocked, other->id) &&
         (shares_stream || other_rests || wait.end - turn_end <= MAX_WAKE_UP_NS))
       add_handover(search, waiter, wait, other, woken);
     return;

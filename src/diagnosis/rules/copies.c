@@ -16,9 +16,16 @@
 /* The copies among some stretches, over all the judged time. */
 typedef struct {
   double bytes[WPL_N_DETAILS], count;
+  double varied_bytes;
   int64_t ns, exposed; /* on the GPU; and of that, while no kernel runs */
   int64_t in_line;     /* exposed, on a stream that has kernels too */
 } Traffic;
+
+int64_t wpl_device_pass_ns(const WplSurvey *survey, int64_t bytes)
+{
+  double rate = WPL_STREAMING_SHARE * wpl_gpu_peaks(survey->lexicon->report, survey->gpu).bytes;
+  return (int64_t)((double)bytes / (rate > 0 ? rate : USUAL_DEVICE_RATE) * 1e9);
+}
 
 static const WplNode *work_of(const WplSurvey *survey, const WplStretch *copy)
 {
@@ -48,6 +55,7 @@ static Traffic add_up_copies(const WplSurvey *survey, const WplHabitSum *sum)
     int64_t exposed =
         wpl_weighted(copy, wpl_lulls_within(survey->items[copy->item].uncomputed, span));
     traffic.bytes[copy->detail] += (double)copy->bytes * copy->weight;
+    traffic.varied_bytes += copy->is_varied ? (double)copy->bytes * copy->weight : 0;
     traffic.count += copy->weight;
     traffic.ns = wpl_add_saturating(traffic.ns, wpl_weighted(copy, span.end - span.start));
     traffic.exposed = wpl_add_saturating(traffic.exposed, exposed);
@@ -135,8 +143,6 @@ void wpl_rule_round_trip(WplInquiry *inquiry)
                                   _("Copies to the host that need not happen"), WPL_DEPTH_ROOT);
   draft->cost = sum.worst;
   draft->cost.ns = wpl_add_saturating(sum.idle, traffic.exposed);
-  double rate = WPL_STREAMING_SHARE * wpl_gpu_peaks(survey->lexicon->report, survey->gpu).bytes;
-  rate = rate > 0 ? rate : USUAL_DEVICE_RATE;
   for (guint i = 0; i < sum.stretches->len; i++) {
     const WplStretch *stretch = wpl_habit_stretch(&sum, i);
     stop_blocking(draft->likely, stretch, !returns);
@@ -148,7 +154,7 @@ void wpl_rule_round_trip(WplInquiry *inquiry)
     if (stretch->work == WPL_NO_NODE)
       continue;
     wpl_fix_add(draft->likely, (WplEdit){WPL_EDIT_DURATION, stretch->item, stretch->work,
-                                         .ns = (int64_t)((double)stretch->bytes / rate * 1e9)});
+                                         .ns = wpl_device_pass_ns(survey, stretch->bytes)});
     wpl_fix_add(draft->best, (WplEdit){WPL_EDIT_REMOVE, stretch->item, stretch->work});
   }
   wpl_say(
@@ -178,16 +184,16 @@ static double pinned_rate(const WplInquiry *inquiry)
 
 static gboolean is_pageable(const WplStretch *stretch, const void *wanted)
 {
-  return !stretch->is_pageable == !wanted;
+  return !stretch->is_pageable == !wanted && !stretch->is_repeated;
 }
 
-/* No trace says what the bytes are. */
+/* Where the trace doesn't say what the bytes are. */
 static void say_if_needless(WplDraft *draft, const Traffic *traffic)
 {
   double up = traffic->bytes[WPL_DETAIL_UPLOAD], down = traffic->bytes[WPL_DETAIL_DOWNLOAD];
   if (up > 0 && MAX(up, down) - MIN(up, down) < up / ALIKE_FRACTION)
     wpl_say(draft->cure, _("If what goes to the GPU is what came from it, leave it there."));
-  else if (up > down)
+  else if (up > down && traffic->varied_bytes < up / 2)
     wpl_say(draft->cure, _("If the data is the same each time, upload it once, before the loop."));
 }
 
@@ -204,6 +210,37 @@ static WplDraft *draft_copies(WplInquiry *inquiry, const WplHabitSum *sum, const
     wpl_fix_add(draft->best, (WplEdit){WPL_EDIT_REMOVE, copy->item, copy->work});
   }
   return draft;
+}
+
+static gboolean is_repeated(const WplStretch *stretch, const void *unused)
+{
+  return stretch->is_repeated;
+}
+
+static void judge_repeats(WplInquiry *inquiry)
+{
+  g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, WPL_HABIT_COPYING, is_repeated, NULL);
+  Traffic traffic = add_up_copies(inquiry->survey, &sum);
+  if (traffic.count < 2 || !wpl_inquiry_matters(inquiry, MAX(sum.time, traffic.ns)))
+    return;
+  WplDraft *draft = draft_copies(inquiry, &sum, &traffic, "repeated-upload",
+                                 _("The same data is uploaded again and again"));
+  g_array_append_vals(draft->likely, draft->best->data, draft->best->len);
+  for (guint i = 0; i < sum.stretches->len; i++)
+    wpl_fix_drop_time(draft->likely, wpl_habit_stretch(&sum, i));
+  wpl_say(
+      draft->summary,
+      _("The program uploads %s %s, which takes %s. Samples of the data are the same each time."),
+      wpl_format_bytes(bytes_of(&traffic) / traffic.count).text,
+      wpl_inquiry_times(inquiry, traffic.count).text,
+      wpl_inquiry_time(inquiry, MAX(sum.time, traffic.ns)).text);
+  wpl_habit_say_where(inquiry, draft, &sum);
+  wpl_say(draft->cure, inquiry->framework == WPL_FRAMEWORK_JAX
+                           ? _("Upload it once, before the loop, with jax.device_put.")
+                           : _("Upload it once, before the loop, and keep it on the GPU."));
+  wpl_say(draft->cure,
+          _("If it only stands in for data that changes, copy that from pinned memory, "
+            "without blocking, while the GPU works."));
 }
 
 static void judge_pageable(WplInquiry *inquiry)
@@ -299,6 +336,7 @@ void wpl_rule_copies(WplInquiry *inquiry)
 {
   if (inquiry->survey->n_items == 0)
     return;
+  judge_repeats(inquiry);
   judge_pageable(inquiry);
   judge_overlap(inquiry);
 }

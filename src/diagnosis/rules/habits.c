@@ -12,6 +12,8 @@
 
 #define MAX_TIGHT_LAUNCHES 8
 #define MAX_TIGHT_CALLS 128
+/* JAX takes about this long for so many operations outside jax.jit. */
+#define MAX_TIGHT_TURN_NS 2000000
 
 /* One interlude's part of a sum. */
 typedef struct {
@@ -147,7 +149,7 @@ static void stop_waits_around(const WplSurvey *survey, const WplStretch *stretch
   for (; each < all + survey->stretches->len && each->interlude == stretch->interlude; each++)
     if (each->habit == WPL_HABIT_SYNCHRONIZING)
       wpl_fix_stop_waiting(fix, each);
-  if (stretch->habit != WPL_HABIT_PREPARING && stretch->habit != WPL_HABIT_COMPUTING)
+  if (!wpl_stretch_is_host_work(stretch))
     return;
   const WplSurveyed *item = &survey->items[stretch->item];
   for (uint32_t call = wpl_replay_call_after(item->replay, stretch->thread, stretch->span.end);
@@ -191,6 +193,7 @@ WplDraft *wpl_habit_draft(WplInquiry *inquiry, const WplHabitSum *sum, const cha
   draft->leeway = find_leeway(inquiry, sum);
   if (sum->stretches->len && is_usual(wpl_habit_stretch(sum, 0)->habit))
     draft->min_share = WPL_MIN_SHARE_OF_USUAL;
+  draft->is_host_work = sum->stretches->len && wpl_stretch_is_host_work(wpl_habit_stretch(sum, 0));
   draft->cost.ns = inquiry->survey->n_items ? sum->idle : sum->time;
   /* Other ranks run the same code, and so get the same fix; but a rank that it doesn't hold up has
    * no finding for their sake. */
@@ -290,6 +293,17 @@ uint32_t wpl_tight_loop_start(const WplSurveyed *item, uint32_t call)
     n_launches += node->work != WPL_NO_NODE;
   }
   return WPL_NO_NODE;
+}
+
+WplSpan wpl_tight_delegated_turn(const WplSurvey *survey, const WplStretch *wait)
+{
+  const WplStretch *all = (const WplStretch *)(void *)survey->stretches->data;
+  for (const WplStretch *each = wait; wait->is_delegated && each-- > all &&
+                                      each->thread == wait->thread &&
+                                      wait->span.start - each->span.end < MAX_TIGHT_TURN_NS;)
+    if (each->habit == WPL_HABIT_SYNCHRONIZING)
+      return (WplSpan){each->span.end, wait->span.end};
+  return (WplSpan){0};
 }
 
 const char *wpl_advice(const WplInquiry *inquiry, const char *const by_framework[WPL_N_FRAMEWORKS])

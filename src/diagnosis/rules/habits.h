@@ -8,12 +8,16 @@
 WplRuleFunc wpl_rule_errands, wpl_rule_recompilation, wpl_rule_host_bound;
 /* waiting.c */
 WplRuleFunc wpl_rule_input, wpl_rule_locks, wpl_rule_gil, wpl_rule_preempted, wpl_rule_busy_wait;
-/* calls.c */
-WplRuleFunc wpl_rule_excess_sync, wpl_rule_alloc_churn;
+/* syncs.c */
+WplRuleFunc wpl_rule_excess_sync;
+/* allocations.c */
+WplRuleFunc wpl_rule_alloc_churn;
 /* launches.c */
 WplRuleFunc wpl_rule_launch_bound;
 /* copies.c */
 WplRuleFunc wpl_rule_round_trip, wpl_rule_copies;
+/* How long a kernel takes to read or write so much. */
+int64_t wpl_device_pass_ns(const WplSurvey *survey, int64_t bytes);
 /* gpu.c */
 WplRuleFunc wpl_rule_exposed_communication, wpl_rule_throttled;
 /* slow-steps.c */
@@ -22,6 +26,9 @@ WplRuleFunc wpl_rule_slow_steps;
 /* The share that a fix must gain where a healthy program does some of the same: waiting for a
  * batch, uploading it, reading a loss. */
 #define WPL_MIN_SHARE_OF_USUAL 0.1
+
+/* Fewer calls are single events, and no habit of the program. */
+#define WPL_MIN_REPEATED_CALLS 4
 
 /* Some stretches, added up over all the judged time. */
 typedef struct {
@@ -82,6 +89,10 @@ void wpl_fix_drop_work(GArray *fix, const WplSurvey *survey, uint32_t item, uint
 /* If the call ends a turn of a tight loop, which waits for the GPU after every few launches: the
  * wait before it. Else WPL_NO_NODE. */
 uint32_t wpl_tight_loop_start(const WplSurveyed *item, uint32_t call);
+
+/* The same for a wait whose copy another thread makes: the time since the wait before it, or an
+ * empty span. */
+WplSpan wpl_tight_delegated_turn(const WplSurvey *survey, const WplStretch *wait);
 
 /* The text for the inquiry's framework, translated; or if that is NULL, the one for none. */
 const char *wpl_advice(const WplInquiry *inquiry, const char *const by_framework[WPL_N_FRAMEWORKS]);

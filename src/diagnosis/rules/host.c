@@ -1,7 +1,10 @@
 /* Rules for a launching thread that does other work while the GPU needs it. */
 #include "diagnosis/rules/habits.h"
 
+#include "analysis/source-text.h"
 #include "base/i18n.h"
+
+#include <math.h>
 
 /* Fewer compilations are a program settling on its shapes. */
 #define MIN_COMPILATIONS 3
@@ -16,6 +19,14 @@
 
 static const char *advise_collection(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
+  const WplCodeLine *line = wpl_line_tally_top(sum->lines, (double)sum->time);
+  g_autofree char *text = line ? wpl_source_text(inquiry->lexicon->report, line) : NULL;
+  if (text && strstr(text, "collect("))
+    return _("Don't call gc.collect() in the loop. If you must, call gc.freeze() once the "
+             "long-lived objects exist, so that it passes them over.");
+  if (text)
+    return _("Each full collection goes over all objects. Call gc.freeze() once the long-lived "
+             "ones exist, and raise gc.set_threshold(); or make fewer objects in the loop.");
   return _("Don't call gc.collect() in the loop. If collections start by themselves, call "
            "gc.freeze() once the long-lived objects exist, or raise gc.set_threshold().");
 }
@@ -50,8 +61,50 @@ static const char *advise_preparation(const WplInquiry *inquiry, const WplHabitS
   if (wpl_habit_errand(sum) == WPL_ERRAND_DATASET)
     return _("This DataLoader has no workers. Give it num_workers, with persistent_workers=True; "
              "or prepare the data once, ahead of the run.");
-  return _("Prepare the data once, ahead of the loop; or in other processes or threads while the "
-           "GPU works; or on the GPU itself.");
+  if (wpl_habit_errand(sum) == WPL_ERRAND_DECODE)
+    return _("Prepare the data once, ahead of the loop; or in other processes or threads while the "
+             "GPU works.");
+  return _(
+      "Make the data on the GPU itself. If it is the same each time, make it once, ahead of the "
+      "loop, and keep it there. Or prepare it in other processes or threads while the GPU "
+      "works.");
+}
+
+/* What the GPU makes or keeps needs no upload. Returns whether most of that data repeats. */
+static gboolean drop_uploads(const WplSurvey *survey, WplDraft *draft, const WplHabitSum *sum)
+{
+  double balance = 0;
+  const WplStretch *end = &g_array_index(survey->stretches, WplStretch, survey->stretches->len);
+  for (guint i = 0; i < sum->stretches->len; i++) {
+    const WplStretch *work = wpl_habit_stretch(sum, i);
+    for (const WplStretch *next = work + 1;
+         next < end && next->interlude == work->interlude && next->habit != work->habit; next++) {
+      if (next->habit != WPL_HABIT_COPYING || next->detail != WPL_DETAIL_UPLOAD)
+        continue;
+      balance += (double)(next->is_repeated ? next->bytes : -next->bytes);
+      wpl_fix_stop_waiting(draft->likely, next);
+      wpl_fix_drop_time(draft->likely, next);
+      wpl_fix_add(draft->likely, (WplEdit){WPL_EDIT_DURATION, next->item, next->work,
+                                           .ns = wpl_device_pass_ns(survey, next->bytes)});
+    }
+  }
+  return balance > 0;
+}
+
+static void fit_preparation(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
+{
+  WplErrand errand = wpl_habit_errand(sum);
+  if (errand == WPL_ERRAND_NONE && drop_uploads(inquiry->survey, draft, sum)) {
+    wpl_say(draft->summary, _("Samples of what it uploads are the same each time."));
+    g_string_assign(draft->cure,
+                    _("Make the data once, ahead of the loop, and keep it on the GPU."));
+  }
+  if (errand != WPL_ERRAND_DATASET || !wpl_replay_sample_has_launches(inquiry->sample))
+    return;
+  int64_t rest = inquiry->sample->unprofiled - wpl_fix_gain(inquiry, draft->likely);
+  if (rest > 0 && sum->time > rest)
+    wpl_say(draft->cure, _("It takes about %s workers, each with a core, to keep up."),
+            WPL_COUNT(ceil((double)sum->time / (double)rest)));
 }
 
 static const struct {
@@ -87,6 +140,8 @@ void wpl_rule_errands(WplInquiry *inquiry)
     wpl_habit_say_time(inquiry, draft, &sum, _(errands[i].lead));
     wpl_habit_say_where(inquiry, draft, &sum);
     g_string_assign(draft->cure, errands[i].advise(inquiry, &sum));
+    if (errands[i].habit == WPL_HABIT_PREPARING)
+      fit_preparation(inquiry, draft, &sum);
   }
 }
 

@@ -16,8 +16,8 @@ static WplRuleFunc *const rules[] = {
     wpl_rule_input,        wpl_rule_locks,
     wpl_rule_gil,          wpl_rule_busy_wait,
     wpl_rule_round_trip,   wpl_rule_alloc_churn,
-    wpl_rule_copies,       wpl_rule_excess_sync,
-    wpl_rule_host_bound,   wpl_rule_exposed_communication,
+    wpl_rule_copies,       wpl_rule_host_bound,
+    wpl_rule_excess_sync,  wpl_rule_exposed_communication,
     wpl_rule_launch_bound, wpl_rule_throttled,
     wpl_rule_slow_steps,
 };

@@ -43,12 +43,14 @@ static GArray *find_free_spans(const WplSurvey *survey, uint32_t index)
   g_autoptr(GArray) loops = g_array_new(FALSE, FALSE, sizeof(WplSpan));
   for (guint i = 0; i < survey->stretches->len; i++) {
     const WplStretch *wait = &g_array_index(survey->stretches, WplStretch, i);
-    uint32_t start = wait->item == index && wait->habit == WPL_HABIT_SYNCHRONIZING
-                         ? wpl_tight_loop_start(item, wait->call)
-                         : WPL_NO_NODE;
-    if (start != WPL_NO_NODE)
-      g_array_append_vals(loops, &(WplSpan){item->nodes[start].found.event.start, wait->span.end},
-                          1);
+    if (wait->item != index || wait->habit != WPL_HABIT_SYNCHRONIZING)
+      continue;
+    uint32_t start = wpl_tight_loop_start(item, wait->call);
+    WplSpan turn = start == WPL_NO_NODE
+                       ? wpl_tight_delegated_turn(survey, wait)
+                       : (WplSpan){item->nodes[start].found.event.start, wait->span.end};
+    if (turn.start < turn.end)
+      g_array_append_val(loops, turn);
   }
   g_array_sort(loops, compare_spans);
   g_array_append_vals(loops, &(WplSpan){INT64_MAX, INT64_MAX}, 1);
@@ -275,6 +277,35 @@ static void fix_all(const WplSurvey *survey, const GPtrArray *spans, WplDraft *d
   }
 }
 
+/* Under one jax.jit, a step is dispatched once, and its scalars are constants. `kept` is the share
+ * of the dispatches that stay. */
+static void fix_dispatch(const WplSurvey *survey, WplDraft *draft, double kept)
+{
+  WplTrackId main = wpl_main_thread(survey->lexicon->report, survey->process);
+  for (uint32_t index = 0, i = 0; main && index < survey->n_items; index++) {
+    WplEdit edit = {WPL_EDIT_HOST_TIME, index, .thread = main,
+                    .span = wpl_replay_extent(survey->items[index].replay), .fraction = kept};
+    int64_t end = edit.span.end;
+    for (; i < survey->stretches->len &&
+           g_array_index(survey->stretches, WplStretch, i).item == index;
+         i++) {
+      const WplStretch *other = &g_array_index(survey->stretches, WplStretch, i);
+      if (other->thread != main || other->habit == WPL_HABIT_LAUNCHING)
+        continue;
+      if (other->habit == WPL_HABIT_SYNCHRONIZING && other->detail == WPL_DETAIL_UPLOAD) {
+        wpl_fix_stop_waiting(draft->likely, other);
+        wpl_fix_drop_time(draft->likely, other);
+        continue;
+      }
+      edit.span.end = MAX(edit.span.start, other->span.start);
+      wpl_fix_add(draft->likely, edit);
+      edit.span.start = other->span.end;
+    }
+    edit.span.end = end;
+    wpl_fix_add(draft->likely, edit);
+  }
+}
+
 static gboolean is_host_time(const WplStretch *stretch, const void *unused)
 {
   return stretch->call == WPL_NO_NODE;
@@ -331,6 +362,8 @@ void wpl_rule_launch_bound(WplInquiry *inquiry)
                                 "the GPU only %s of work, on average."));
   if (count == 0)
     return;
+  if (jitting == WPL_JITTING_SEVERAL && inquiry->n_steps)
+    fix_dispatch(survey, draft, MIN(1, (double)inquiry->n_steps / count));
   if (is_all_loop) {
     say_loop(inquiry, draft, &loop);
     return;

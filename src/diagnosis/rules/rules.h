@@ -56,9 +56,10 @@ typedef struct {
 } WplEdit;
 
 typedef enum {
-  WPL_DEPTH_ROOT,    /* one thing that the program does, and could do otherwise */
-  WPL_DEPTH_LOOP,    /* the same, but known only by its launches; a root may say more */
-  WPL_DEPTH_MEANS,   /* how time is lost, which may have such a root: waiting, copying */
+  WPL_DEPTH_NEEDLESS = -1, /* a root that serves nothing, and makes another one costly */
+  WPL_DEPTH_ROOT,          /* one thing that the program does, and could do otherwise */
+  WPL_DEPTH_LOOP,          /* the same, but known only by its launches; a root may say more */
+  WPL_DEPTH_MEANS,         /* how time is lost, which may have such a root: waiting, copying */
   WPL_DEPTH_SYMPTOM, /* what many causes look like: small launches, kernels that fill no GPU */
 } WplDepth;
 
@@ -85,6 +86,7 @@ typedef struct {
   /* It says only what the time looks like, so a cause that gains a fair part as much ranks first.
    */
   gboolean is_general;
+  gboolean is_host_work;  /* it could run while the GPU is busy, if the host did not wait */
   gboolean is_of_machine; /* it is not the program's doing, and explains no other finding */
   /* The host's lateness may hide its gain. It is then told after the findings about that. */
   gboolean may_be_hidden;

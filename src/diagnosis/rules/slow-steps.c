@@ -40,6 +40,7 @@ typedef struct {
   int64_t median, threshold;
   uint64_t slowest; /* its number */
   WplCost excess;
+  int64_t shortfall; /* of the steps that take under half of the median */
   Group slow, usual;
 } Study;
 
@@ -72,6 +73,7 @@ static void sort_steps(Study *study)
     int64_t excess = wpl_span_length(step.span) - study->median;
     if (wpl_span_length(step.span) <= study->threshold) {
       keep_nearest(&study->usual, step.span, study->median);
+      study->shortfall -= excess < -study->median / 2 ? excess : 0;
       continue;
     }
     /* A step that holds the start-up is slow for that reason. */
@@ -282,6 +284,8 @@ static void judge(WplInquiry *inquiry, Study *study)
   double idle = MAX(0, per_step(slow, slow->idle) - per_step(usual, usual->idle));
   double work = MAX(0, per_step(slow, slow->work) - per_step(usual, usual->work));
   int64_t cost = (int64_t)((double)study->excess.ns * MIN(1, (idle + work) / extra));
+  /* Work that only slipped from one step into the next is not extra. */
+  cost -= work > idle ? MIN(cost, study->shortfall) : 0;
   /* The same launches take longer while another program has the GPU, and one stall is an accident.
    */
   gboolean is_larger =

@@ -13,12 +13,27 @@
 
 #define MAX_EXAMINED_WAITS 64
 
-static const char *advise_waiting(const WplHabitSum *sum)
+/* Whether the thread mostly waits on a socket or pipe of its own, and not through a queue. */
+static gboolean awaits_message(const WplInquiry *inquiry, const WplHabitSum *sum)
+{
+  WplEntry top = wpl_ledger_top(sum->names, WPL_BY_NAME, NULL);
+  WplEvent wait;
+  return top.key.name && wpl_call_awaits_message(top.key.name->text) &&
+         wpl_report_event(inquiry->lexicon->report, top.cost.event, &wait) &&
+         !wpl_stack_handovers(wpl_places_lines(inquiry->places), wait.stack, NULL);
+}
+
+static const char *advise_waiting(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
   if (wpl_habit_errand(sum) == WPL_ERRAND_LOADER)
     return _("Give the DataLoader more workers (num_workers), and keep them between epochs "
              "(persistent_workers=True). Or make each sample cheaper, or prepare it ahead of the "
              "run.");
+  if (awaits_message(inquiry, sum))
+    return _(
+        "It waits for a message from a socket or a pipe. If that is data, fetch it ahead on "
+        "another thread. If it only confirms what was sent, send from another thread. A server "
+        "that waits for requests needs more load.");
   return _("Make input ready before it is needed: run more producers, keep a queue of batches "
            "ahead, or make each batch cheaper to prepare. A server that waits for requests needs "
            "more load.");
@@ -36,6 +51,10 @@ void wpl_rule_input(WplInquiry *inquiry)
        N_("The launching thread reads input for %s; it happens %s."),
        N_("Read the data once and keep it in memory, or read the next input on another thread "
           "while the GPU works on this one.")},
+      {WPL_HABIT_PROMPTING, N_("Waiting at a prompt"),
+       N_("The launching thread waits in input() for %s; it happens %s."),
+       N_("If a person was typing, leave that time out with --filter-step. Otherwise read the next "
+          "line on another thread while the GPU works.")},
       {WPL_HABIT_SLEEPING, N_("Sleeping"), N_("The launching thread sleeps for %s; it happens %s."),
        N_("Remove the sleep, or wait on a condition that ends as soon as there is work. Queue the "
           "next GPU work before waiting.")},
@@ -51,7 +70,7 @@ void wpl_rule_input(WplInquiry *inquiry)
     if (wpl_habit_errand(&sum) == WPL_ERRAND_LOADER && sum.n_interludes > 1)
       wpl_say(draft->summary, _("The workers set the pace, so whatever the thread saves elsewhere, "
                                 "even the profiler's cost, only makes it wait longer."));
-    g_string_assign(draft->cure, sorts[i].cure ? _(sorts[i].cure) : advise_waiting(&sum));
+    g_string_assign(draft->cure, sorts[i].cure ? _(sorts[i].cure) : advise_waiting(inquiry, &sum));
   }
 }
 

@@ -19,12 +19,16 @@
 /* A host that keeps its GPU this busy has had no need to hurry, so the run says little about its
  * speed, and all of its leeway applies. */
 #define HIDDEN_HOST_SHARE 0.9
+/* A root cause that idles the GPU for this share of the time is told even if its replay gains
+ * nothing, where nothing else is. */
+#define MIN_EVIDENT_SHARE 0.5
 
 typedef struct {
   WplDraft *draft;
   int64_t gain;
   int64_t gain_before; /* of the fixes before it, if `gain` is what they leave; else 0 */
   int64_t rank;        /* 0 until it is accepted */
+  gboolean defies_replay;
 } Candidate;
 
 typedef struct {
@@ -198,6 +202,12 @@ static gboolean follows_cause(const Weighing *weighing, const Candidate *candida
   return FALSE;
 }
 
+static gboolean is_exposed_by_wait(const Weighing *weighing, const WplDraft *draft)
+{
+  const Candidate *first = &g_array_index(weighing->candidates, Candidate, 0);
+  return draft->is_host_work && first->rank && first->draft->depth == WPL_DEPTH_NEEDLESS;
+}
+
 /* One that keeps most of its gain is a cause of its own. One that keeps less is told with what it
  * keeps, below the fixes that took the rest. */
 static gboolean accept(Weighing *weighing, Candidate *candidate)
@@ -209,7 +219,8 @@ static gboolean accept(Weighing *weighing, Candidate *candidate)
     return TRUE;
   int64_t further = stack_fix(weighing, candidate);
   gboolean follows = follows_cause(weighing, candidate);
-  gboolean is_symptom = follows || further < candidate->gain / 2;
+  gboolean is_symptom =
+      follows || further < candidate->gain / 2 || is_exposed_by_wait(weighing, draft);
   double share = follows                          ? MIN_SHARE_AFTER_CAUSE
                  : draft->depth < WPL_DEPTH_MEANS ? draft->min_share
                                                   : MIN_SHARE_OF_SYMPTOM;
@@ -239,6 +250,18 @@ static gboolean accept_as_hidden(Weighing *weighing, Candidate *candidate)
   candidate->gain_before = weighing->accepted_gain;
   weighing->accepted_gain += candidate->gain;
   return TRUE;
+}
+
+/* The replay may hold on to a delay whose cause it doesn't follow. */
+static gboolean accept_as_evident(Weighing *weighing, Candidate *candidate)
+{
+  const WplDraft *draft = candidate->draft;
+  if (weighing->accepted->len > 0 || draft->depth > WPL_DEPTH_ROOT || !mends_host(draft) ||
+      (double)draft->cost.ns < MIN_EVIDENT_SHARE * (double)weighing->inquiry->length)
+    return FALSE;
+  g_ptr_array_add(weighing->accepted, draft->likely);
+  candidate->gain = draft->cost.ns;
+  return candidate->defies_replay = TRUE;
 }
 
 static int64_t find_rank(const Weighing *weighing, const Candidate *candidate)
@@ -302,9 +325,12 @@ static WplFinding make_finding(const Weighing *weighing, const Candidate *candid
 {
   const WplInquiry *inquiry = weighing->inquiry;
   const WplDraft *draft = candidate->draft;
-  WplUnsure unsure = find_unsure(weighing, draft);
+  WplUnsure unsure =
+      candidate->defies_replay ? WPL_UNSURE_UNEXPLAINED : find_unsure(weighing, draft);
   int64_t length = inquiry->length, most = find_bound(weighing, candidate);
-  if (is_replayed(weighing, draft) && !unsure)
+  if (is_replayed(weighing, draft) && unsure)
+    most = MAX(most, MIN(draft->cost.ns, length));
+  else if (is_replayed(weighing, draft))
     length = inquiry->sample->unprofiled - candidate->gain_before;
   if (!unsure && is_replayed(weighing, draft) && makes_graphs(draft))
     wpl_say(draft->cure, _("The gain is for the same kernels in a graph. Merging them can gain "
@@ -367,4 +393,5 @@ void wpl_weigh_drafts(const WplInquiry *inquiry, GArray *findings)
   g_array_sort(candidates, compare_candidates);
   add_findings(&weighing, accept, findings);
   add_findings(&weighing, accept_as_hidden, findings);
+  add_findings(&weighing, accept_as_evident, findings);
 }

@@ -7,8 +7,6 @@
 #define MAX_SCALAR_BYTES 16
 /* Data that comes back is of about the size that it left with. */
 #define MAX_SIZE_RATIO 16
-/* Uploads count as the other half of a pipeline from one part in this many of the downloads. */
-#define PIPELINE_FRACTION 4
 
 typedef struct {
   WplSurvey *survey;
@@ -124,9 +122,11 @@ static gboolean is_host_work(const WplStretch *stretch)
           (stretch->habit == WPL_HABIT_PREPARING && stretch->errand == WPL_ERRAND_DECODE));
 }
 
+/* Of two functions on one line, the later may be in the loop's next turn. */
 static WplOrder order_of(const Interlude *interlude, const WplStretch *a, const WplStretch *b)
 {
-  return wpl_errands_order(interlude->survey->errands, a->stack, b->stack);
+  WplOrder order = wpl_errands_order(interlude->survey->errands, a->stack, b->stack);
+  return order == WPL_ORDER_BESIDE ? WPL_ORDER_UNKNOWN : order;
 }
 
 /* The last upload that the program's text puts after the download. On the same line, that needs
@@ -217,8 +217,8 @@ static void find_preparation(const Interlude *interlude)
     if (is_copy(each, WPL_DETAIL_UPLOAD) && each->bytes > MAX_SCALAR_BYTES) {
       upload = each;
     } else if (upload && each->habit == WPL_HABIT_COMPUTING) {
-      WplOrder order = each->line ? order_of(interlude, each, upload) : WPL_ORDER_UNKNOWN;
-      prepares = each->line ? order == WPL_ORDER_BEFORE || order == WPL_ORDER_SAME : prepares;
+      WplOrder order = wpl_errands_order(interlude->survey->errands, each->stack, upload->stack);
+      prepares = each->line ? order != WPL_ORDER_UNKNOWN && order != WPL_ORDER_AFTER : prepares;
       each->habit = prepares ? WPL_HABIT_PREPARING : each->habit;
     }
   }
@@ -275,21 +275,4 @@ void wpl_survey_interlude(WplSurvey *survey, size_t first)
   find_preparation(&interlude);
   complete_preparation(&interlude);
   absorb_preemption(&interlude);
-}
-
-/* A program that keeps its data on the GPU, and still waits for large copies of it, is no pipeline
- * that streams data through. */
-void wpl_survey_downloads(WplSurvey *survey)
-{
-  double up = 0, down = 0;
-  for (guint i = 0; i < survey->stretches->len; i++) {
-    const WplStretch *each = wpl_stretch_at(survey, i);
-    if (each->habit == WPL_HABIT_COPYING)
-      *(each->detail == WPL_DETAIL_DOWNLOAD ? &down : &up) += (double)each->bytes * each->weight;
-  }
-  for (guint i = 0; up < down / PIPELINE_FRACTION && i < survey->stretches->len; i++) {
-    WplStretch *each = wpl_stretch_at(survey, i);
-    if (is_bulk_download(each) && wpl_stretch_blocks(survey, each))
-      each->habit = WPL_HABIT_ROUND_TRIP;
-  }
 }

@@ -58,7 +58,7 @@ void wpl_survey_adopt_copies(WplSurveyor *surveyor, size_t first);
 /* For the stretches of all threads in one replay, which begin at `first`. */
 void wpl_survey_count_once(WplSurvey *survey, size_t first, const GArray *delegated);
 
-/* host-time.c */
+/* stretches.c */
 
 /* With all that follows from the thread alone. */
 WplStretch wpl_stretch_begin(const WplSurveyor *surveyor, WplSpan span, WplHabit habit);
@@ -68,6 +68,9 @@ void wpl_stretch_place(WplSurveyor *surveyor, WplStretch *stretch, int64_t time,
 WplHabit wpl_habit_of_errand(WplErrand errand);
 void wpl_stretch_weigh(const WplSurveyor *surveyor, WplStretch *stretch);
 void wpl_stretch_add(WplSurveyor *surveyor, WplStretch *stretch);
+
+/* host-time.c */
+
 /* Adds the stretches of the time between two nodes that matter. `last` is the node that ends it,
  * and may be WPL_NO_NODE. */
 void wpl_survey_host_time(WplSurveyor *surveyor, WplSpan span, uint32_t last);
@@ -77,5 +80,8 @@ void wpl_survey_locks(WplSurveyor *surveyor, WplSpan span);
 
 /* interludes.c: looks at the stretches from `first` on together. */
 void wpl_survey_interlude(WplSurvey *survey, size_t first);
-/* Afterwards, for the whole survey. */
+
+/* hindsight.c: afterwards, for the whole survey. */
 void wpl_survey_downloads(WplSurvey *survey);
+void wpl_survey_unsampled(WplSurvey *survey);
+void wpl_survey_repeats(WplSurvey *survey);

@@ -252,6 +252,8 @@ WplSurvey *wpl_survey_new(WplLexicon *lexicon, const WplSteps *steps, WplSpan sp
   if (!steps->gpu)
     survey_host(survey, span);
   wpl_survey_downloads(survey);
+  wpl_survey_unsampled(survey);
+  wpl_survey_repeats(survey);
   return survey;
 }
 

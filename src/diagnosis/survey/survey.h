@@ -25,6 +25,7 @@ typedef enum {
   WPL_HABIT_WRITING,
   WPL_HABIT_SUBPROCESS,
   WPL_HABIT_AWAITING_INPUT,
+  WPL_HABIT_PROMPTING,
   WPL_HABIT_READING,
   WPL_HABIT_SLEEPING,
   WPL_HABIT_LOCKING,
@@ -58,6 +59,8 @@ typedef struct {
   WplErrand errand : 8;
   WplDetail detail : 8;
   gboolean is_pageable : 1;
+  gboolean is_repeated : 1;  /* an upload that holds what the last one did */
+  gboolean is_varied : 1;    /* one that is known not to */
   gboolean is_elsewhere : 1; /* `line` ran on a thread that this one waited for */
   gboolean is_delegated : 1; /* a copy that `peer` launched, and this thread waited for */
   float overlap;             /* the share of its time that another thread's stretch counts */
@@ -72,6 +75,7 @@ typedef struct {
   WplStackId stack;
   int64_t bytes;
   const WplCodeLine *line;
+  const WplCodeLine *next_line; /* of the launch that ends its interval, if that is short */
   const WplName *name, *range;
   WplEventRef event;
 } WplStretch;
@@ -127,6 +131,11 @@ static inline int64_t wpl_stretch_length(const WplStretch *stretch)
 {
   int64_t length = stretch->span.end - stretch->span.start;
   return stretch->share < 1 ? (int64_t)((double)length * stretch->share) : length;
+}
+
+static inline gboolean wpl_stretch_is_host_work(const WplStretch *stretch)
+{
+  return stretch->habit == WPL_HABIT_COMPUTING || stretch->habit == WPL_HABIT_PREPARING;
 }
 
 /* Whether the thread waits for the end of the copy that the stretch is. */

@@ -41,7 +41,8 @@ static const Row roles[] = {
                        " ^triton_softmax"},
     {WPL_ROLE_OTHER, "index_elementwise scatter_gather distribution_ ^cupy_take ^cupy_scatter "
                      "^cupy_random ^wrapped_gather ^wrapped_scatter ^triton_tem_ scan sort topk"},
-    {WPL_ROLE_JOIN, "catarraybatchedcopy ^cupy_concatenate ^wrapped_concatenate"},
+    {WPL_ROLE_JOIN,
+     "catarraybatchedcopy ^cupy_concatenate ^wrapped_concatenate ^input_concatenate"},
     {WPL_ROLE_CAST, "float16_copy_kernel ^wrapped_convert"},
     {WPL_ROLE_COPY, "direct_copy_kernel copy_device_to_device ^cupy_copy ^wrapped_transpose "
                     "^wrapped_slice ^wrapped_copy"},

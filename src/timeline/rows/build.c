@@ -44,11 +44,16 @@ static const struct {
   const char *name;
   gboolean only_without_work; /* since a GPU's kernels say more */
 } leading_counters[] = {
-    {"SMs Active"},        {"SM Issue"},
-    {"Tensor Active"},     {"DRAM Read"},
-    {"DRAM Write"},        {WPL_COUNTER_UTILIZATION, TRUE},
-    {"Memory Used", TRUE}, {"Power", TRUE},
-    {"Throttled:"},        {WPL_COUNTER_MEMORY_USAGE},
+    {"SMs Active"},
+    {"SM Issue"},
+    {"Tensor Active"},
+    {"DRAM Read"},
+    {"DRAM Write"},
+    {WPL_COUNTER_UTILIZATION, TRUE},
+    {WPL_COUNTER_MEMORY_USED, TRUE},
+    {"Power", TRUE},
+    {"Throttled:"},
+    {WPL_COUNTER_MEMORY_USAGE},
 };
 
 #define NOT_LEADING G_N_ELEMENTS(leading_counters)

@@ -5,9 +5,14 @@ which a program uses its GPU; test_causes.py installs it.
 """
 
 import gc
+import logging
+import os
+import queue
+import socket
 import subprocess
 import sys
 import threading
+import time
 
 import framework as gpu
 
@@ -170,6 +175,104 @@ def small_launches():
     for _ in train(10):
         for _ in range(1500):
             gpu.small(sum(range(1000)))  # small-launches
+
+
+def in_background(function):
+    def forever():
+        while True:
+            function()
+
+    threading.Thread(target=forever, daemon=True).start()
+
+
+@case
+def python_lock():
+    lock = threading.Lock()
+
+    @in_background
+    def summarize():
+        with lock:
+            time.sleep(0.012)  # python-lock
+        time.sleep(0.001)
+
+    for _ in train(12):
+        gpu.item()
+        with lock:
+            pass
+
+
+@case
+def simple_queue():
+    """It waits on the same kind of lock."""
+    batches = queue.SimpleQueue()
+    in_background(lambda: batches.put(time.sleep(0.012)))
+    for _ in train(12):
+        batches.get()  # simple-queue
+
+
+def connect_to_slow_echo():
+    ours, theirs = socket.socketpair()
+    in_background(lambda: theirs.send(theirs.recv(1) + bytes(time.sleep(0.01) or 0)))
+    return ours
+
+
+@case
+def log_handler():
+    tracker = connect_to_slow_echo()
+
+    class Handler(logging.Handler):
+        def emit(self, record):
+            tracker.send(b"x")
+            tracker.recv(1)  # log-handler
+
+    logging.root.addHandler(Handler())
+    for step in train(12):
+        logging.error("%d", step)
+
+
+@case
+def reply():
+    server = connect_to_slow_echo()
+    for _ in train(12):
+        server.send(b"x")
+        server.recv(1)  # reply
+
+
+@case
+def prompt():
+    keys, keyboard = os.pipe()
+    os.dup2(keys, 0)
+    in_background(lambda: os.write(keyboard, time.sleep(0.012) or b"\n"))
+    for _ in train(12):
+        input()  # prompt
+
+
+def work_for(seconds):
+    until = time.process_time() + seconds
+    while time.process_time() < until:
+        sum(range(5000))
+
+
+@case
+def needless_wait():
+    for _ in train():
+        gpu.scalar()  # needless-wait
+        gpu.small()
+        work_for(0.0025)
+
+
+@case
+def same_upload():
+    table = os.urandom(40_000_000)
+    for _ in train():
+        gpu.send(table)  # same-upload
+
+
+@case
+def varied_uploads():
+    batches = [os.urandom(20_000_000) for _ in range(2)]
+    for step in train():
+        gpu.send(batches[step % 2])  # varied-uploads
 
 
 CASES[sys.argv[2]]()

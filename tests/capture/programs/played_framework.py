@@ -6,6 +6,7 @@ import sys
 
 os.environ["NAMED_CALLS"] = (
     "cuLaunchKernelEx cuMemcpyDtoH cuMemcpyHtoD cuCtxSynchronize cuMemAlloc cuMemFree"
+    " cuMemcpyHtoD_v2"
 )
 library = ctypes.CDLL(sys.argv[1])
 library.stand_in_do(b"init")
@@ -32,6 +33,14 @@ def download(n_bytes):
 
 def upload(n_bytes):
     run(b"cuMemcpyHtoD", n_bytes // 10, n_bytes)
+
+
+def send(data):
+    library.stand_in_upload(b"cuMemcpyHtoD_v2", data, ctypes.c_size_t(len(data)))
+
+
+def scalar():
+    run(b"cuMemcpyHtoD", 1000, 8)
 
 
 def synchronize():

@@ -38,6 +38,19 @@ for _ in range(12):
 """
 
 
+UPLOADS = """
+import torch
+table = torch.randn(8192, 4096)
+ids = torch.randint(1, 8192, (8, 64, 512))
+ids[:, :, 100:] = 0
+ids = ids.pin_memory()
+embedding = torch.nn.Embedding(8192, 4096, device="cuda", dtype=torch.bfloat16)
+layers = [torch.nn.Linear(4096, 4096, device="cuda", dtype=torch.bfloat16) for _ in range(4)]
+model = torch.nn.Sequential(embedding, *layers).requires_grad_(False)
+for step in range(40):
+"""
+
+
 def need_module(name):
     try:
         found = importlib.util.find_spec(name)
@@ -100,6 +113,21 @@ def test_a_planted_line_comes_first(capture, tmp_path, statement, rule):
     report = capture(f"planted-{rule}", sys.executable, "train.py", cwd=tmp_path)
     first = analyze(report.path)["findings"][0]
     assert (first["rule"], first["source"]["line"]) == (rule, len(program.splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("statement", "rule", "words"),
+    [
+        ("table.cuda().sum()", "repeated-upload", "134 MB"),
+        ("model(ids[step % 8].cuda(non_blocking=True))", "padding", "longest of a batch 100"),
+    ],
+)
+def test_what_uploads_hold(capture, tmp_path, statement, rule, words):
+    need_module("torch")
+    (tmp_path / "serve.py").write_text(program := UPLOADS + f"    {statement}\n")
+    first = analyze(capture(rule, sys.executable, "serve.py", cwd=tmp_path).path)["findings"][0]
+    assert (first["rule"], first["source"]["line"]) == (rule, len(program.splitlines()))
+    assert words in first["summary"]
 
 
 def test_the_usual_power_limit_is_no_finding(capture):

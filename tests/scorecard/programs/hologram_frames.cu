@@ -8,14 +8,16 @@
 constexpr int kWarmup = 3, kSteps = 32, kWidth = 4096, kHeight = 2048, kPoints = 512;
 constexpr size_t kBytes = sizeof(float) * kWidth * kHeight;
 
-void check(cudaError_t status) {
+void check(cudaError_t status)
+{
   if (status != cudaSuccess) {
     fprintf(stderr, "%s\n", cudaGetErrorString(status));
     exit(1);
   }
 }
 
-__global__ void interfere(float *field, float turn) {
+__global__ void interfere(float *field, float turn)
+{
   __shared__ float3 points[kPoints];
   for (int p = threadIdx.x; p < kPoints; p += blockDim.x) {
     float angle = turn + 0.37f * p;
@@ -34,19 +36,27 @@ __global__ void interfere(float *field, float turn) {
 
 struct Frame {
   float *pixels = nullptr;
-  Frame() { check(cudaMallocHost(&pixels, kBytes)); }
+  Frame()
+  {
+    check(cudaMallocHost(&pixels, kBytes));
+  }
   Frame(const Frame &) = delete;
-  ~Frame() { cudaFreeHost(pixels); }
+  ~Frame()
+  {
+    cudaFreeHost(pixels);
+  }
 };
 
-double present(const Frame &frame) {
+double present(const Frame &frame)
+{
   double level = 0;
   for (int x = 0; x < kWidth; ++x)
     level += frame.pixels[kHeight / 2 * kWidth + x];
   return level;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char **argv)
+{
   const bool fixed = argc > 1 && !strcmp(argv[1], "fixed");
   float *field;
   check(cudaMalloc(&field, kBytes));

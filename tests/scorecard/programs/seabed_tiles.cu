@@ -8,14 +8,16 @@
 constexpr int WARMUP = 3, STEPS = 30, WIDTH = 4096, HEIGHT = 2048, WAVES = 512;
 constexpr size_t BYTES = sizeof(float) * WIDTH * HEIGHT;
 
-static void check(cudaError_t status) {
+static void check(cudaError_t status)
+{
   if (status != cudaSuccess) {
     fprintf(stderr, "%s\n", cudaGetErrorString(status));
     exit(1);
   }
 }
 
-__global__ void synthesise(float *heights, int tile) {
+__global__ void synthesise(float *heights, int tile)
+{
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   float x = float(i % WIDTH) / WIDTH + tile, y = float(i / WIDTH) / HEIGHT;
   float sum = 0.0f, amplitude = 1.0f, kx = 1.0f, ky = 0.0f;
@@ -29,7 +31,8 @@ __global__ void synthesise(float *heights, int tile) {
   heights[i] = sum;
 }
 
-static double survey(float *heights, float *host, int tile) {
+static double survey(float *heights, float *host, int tile)
+{
   synthesise<<<WIDTH * HEIGHT / 256, 256>>>(heights, tile);
   check(cudaGetLastError());
   check(cudaMemcpy(host, heights, BYTES, cudaMemcpyDeviceToHost));
@@ -39,7 +42,8 @@ static double survey(float *heights, float *host, int tile) {
   return total / HEIGHT;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char **argv)
+{
   bool fixed = argc > 1 && strcmp(argv[1], "fixed") == 0;
   float *heights = nullptr, *host = nullptr;
   check(cudaMalloc(&heights, BYTES));

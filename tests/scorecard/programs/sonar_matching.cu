@@ -9,14 +9,16 @@ constexpr size_t kIn = sizeof(float) * (kSamples + kTaps), kOut = sizeof(float) 
 
 __constant__ float chirp[kTaps];
 
-void check(cudaError_t status) {
+void check(cudaError_t status)
+{
   if (status != cudaSuccess) {
     fprintf(stderr, "%s\n", cudaGetErrorString(status));
     exit(1);
   }
 }
 
-__global__ void correlate(const float *__restrict__ echo, float *__restrict__ match) {
+__global__ void correlate(const float *__restrict__ echo, float *__restrict__ match)
+{
   __shared__ float tile[kTile + kTaps];
   int first = blockIdx.x * kTile, mine = threadIdx.x * kEach;
   for (int i = threadIdx.x; i < kTile + kTaps; i += kThreads)
@@ -39,7 +41,8 @@ struct Lane {
   cudaStream_t stream;
 };
 
-int main() {
+int main()
+{
   static float taps[kTaps];
   for (int i = 0; i < kTaps; ++i)
     taps[i] = sinf(1e-4f * i * i) / kTaps;

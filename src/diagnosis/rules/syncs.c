@@ -1,13 +1,10 @@
-/* Rules for CUDA calls that stop the host from running ahead of the GPU. */
+/* The rule for waits that stop the host from running ahead of the GPU. */
 #include "diagnosis/rules/habits.h"
 
 #include "analysis/source-text.h"
 #include "base/i18n.h"
-#include "diagnosis/busy/busy.h"
 #include "semantics/context.h"
-
-/* Fewer are single events, and no habit of the program. */
-#define MIN_REPEATED_CALLS 4
+#include "semantics/operators/kernel-traits.h"
 
 /* A shorter kernel costs its launch, and goes with that when a loop is batched. */
 #define MAX_TINY_KERNEL_NS 20000
@@ -21,6 +18,9 @@
 #define MINOR_FRACTION 10
 
 #define MAX_EXAMINED_WAITS 32
+
+/* The user can seldom remove a wait that a library makes, and sound ones have a few. */
+#define MIN_SHARE_IN_LIBRARY 0.3
 
 /* Small copies wait as any synchronization does, and so do large ones that block. */
 static gboolean blocks(const WplStretch *stretch, const void *survey)
@@ -69,7 +69,9 @@ static void add_up_waits(const WplSurvey *survey, const WplHabitSum *sum, Waits 
     wpl_line_tally_add(waits->counts, wait->line, wait->weight);
     waits->by_detail[wait->detail] = wpl_add_saturating(waits->by_detail[wait->detail], ns);
     waits->n_waits += wait->weight;
-    waits->n_tight += wpl_tight_loop_start(item, wait->call) == WPL_NO_NODE ? 0 : wait->weight;
+    if (wpl_tight_loop_start(item, wait->call) != WPL_NO_NODE ||
+        wpl_tight_delegated_turn(survey, wait).end)
+      waits->n_tight += wait->weight;
   }
 }
 
@@ -79,6 +81,11 @@ static void batch_turn(const WplInquiry *inquiry, WplDraft *draft, const WplStre
 {
   const WplSurveyed *item = &inquiry->survey->items[wait->item];
   uint32_t start = wpl_tight_loop_start(item, wait->call);
+  WplSpan turn = wpl_tight_delegated_turn(inquiry->survey, wait);
+  /* Most of such a turn is the dispatch of the operations that pick the value. */
+  if (turn.start < turn.end)
+    wpl_fix_add(draft->likely, (WplEdit){WPL_EDIT_HOST_TIME, wait->item, .thread = wait->thread,
+                                         .span = {turn.start, wait->span.start}});
   if (start == WPL_NO_NODE)
     return;
   gboolean reads = wait->detail == WPL_DETAIL_DOWNLOAD && inquiry->framework != WPL_FRAMEWORK_NONE;
@@ -116,7 +123,7 @@ static void fix_waits(const WplInquiry *inquiry, WplDraft *draft, const WplHabit
 {
   double of_source = wpl_line_tally_get(waits->counts, draft->source);
   gboolean is_many =
-      draft->source && of_source >= MIN_REPEATED_CALLS * (double)MAX(1, inquiry->n_steps);
+      draft->source && of_source >= WPL_MIN_REPEATED_CALLS * (double)MAX(1, inquiry->n_steps);
   for (guint i = 0; i < sum->stretches->len; i++) {
     const WplStretch *wait = wpl_habit_stretch(sum, i);
     gboolean stays = is_many && wait->line &&
@@ -194,15 +201,79 @@ static const struct {
          {N_("Unset CUDA_LAUNCH_BLOCKING.")}},
 };
 
-/* With the wait gone, that work would hide behind the GPU's; so either fix does. */
-static void say_exposed_work(const WplInquiry *inquiry, WplDraft *draft)
+/* It brings the host nothing that its work could need, and sends nothing that this work made. */
+static gboolean is_needless(const WplSurvey *survey, const WplStretch *wait)
 {
-  g_auto(WplHabitSum) work = wpl_habit_sum(inquiry, WPL_HABIT_COMPUTING, NULL, NULL);
-  const WplCodeLine *line = wpl_line_tally_top(work.lines, (double)work.time);
-  if (!line || line == draft->source || work.idle <= draft->cost.ns / 2)
+  const WplStretch *all = (const WplStretch *)(void *)survey->stretches->data;
+  if (wait->detail == WPL_DETAIL_DOWNLOAD)
+    return wait->range && wpl_operator_waits_for_size(wait->range->text);
+  for (const WplStretch *each = wait; each-- > all && each->interlude == wait->interlude;)
+    if (wpl_stretch_is_host_work(each))
+      return FALSE;
+  return wait->detail == WPL_DETAIL_UPLOAD;
+}
+
+/* With the wait gone, the host's work would hide behind the GPU's; so either fix does. A wait that
+ * serves nothing is the surer one, and comes first if it gains half as much. */
+static void weigh_against_host_work(const WplInquiry *inquiry, WplDraft *draft,
+                                    const WplHabitSum *sum)
+{
+  WplDraft *work = NULL;
+  for (guint i = 0; i < inquiry->drafts->len; i++) {
+    WplDraft *each = inquiry->drafts->pdata[i];
+    if (each->is_host_work && each->cost.ns > (work ? work->cost.ns : draft->cost.ns / 2))
+      work = each;
+  }
+  if (!work || !work->source || !draft->source || work->source == draft->source)
     return;
+  g_autofree char *of_work = wpl_source_phrase(inquiry->lexicon, work->source),
+                  *of_wait = wpl_source_phrase(inquiry->lexicon, draft->source);
+  wpl_say(draft->summary, _("Meanwhile the host mostly runs %s."), of_work);
+  if (!wpl_replay_sample_has_launches(inquiry->sample))
+    return;
+  guint n_needless = 0;
+  for (guint i = 0; i < sum->stretches->len; i++)
+    n_needless += is_needless(inquiry->survey, wpl_habit_stretch(sum, i));
+  int64_t gain = wpl_fix_gain(inquiry, draft->likely);
+  double share = (double)gain / (double)MAX(1, inquiry->sample->unprofiled);
+  if (2 * n_needless > sum->stretches->len && 2 * gain >= wpl_fix_gain(inquiry, work->likely))
+    draft->depth = WPL_DEPTH_NEEDLESS;
+  else if (share >= WPL_MIN_SHARE_OF_USUAL)
+    wpl_say(work->cure,
+            _("Or remove the wait at %s, so that this work runs while the GPU is busy. That saves "
+              "about %s."),
+            of_wait, wpl_format_share(share).text);
+}
+
+/* The line that makes most of the waits, if that is in a library of models. */
+static const WplCodeLine *find_library_line(const WplInquiry *inquiry, const WplHabitSum *sum)
+{
+  WplCodeLines *lines = wpl_places_lines(inquiry->places);
+  g_autoptr(GHashTable) tally = wpl_line_tally_new();
+  guint n_in_library = 0;
+  for (guint i = 0; i < sum->stretches->len; i++) {
+    const WplStretch *wait = wpl_habit_stretch(sum, i);
+    const WplCodeLine *line = wpl_innermost_python(lines, wait->stack);
+    if (!line || line == wait->line || line->owner != WPL_CODE_PACKAGE ||
+        !(wpl_file_packages(line->file) & WPL_PACKAGE_TRANSFORMERS))
+      continue;
+    wpl_line_tally_add(tally, line, 1);
+    n_in_library++;
+  }
+  return 2 * n_in_library > sum->stretches->len ? wpl_line_tally_top(tally, 0) : NULL;
+}
+
+static void blame_library(const WplInquiry *inquiry, WplDraft *draft, const WplCodeLine *line)
+{
   g_autofree char *phrase = wpl_source_phrase(inquiry->lexicon, line);
-  wpl_say(draft->summary, _("Meanwhile the host mostly runs %s."), phrase);
+  wpl_say(draft->summary, _("The wait is in a library's code, at %s."), phrase);
+  g_string_assign(
+      draft->cure,
+      _("See whether an argument lets the library skip that line, or whether it can be "
+        "given a tensor that is on the GPU already. Or give each call more work, with a "
+        "larger batch."));
+  draft->depth = MAX(draft->depth, WPL_DEPTH_LOOP);
+  draft->min_share = MIN_SHARE_IN_LIBRARY;
 }
 
 /* Whether most of the waits read what anomaly detection has just computed. */
@@ -236,9 +307,13 @@ static void blame_anomaly_detection(const WplInquiry *inquiry, WplDraft *draft)
   g_string_assign(draft->cure,
                   _("Turn it off unless you are debugging: remove set_detect_anomaly(True), "
                     "detect_anomaly() or Lightning's detect_anomaly=True."));
-  for (guint i = 0; i < survey->stretches->len; i++)
-    if (g_array_index(survey->stretches, WplStretch, i).errand == WPL_ERRAND_ANOMALY)
-      wpl_fix_drop_time(draft->likely, &g_array_index(survey->stretches, WplStretch, i));
+  /* Noting each operator's stack is what makes the time between launches long. */
+  for (guint i = 0; i < survey->stretches->len; i++) {
+    const WplStretch *each = &g_array_index(survey->stretches, WplStretch, i);
+    if (each->errand == WPL_ERRAND_ANOMALY ||
+        (each->habit == WPL_HABIT_LAUNCHING && each->call == WPL_NO_NODE))
+      wpl_fix_drop_time(draft->likely, each);
+  }
 }
 
 static void explain_waits(const WplInquiry *inquiry, WplDraft *draft, const Waits *waits,
@@ -256,11 +331,11 @@ static void explain_waits(const WplInquiry *inquiry, WplDraft *draft, const Wait
             range.key.range->brief);
     g_string_assign(draft->cure,
                     _("Keep the sizes fixed: use torch.where or masked_fill, or multiply by the "
-                      "mask, in place of indexing with it or calling nonzero()."));
+                      "mask, in place of indexing with it or calling nonzero(). Count with "
+                      "index_add_, and give repeat_interleave its output_size."));
   } else {
     g_string_assign(draft->cure, wpl_advice(inquiry, sorts_of_wait[sort].cures));
   }
-  say_exposed_work(inquiry, draft);
   if (draft->depth == WPL_DEPTH_ROOT)
     wpl_say(draft->summary, _("The loop's small copies and kernels take time as well."));
 }
@@ -272,7 +347,7 @@ void wpl_rule_excess_sync(WplInquiry *inquiry)
   g_autoptr(GHashTable) lines = wpl_line_tally_new(), counts = wpl_line_tally_new();
   Waits waits = {.names = names, .lines = lines, .counts = counts};
   add_up_waits(inquiry->survey, &sum, &waits);
-  if (waits.n_waits < MIN_REPEATED_CALLS || !wpl_inquiry_matters(inquiry, waits.cost.ns))
+  if (waits.n_waits < WPL_MIN_REPEATED_CALLS || !wpl_inquiry_matters(inquiry, waits.cost.ns))
     return;
   WplDetail sort = WPL_DETAIL_NONE;
   for (WplDetail each = 0; each < G_N_ELEMENTS(sorts_of_wait); each++)
@@ -285,77 +360,22 @@ void wpl_rule_excess_sync(WplInquiry *inquiry)
   } else if (sort == WPL_DETAIL_UPLOAD || sort == WPL_DETAIL_DOWNLOAD) {
     draft->min_share = WPL_MIN_SHARE_OF_USUAL;
     /* No graph can span a wait, so where a step has many, they have to go first. */
-    if (inquiry->n_steps && waits.n_waits >= MIN_REPEATED_CALLS * (double)inquiry->n_steps)
+    if (inquiry->n_steps && waits.n_waits >= WPL_MIN_REPEATED_CALLS * (double)inquiry->n_steps)
       draft->depth = WPL_DEPTH_LOOP;
   }
   wpl_say(draft->summary, _(sorts_of_wait[sort].lead),
           wpl_inquiry_times(inquiry, waits.n_waits).text,
           wpl_inquiry_time(inquiry, waits.cost.ns).text);
-  if (sort == WPL_DETAIL_DOWNLOAD && checks_for_anomalies(inquiry, &sum))
+  const WplCodeLine *library = NULL;
+  if (sort == WPL_DETAIL_DOWNLOAD && checks_for_anomalies(inquiry, &sum)) {
     blame_anomaly_detection(inquiry, draft);
-  else
+  } else {
     explain_waits(inquiry, draft, &waits, sort);
-  fix_waits(inquiry, draft, &sum, &waits);
-}
-
-static gboolean releases(const WplStretch *stretch, const void *unused)
-{
-  return stretch->detail == WPL_DETAIL_FREE || stretch->errand == WPL_ERRAND_EMPTY_CACHE;
-}
-
-/* A result that grows needs a larger block each time, so the finding about its copies has the
- * cause.
- */
-static void yield_to_growth(const WplInquiry *inquiry, WplDraft *churn)
-{
-  for (guint i = 0; churn->source && i < inquiry->drafts->len; i++) {
-    WplDraft *other = inquiry->drafts->pdata[i];
-    if (other->source != churn->source || !g_str_equal(other->rule, WPL_DEVICE_COPIES))
-      continue;
-    g_array_append_vals(other->likely, churn->likely->data, churn->likely->len);
-    wpl_say(other->summary, _("That line also has to allocate memory again and again."));
-    g_string_truncate(churn->summary, 0);
-    return;
+    library = find_library_line(inquiry, &sum);
   }
-}
-
-void wpl_rule_alloc_churn(WplInquiry *inquiry)
-{
-  static const char *const cures[WPL_N_FRAMEWORKS] = {
-      N_("Allocate once, before the loop, and reuse the buffers, and any library handles or plans "
-         "that own them. Or take them from a pool, with cudaMallocAsync."),
-      [WPL_FRAMEWORK_CUPY] = N_("Leave CuPy's memory pool on, and don't call free_all_blocks() in "
-                                "the loop. Make plans and pinned buffers once."),
-      [WPL_FRAMEWORK_JAX] = N_("Leave JAX's own allocator on: don't set "
-                               "XLA_PYTHON_CLIENT_ALLOCATOR=platform."),
-      [WPL_FRAMEWORK_PYTORCH] =
-          N_("PyTorch's allocator keeps asking CUDA for memory. Don't empty its cache in the loop, "
-             "and reuse pinned buffers. If sizes vary or memory is nearly full, set "
-             "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."),
-  };
-  g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, WPL_HABIT_ALLOCATING, NULL, NULL);
-  if (sum.n_calls < MIN_REPEATED_CALLS || sum.n_interludes < 2 ||
-      !wpl_inquiry_matters(inquiry, sum.time))
-    return;
-  g_auto(WplHabitSum) frees = wpl_habit_sum(inquiry, WPL_HABIT_ALLOCATING, releases, NULL);
-  /* Memory that is never freed, outside any loop, is what a program starts with. */
-  if (inquiry->n_steps == 0 && frees.stretches->len == 0)
-    return;
-  gboolean empties = wpl_habit_errand(&frees) == WPL_ERRAND_EMPTY_CACHE;
-  WplDraft *draft = wpl_habit_draft(
-      inquiry, &sum, "alloc-churn",
-      empties ? _("Emptying the allocator's cache") : _("Repeated allocation"), WPL_DEPTH_ROOT);
-  wpl_say(draft->summary, _("Memory is allocated or freed %s, which leaves the GPU idle for %s."),
-          wpl_inquiry_times(inquiry, sum.n_calls).text, wpl_inquiry_time(inquiry, sum.idle).text);
-  /* A framework's pool allocates wherever it runs short, because of the line that emptied it. */
-  const WplCodeLine *line = wpl_line_tally_top(frees.lines, (double)frees.time);
-  if (line && inquiry->framework != WPL_FRAMEWORK_NONE && frees.n_interludes > 1)
-    wpl_draft_say_source(inquiry, draft, line);
-  else
-    wpl_habit_say_where(inquiry, draft, &sum);
-  g_string_assign(draft->cure,
-                  empties ? _("Don't call empty_cache() in the loop. It waits for the GPU, and the "
-                              "next step has to allocate all that memory again.")
-                          : wpl_advice(inquiry, cures));
-  yield_to_growth(inquiry, draft);
+  if (library)
+    blame_library(inquiry, draft, library);
+  fix_waits(inquiry, draft, &sum, &waits);
+  if (!library)
+    weigh_against_host_work(inquiry, draft, &sum);
 }

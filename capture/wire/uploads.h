@@ -5,7 +5,7 @@
 #define WPL_UPLOAD_EVENT "Looking at an upload"
 
 /* Of a batch of padded rows. A row's bytes are with its padding, and without it at most and on
- * average. */
+ * average. An upload that has no filler at either end gets only the first, as 0. */
 #define WPL_ARG_PADDED_ROWS "rows"
 #define WPL_ARG_ROW_BYTES "row_bytes"
 #define WPL_ARG_LONGEST_ROW_BYTES "longest_row_bytes"

@@ -13,6 +13,7 @@ static WplUploadLook read_look(WplReport *report, const WplEvent *event)
   WplUploadLook look = {0};
   if (mean > 0 && mean <= longest && longest <= row)
     look = (WplUploadLook){wpl_args_int(args, WPL_ARG_PADDED_ROWS, 0), longest / row, mean / row};
+  look.is_unpadded = wpl_args_int(args, WPL_ARG_PADDED_ROWS, -1) == 0;
   look.is_compared = repeats >= 0;
   look.repeats = repeats > 0;
   return look;

@@ -8,6 +8,7 @@ typedef struct {
    * no padding. */
   int64_t n_rows;
   double longest, mean;
+  gboolean is_unpadded; /* it has no filler at either end */
   gboolean is_compared, repeats;
 } WplUploadLook;
 

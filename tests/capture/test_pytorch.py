@@ -10,10 +10,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from support.findings import analyze
 from support.project import BUILD, TESTS, warpline
 
 from capture.recording import record
-from capture.test_causes import capture, check_cause
+from capture.test_causes import capture, check_cause, record_cause
 
 PROGRAM = TESTS / "capture/programs/torch_cases.py"
 PYTHONS = {folder.name: folder / "bin/python" for folder in sorted(BUILD.glob("pytorch/*"))}
@@ -339,3 +340,12 @@ def test_a_finding_names_the_line_that_calls_pytorch(tmp_path, stand_in, name):
     if not PYTHONS:
         pytest.skip("no PyTorch is installed")
     check_cause(capture(tmp_path, stand_in, name, [*PYTHONS.values()][0]), name)
+
+
+@pytest.mark.parametrize("name", ["padded", "masked-prompts", "masked-and-padded", "padded-targets"])
+def test_only_the_padding_of_what_the_model_works_on_counts(tmp_path, stand_in, name):
+    program = PROGRAM.with_name("padded_batches.py")
+    result = analyze(record_cause(tmp_path, stand_in, name, [*PYTHONS.values()][0], program))
+    found = [each["summary"] for each in result["findings"] if each["rule"] == "padding"]
+    assert len(found) == (name == "padded"), found
+    assert all("a length of 512. Their rows have a length of 64 " in each for each in found)

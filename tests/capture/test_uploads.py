@@ -43,7 +43,7 @@ def test_other_data_has_no_padding(tmp_path, stand_in):
     chance = random.Random(1)
     one_hot = [[int(i == hot) for i in range(64)] for hot in (7, 20, 33, 50)]
     dense = [[chance.randrange(1000) for _ in range(256)]]
-    assert measure(tmp_path, stand_in, [one_hot, dense, [[1] * 256], []]) == [[]] * 4
+    assert measure(tmp_path, stand_in, [one_hot, dense, [[1] * 256], []]) == [[], [0], [], []]
 
 
 def test_managed_memory_is_not_read(tmp_path, stand_in):
@@ -58,4 +58,4 @@ def test_an_upload_is_compared_with_the_last_of_its_size(tmp_path, stand_in):
     first, second = ([list(range(start, start + 8192))] for start in (0, 1))
     longer, sparse = [list(range(9000))], [[0] * 4000 + [7] + [0] * 4191]
     batches = [first, longer, first, second, second, sparse, sparse]
-    assert measure(tmp_path, stand_in, batches) == [[], [], [1], [0], [1], [], []]
+    assert measure(tmp_path, stand_in, batches) == [[0], [0], [0, 1], [0, 0], [0, 1], [], []]

@@ -126,6 +126,13 @@ static bool measure(Upload *upload, bool backwards, Rows *rows)
   return rows->row_length >= MIN_ROW && rows->longest_run < rows->row_length;
 }
 
+static bool is_unpadded(Upload *upload)
+{
+  Word word;
+  return upload->length <= MAX_PADDED_BYTES / sizeof(Word) && read_words(upload, 0, 1, &word) &&
+         !has_run_at(upload, 0, &word) && !has_run_at(upload, upload->length - MIN_RUN, &word);
+}
+
 static void describe(const Upload *upload, const Rows *rows, WplArguments *arguments)
 {
   size_t n_rows = upload->length / rows->row_length;
@@ -192,6 +199,8 @@ void wpl_cuda_look_at_upload(const char *name, const CUpti_CallbackData *data, i
   if (is_on_host(&upload)) {
     if (measure(&upload, false, &rows) || measure(&upload, true, &rows))
       describe(&upload, &rows, &arguments);
+    else if (is_unpadded(&upload))
+      wpl_arguments_add_number(&arguments, WPL_ARGUMENT_UNSIGNED, WPL_ARG_PADDED_ROWS, 0);
     compare(&upload, &arguments);
   }
   WplEventRecord look = wpl_overhead_record(start, wpl_now());

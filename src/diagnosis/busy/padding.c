@@ -23,6 +23,7 @@ typedef struct {
   const WplPiece *upload;
   Batch batch;
   double count, longest, mean;
+  double least_length, most_length;
 } Padding;
 
 /* No rows unless the piece uploads a tensor of sequences. */
@@ -37,23 +38,52 @@ static Batch batch_of(const WplCensus *census, const WplPiece *piece)
   return (Batch){(double)operation->inputs[0].sizes[0], (double)operation->inputs[0].sizes[1]};
 }
 
+/* Of the uploads that go into one pass, the longest and fullest speaks. Labels and masks may hold
+ * a filler where the tokens beside them don't. */
+static void add_upload(const WplCensus *census, Padding *pass, const WplPiece *piece)
+{
+  Batch batch = batch_of(census, piece);
+  if (batch.n_rows == 0 || batch.length == 0)
+    return;
+  WplUploadLook look = wpl_upload_look(census->report, piece->launch);
+  if (look.is_unpadded && piece->operation->inputs[0].rank == 2)
+    look.longest = look.mean = 1;
+  else if ((double)look.n_rows != batch.n_rows)
+    return;
+  if (batch.length > pass->batch.length ||
+      (batch.length == pass->batch.length && look.mean * batch.length > pass->mean))
+    *pass = (Padding){piece, batch, 1, look.longest * batch.length, look.mean * batch.length};
+}
+
+static void add_pass(Padding *sum, const Padding *pass)
+{
+  sum->upload = pass->upload;
+  sum->count++;
+  sum->batch.length += pass->batch.length;
+  sum->batch.n_rows = pass->batch.n_rows;
+  sum->longest += pass->longest;
+  sum->mean += pass->mean;
+  sum->least_length = MIN(sum->least_length, pass->batch.length);
+  sum->most_length = MAX(sum->most_length, pass->batch.length);
+}
+
+/* No upload unless most passes have padding. A batch whose last row is full looks as if it had
+ * none. */
 static Padding measure(const WplCensus *census)
 {
-  Padding sum = {0};
+  Padding sum = {.least_length = INFINITY}, pass = {0};
+  double n_passes = 0;
   WPL_FOR_PIECES (piece, census) {
-    Batch batch = batch_of(census, piece);
-    WplUploadLook own = batch.n_rows > 0 && batch.length > 0
-                            ? wpl_upload_look(census->report, piece->launch)
-                            : (WplUploadLook){0};
-    if (own.n_rows == 0 || (double)own.n_rows != batch.n_rows)
+    add_upload(census, &pass, piece);
+    if (!pass.upload || (!wpl_piece_multiplies(piece) && wpl_piece_neighbour(census, piece, 1)))
       continue;
-    sum.upload = piece;
-    sum.count++;
-    sum.batch.length += batch.length;
-    sum.batch.n_rows = batch.n_rows;
-    sum.longest += own.longest * batch.length;
-    sum.mean += own.mean * batch.length;
+    n_passes++;
+    if (pass.mean < pass.batch.length)
+      add_pass(&sum, &pass);
+    pass = (Padding){0};
   }
+  if (2 * sum.count <= n_passes)
+    return (Padding){0};
   sum.batch.length /= sum.count;
   sum.longest /= sum.count;
   sum.mean /= sum.count;
@@ -88,6 +118,16 @@ static int power_of(const WplOperation *operation, Batch batch)
   return power && operation->family == WPL_FAMILY_ATTENTION ? 2 : power;
 }
 
+/* Other inputs, such as a sound beside its transcript, have the same rows and a length of their
+ * own. */
+static gboolean is_like(const Padding *padding, Batch batch)
+{
+  double spread = padding->most_length - padding->least_length;
+  return batch.n_rows == padding->batch.n_rows && batch.length > 1 &&
+         batch.length >= padding->least_length - spread &&
+         batch.length <= padding->most_length + spread;
+}
+
 /* Lengths may differ from batch to batch, so each piece goes by the last upload before it. */
 static gboolean holds_with(WplBusyCase *draft, const Padding *padding, double length, double gain)
 {
@@ -96,7 +136,7 @@ static gboolean holds_with(WplBusyCase *draft, const Padding *padding, double le
   wpl_case_reset(draft);
   WPL_FOR_PIECES (piece, draft->census) {
     Batch next = batch_of(draft->census, piece);
-    batch = next.n_rows == batch.n_rows && next.length > 1 ? next : batch;
+    batch = is_like(padding, next) ? next : batch;
     int power = piece->is_in_graph || piece->is_explained ? 0 : power_of(piece->operation, batch);
     if (power && share <= MAX_KEPT_SHARE)
       wpl_case_blame(draft, piece, wpl_estimate_part(draft->census, piece, pow(share, power)));

@@ -38,6 +38,7 @@ CAUSES = {
     "prompt": ("input-starved", "If a person was typing"),
     "needless-wait": ("excess-sync", "Send the values once"),
     "same-upload": ("repeated-upload", "Upload it once"),
+    "ring-buffer": ("repeated-upload", "upload only those"),
     "varied-uploads": ("pageable-copy", "Pin the host buffers"),
 }
 

@@ -238,6 +238,7 @@ static void judge_repeats(WplInquiry *inquiry)
   wpl_say(draft->cure, inquiry->framework == WPL_FRAMEWORK_JAX
                            ? _("Upload it once, before the loop, with jax.device_put.")
                            : _("Upload it once, before the loop, and keep it on the GPU."));
+  wpl_say(draft->cure, _("Samples miss small changes. If there are any, upload only those."));
   wpl_say(draft->cure,
           _("If it only stands in for data that changes, copy that from pinned memory, "
             "without blocking, while the GPU works."));

@@ -98,6 +98,7 @@ static void fit_preparation(const WplInquiry *inquiry, WplDraft *draft, const Wp
     wpl_say(draft->summary, _("Samples of what it uploads are the same each time."));
     g_string_assign(draft->cure,
                     _("Make the data once, ahead of the loop, and keep it on the GPU."));
+    wpl_say(draft->cure, _("Samples miss small changes. If there are any, upload only those."));
   }
   if (errand != WPL_ERRAND_DATASET || !wpl_replay_sample_has_launches(inquiry->sample))
     return;

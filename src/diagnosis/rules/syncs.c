@@ -201,16 +201,22 @@ static const struct {
          {N_("Unset CUDA_LAUNCH_BLOCKING.")}},
 };
 
-/* It brings the host nothing that its work could need, and sends nothing that this work made. */
-static gboolean is_needless(const WplSurvey *survey, const WplStretch *wait)
+/* Such a wait brings the host nothing that its work could need, and sends nothing that this work
+ * made. */
+static guint count_needless(const WplSurvey *survey, const WplHabitSum *sum)
 {
-  const WplStretch *all = (const WplStretch *)(void *)survey->stretches->data;
-  if (wait->detail == WPL_DETAIL_DOWNLOAD)
-    return wait->range && wpl_operator_waits_for_size(wait->range->text);
-  for (const WplStretch *each = wait; each-- > all && each->interlude == wait->interlude;)
-    if (wpl_stretch_is_host_work(each))
-      return FALSE;
-  return wait->detail == WPL_DETAIL_UPLOAD;
+  const WplStretch *each = (const WplStretch *)(void *)survey->stretches->data, *work = NULL;
+  guint count = 0;
+  for (guint i = 0; i < sum->stretches->len; i++) {
+    const WplStretch *wait = wpl_habit_stretch(sum, i);
+    for (; each < wait; each++)
+      work = wpl_stretch_is_host_work(each) ? each : work;
+    if (wait->detail == WPL_DETAIL_DOWNLOAD)
+      count += wait->range && wpl_operator_waits_for_size(wait->range->text);
+    else if (wait->detail == WPL_DETAIL_UPLOAD)
+      count += !work || work->interlude != wait->interlude;
+  }
+  return count;
 }
 
 /* With the wait gone, the host's work would hide behind the GPU's; so either fix does. A wait that
@@ -231,9 +237,7 @@ static void weigh_against_host_work(const WplInquiry *inquiry, WplDraft *draft,
   wpl_say(draft->summary, _("Meanwhile the host mostly runs %s."), of_work);
   if (!wpl_replay_sample_has_launches(inquiry->sample))
     return;
-  guint n_needless = 0;
-  for (guint i = 0; i < sum->stretches->len; i++)
-    n_needless += is_needless(inquiry->survey, wpl_habit_stretch(sum, i));
+  guint n_needless = count_needless(inquiry->survey, sum);
   int64_t gain = wpl_fix_gain(inquiry, draft->likely);
   double share = (double)gain / (double)MAX(1, inquiry->sample->unprofiled);
   if (2 * n_needless > sum->stretches->len && 2 * gain >= wpl_fix_gain(inquiry, work->likely))

@@ -4,6 +4,7 @@ A comment with the case's name marks its line. `framework` stands for the instal
 which a program uses its GPU; test_causes.py installs it.
 """
 
+import ctypes
 import gc
 import logging
 import os
@@ -266,6 +267,14 @@ def same_upload():
     table = os.urandom(40_000_000)
     for _ in train():
         gpu.send(table)  # same-upload
+
+
+@case
+def ring_buffer():
+    history = ctypes.create_string_buffer(os.urandom(40_000_000))
+    for step in train():
+        history[step * 4096 : (step + 1) * 4096] = os.urandom(4096)
+        gpu.send(history)  # ring-buffer
 
 
 @case

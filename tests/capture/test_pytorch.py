@@ -342,7 +342,9 @@ def test_a_finding_names_the_line_that_calls_pytorch(tmp_path, stand_in, name):
     check_cause(capture(tmp_path, stand_in, name, [*PYTHONS.values()][0]), name)
 
 
-@pytest.mark.parametrize("name", ["padded", "masked-prompts", "masked-and-padded", "padded-targets"])
+@pytest.mark.parametrize(
+    "name", ["padded", "masked-prompts", "masked-and-padded", "padded-targets"]
+)
 def test_only_the_padding_of_what_the_model_works_on_counts(tmp_path, stand_in, name):
     program = PROGRAM.with_name("padded_batches.py")
     result = analyze(record_cause(tmp_path, stand_in, name, [*PYTHONS.values()][0], program))

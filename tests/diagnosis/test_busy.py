@@ -40,7 +40,8 @@ def kernel(
     if operator:
         inputs = {"Input Dims": shapes, "Input type": [element] * len(shapes)}
         inputs |= {"Input Strides": strides} if strides else {}
-        around.append(("cpu_op", f"aten::{operator}", inputs))
+        prefix = "" if operator.startswith("triton_") else "aten::"
+        around.append(("cpu_op", prefix + operator, inputs))
     if launch:
         launch = {"grid": [launch["blocks"], 1, 1], "block": [launch["threads"], 1, 1]}
         launch |= {"registers per thread": 16, "shared memory": 0}
@@ -344,6 +345,75 @@ def test_a_sort_of_which_the_first_columns_are_read(run):
     assert rules(run(sort, running, first)) == []
 
 
-@pytest.mark.parametrize("rows", [[512] * 4, [512, 640, 768, 896], [512, 513, 515, 516]])
-def test_rows_that_dont_grow_token_by_token_are_no_prefix(run, rows):
-    assert rules(run(*(product(GOOD_PRODUCT, 300, m, 8192, 16384) for m in rows))) == []
+def test_a_recurrence_reads_its_input_one_position_at_a_time(run):
+    rows, length, width = 256, 64, 4096
+    gates = product(GOOD_PRODUCT, 9000, rows * length, 32768, width)
+    position = kernel(aten("Add"), 6, "add", [[rows, width]], strides=[[length * width, 1]])
+    cell = [kernel(GOOD_PRODUCT, 6, "mm", [[rows, 64], [64, 64]])] * 39
+    assert "unused-results" not in rules(run(gates, *[position, *cell] * 10))
+
+
+@pytest.mark.parametrize("shapes", [[[500], [[40000]]], [[40000]]], ids=["as indices", "as values"])
+def test_a_sort_whose_rows_are_read_one_by_one(run, shapes):
+    sort = kernel("at::native::radixSortKVInPlace", 4000, "sort", [[64, 40000]], FLOAT)
+    first = kernel(aten("Add"), 10, "add", [[64, 10]], FLOAT, strides=[[40000, 1]])
+    row = kernel("at::native::index_elementwise_kernel", 10, "index", shapes, FLOAT)
+    assert "unused-results" not in rules(run(sort, first, *[row] * 64))
+
+
+def test_a_list_of_other_tensors_says_nothing_about_a_sort(run):
+    sort = kernel("at::native::radixSortKVInPlace", 4000, "sort", [[2**24]], FLOAT)
+    part = kernel(aten("Add"), 10, "add", [[2**22]], FLOAT)
+    totals = kernel("at::native::CatArrayBatchedCopy", 10, "cat", [[[1]] * 4], FLOAT)
+    assert "unused-results" not in rules(run(sort, *[part] * 4, totals))
+
+
+def passes(lengths, appends=False, weights=((4096, 12288), (4096, 16384), (16384, 4096))):
+    for rows in lengths:
+        if appends:
+            yield kernel("at::native::CatArrayBatchedCopy", 6, "cat", [[[1, rows - 1], [1, 1]]])
+        yield from (product(GOOD_PRODUCT, 300, rows, *weight) for weight in weights)
+
+
+def test_decoding_without_a_cache(run):
+    for step in passes(range(2048, 2056), appends=True), passes(range(2048, 2072)):
+        assert rules(run(*step))[:1] == ["recomputed-prefix"]
+
+
+@pytest.mark.parametrize(
+    "lengths",
+    [
+        [512] * 4,
+        [512, 640, 768, 896],
+        [512, 513, 515, 516],
+        range(512, 576, 8),
+        [rows for rows in range(512, 536) for _ in range(1 + rows % 3)],
+    ],
+    ids=["equal", "curriculum", "uneven", "sweep", "sorted data"],
+)
+def test_rows_that_dont_grow_token_by_token_are_no_prefix(run, lengths):
+    assert "recomputed-prefix" not in rules(run(*passes(lengths)))
+
+
+def test_one_product_with_a_growing_cache_is_no_prefix(run):
+    """As in latent attention, or a search in a memory bank."""
+    step = passes(range(2048, 2072), appends=True, weights=[(512, 32768)])
+    assert "recomputed-prefix" not in rules(run(*step))
+
+
+def update(name, operator, count):
+    within = ["Optimizer.step#AdamW.step"]
+    return [kernel(name, 2, operator, [[4096]], FLOAT, within)] * count
+
+
+def test_an_optimizer_with_many_groups(run):
+    step = update(
+        "at::native::multi_tensor_apply_kernel<FusedAdamMathFunctor>", "_fused_adamw_", 40
+    )
+    finding = run(kernel(GOOD_PRODUCT, 2), *step)["findings"][0]
+    assert "40 groups" in finding["summary"] and "for each layer" in finding["cure"]
+
+
+@pytest.mark.parametrize("name", ["triton_poi_fused_0", "triton_for_fused_0"])
+def test_a_compiled_optimizer_is_fused_and_has_no_groups(run, name):
+    assert "unfused-optimizer" not in rules(run(kernel(GOOD_PRODUCT, 2), *update(name, name, 40)))

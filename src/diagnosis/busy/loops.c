@@ -202,6 +202,9 @@ static gboolean is_of_update(WplCensus *census, const WplPiece *piece)
     return FALSE;
   if (!piece->operation)
     return piece->traits.role == WPL_ROLE_TENSOR_LISTS;
+  /* A compiler's kernels are fused already, and their number says nothing about groups. */
+  if (!wpl_operator_is_built_in(piece->operation->name))
+    return FALSE;
   return (piece->traits.role == WPL_ROLE_TENSOR_LISTS ||
           piece->traits.role == WPL_ROLE_POINTWISE) &&
          wpl_piece_is_within(census, piece, wpl_range_is_fusable_optimizer);
@@ -245,7 +248,9 @@ gboolean wpl_busy_unfused_optimizer(WplBusyCase *draft)
   if (largest.n_turns >= MIN_TURNS && draft->worst->traits.role == WPL_ROLE_TENSOR_LISTS) {
     wpl_say(draft->summary, _("The optimizer updates %zu groups of parameters, one after another."),
             largest.n_turns);
-    wpl_say(draft->cure, _("Put the parameters that have the same settings into one group."));
+    wpl_say(draft->cure,
+            _("Put the parameters that have the same settings into one group. The gain is for two "
+              "groups, and is smaller if more must stay, as with a learning rate for each layer."));
   } else {
     wpl_say(draft->summary,
             _("The optimizer goes over all parameters with %zu different kernels, which take %s "

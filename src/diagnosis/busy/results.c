@@ -7,7 +7,7 @@
 #define MIN_CALL_NS 100000
 /* At most one element in so many is read. */
 #define USED_FRACTION 8
-/* So many later pieces are looked at for the result's readers. */
+/* A result's next reader is looked for in so many pieces. */
 #define MAX_LOOKS 256
 /* torch.topk of a few values takes as long as so many passes over its input. */
 #define TOPK_PASSES 14
@@ -33,29 +33,48 @@ static double extent_of(const WplInput *input)
   return extent;
 }
 
+static double row_length(const WplInput *input)
+{
+  return input->rank ? (double)input->sizes[input->rank - 1] : NAN;
+}
+
 typedef struct {
-  double n_read;
-  gboolean is_seen; /* a view of it was read */
+  double n_read;     /* in views of it */
+  double n_indices;  /* in lists, which show no strides, as that in x[order[:, :k]] */
+  double n_possible; /* in whole rows, which look like any other tensor of that width */
 } Readers;
 
-/* A list shows no strides, as that of the indices in x[order[:, :k]]. */
-static gboolean add_reader(Readers *readers, const WplPiece *piece, double n_results)
+static double count_all(const Readers *readers)
 {
-  const WplOperation *operation = piece->operation;
-  for (size_t i = 0; i < operation->n_inputs; i++) {
-    const WplInput *input = &operation->inputs[i];
+  return readers->n_read + readers->n_indices + readers->n_possible;
+}
+
+/* Returns whether most of the result may still be unread. */
+static gboolean add_reader(Readers *readers, const WplOperation *reader, const WplOperation *maker)
+{
+  double n_results = count_results(maker);
+  double width = sorts(maker) ? row_length(&maker->inputs[0]) : maker->n;
+  for (size_t i = 0; i < reader->n_inputs; i++) {
+    const WplInput *input = &reader->inputs[i];
     if (!input->is_tensor)
       continue;
     if (!(input->n_elements < n_results))
       return FALSE;
-    if (extent_of(input) == n_results) {
+    if (extent_of(input) == n_results)
       readers->n_read += input->n_elements;
-      readers->is_seen = TRUE;
-    } else if (input->is_list && !readers->is_seen && !readers->n_read) {
-      readers->n_read = input->n_elements;
-    }
+    else if (input->is_list && !reader->inputs[0].is_list && sorts(maker))
+      readers->n_indices += input->n_elements;
+    else if (row_length(input) == width)
+      readers->n_possible += input->n_elements;
   }
-  return TRUE;
+  return count_all(readers) * USED_FRACTION <= n_results;
+}
+
+/* Before a sort is made again, so is its input. A product may come again with other rows. */
+static gboolean begins_anew(const WplOperation *later, const WplOperation *maker)
+{
+  return sorts(maker) ? count_results(later) == count_results(maker)
+                      : later->sort == maker->sort && later->n == maker->n && later->k == maker->k;
 }
 
 typedef enum {
@@ -67,26 +86,22 @@ typedef enum {
 /* Its readers end where the same call is made again. */
 static Use find_use(const WplCensus *census, WplPiece *maker, Readers *readers)
 {
-  double n_results = count_results(maker->operation);
   WplPiece *piece = maker;
-  for (int i = 0; i < MAX_LOOKS; i++) {
+  for (int n_looks = 0; n_looks < MAX_LOOKS; n_looks++) {
     if (!(piece = wpl_piece_neighbour(census, piece, 1)))
       return UNSEEN;
     if (!piece->begins_call)
       continue;
     if (!piece->operation)
       return USED;
-    /* Before a sort is made again, so is its input. */
-    if (piece->operation == maker->operation ||
-        (sorts(maker->operation) && count_results(piece->operation) == n_results))
+    if (begins_anew(piece->operation, maker->operation))
       break;
-    if (!add_reader(readers, piece, n_results))
+    double before = count_all(readers);
+    if (!add_reader(readers, piece->operation, maker->operation))
       return USED;
+    n_looks = count_all(readers) > before ? 0 : n_looks;
   }
-  return readers->n_read > 0 && readers->n_read * USED_FRACTION <= n_results &&
-                 (readers->is_seen || sorts(maker->operation))
-             ? HARDLY_USED
-             : USED;
+  return readers->n_read + readers->n_indices > 0 ? HARDLY_USED : USED;
 }
 
 /* By operation, the most values that are read of one result; infinity if any is used. */
@@ -104,7 +119,7 @@ static GHashTable *count_reads(const WplCensus *census)
       continue;
     if (!most)
       g_hash_table_insert(reads, (void *)piece->operation, most = g_new0(double, 1));
-    *most = use == USED ? INFINITY : MAX(*most, readers.n_read);
+    *most = use == USED ? INFINITY : MAX(*most, readers.n_read + readers.n_indices);
   }
   return reads;
 }
@@ -139,12 +154,13 @@ gboolean wpl_busy_unused_results(WplBusyCase *draft)
           name, wpl_case_share(draft).text, WPL_COUNT(count_results(operation)),
           WPL_COUNT(*(const double *)g_hash_table_lookup(reads, operation)));
   if (sorts(operation))
-    wpl_say(draft->cure, _("If only the first few of each row are needed, use torch.topk."));
+    wpl_say(draft->cure, _("If only the first few of each row are needed, use torch.topk. For one "
+                           "in the middle, such as a median, use torch.kthvalue."));
   else if (draft->packages & WPL_PACKAGE_TRANSFORMERS && !wpl_piece_is_users(census, draft->worst))
     wpl_say(draft->cure,
             _("If only the last position's logits are needed, pass logits_to_keep=1."));
   else
-    wpl_say(draft->cure, _("Take the rows or columns that are needed before the product, and not "
-                           "after it."));
+    wpl_say(draft->cure, _("Unless the rest is kept for later, take the rows or columns that are "
+                           "needed before the product, and not after it."));
   return TRUE;
 }

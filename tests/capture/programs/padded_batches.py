@@ -1,4 +1,4 @@
-"""A model on batches of real PyTorch, on the stand-in's GPU. usage: padded_batches.py LIBRARY CASE"""
+"""A model on real tensors and the stand-in's GPU. usage: padded_batches.py LIBRARY CASE"""
 
 import ctypes
 import sys

@@ -105,7 +105,6 @@ if have_cuda
     'collector/cuda/other-profilers.c',
     'collector/cuda/replays.c',
     'collector/cuda/syncs.c',
-    'collector/cuda/untimed-replays.c',
     'collector/cuda/uploads.c',
     'collector/nvtx/annotations.c',
     'collector/nvtx/injection.c',

@@ -34,7 +34,6 @@ static const struct {
     [WPL_RECORD_MEMSET] = {sizeof(WplTransferRecord)},
     [WPL_RECORD_GRAPH] = {sizeof(WplGpuHeader)},
     [WPL_RECORD_ESTIMATED_GRAPH] = {sizeof(WplGpuHeader)},
-    [WPL_RECORD_UNTIMED_GRAPH] = {sizeof(WplGpuHeader)},
     [WPL_RECORD_SYNC] = {sizeof(WplSyncRecord)},
     [WPL_RECORD_EVENT_WAIT] = {sizeof(WplEventWaitRecord)},
     [WPL_RECORD_ALLOCATION] = {sizeof(WplAllocationRecord)},

@@ -65,7 +65,6 @@ typedef enum {
   WPL_RECORD_DETAILED_KERNEL = 39, /* WplDetailedKernelRecord; mangled name */
   WPL_RECORD_EVENT_WAIT = 40,      /* WplEventWaitRecord */
   WPL_RECORD_ESTIMATED_GRAPH = 41, /* WplGpuHeader; a replay, or its rest, with no measured end */
-  WPL_RECORD_UNTIMED_GRAPH = 42,   /* WplGpuHeader; a replay with no measured start either */
 
   /* These go only from the collector to the agent, so they are free to change. See arena.h. */
   WPL_RECORD_DESCRIPTION = 110,    /* WplEventRecord; see WPL_MAX_DESCRIPTIONS */
@@ -418,7 +417,7 @@ static inline size_t wpl_record_padded(size_t size)
 
 static inline bool wpl_record_is_of_gpu(const WplRecord *record)
 {
-  return record->type >= WPL_RECORD_GPU && record->type <= WPL_RECORD_UNTIMED_GRAPH;
+  return record->type >= WPL_RECORD_GPU && record->type <= WPL_RECORD_ESTIMATED_GRAPH;
 }
 
 static inline bool wpl_record_is_sync(const WplRecord *record)

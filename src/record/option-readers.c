@@ -152,6 +152,7 @@ gboolean wpl_read_graph_trace(WplRecordOptions *options, void *field, const char
   int mode = wpl_option_choose(*value ? parts[0] : "", "node|graph|sampled", error);
   if (mode < 0)
     return FALSE;
+  options->has_graph_trace = TRUE;
   options->whole_graphs = mode == 1;
   options->graph_sample_interval = mode == 2 ? DEFAULT_GRAPH_SAMPLE_INTERVAL : 0;
   gboolean has_interval = mode == 2 && parts[1] && !g_ascii_isalpha(*parts[1]);

@@ -63,7 +63,7 @@ const WplOption wpl_options[] = {
     {"trace-fork-before-exec", 0, LAUNCH(wpl_read_flag, follow_forks), BOOLEAN,
      N_("Trace forked workers; by default true")},
     {"cuda-graph-trace", 0, LAUNCH(wpl_read_graph_trace, whole_graphs), "node|graph|sampled[:N]",
-     N_("Show the kernels of a CUDA graph, which is the default; the graph as a whole; or its kernels in one replay of N, by default 500")},
+     N_("Show the kernels of a CUDA graph, which is the default; the graph as a whole, as a watch does; or its kernels in one replay of N, by default 500")},
     {"cuda-memory-usage", 0, LAUNCH(wpl_read_flag, memory_usage), BOOLEAN,
      N_("Record allocations and the GPU memory in use")},
     {"cuda-trace-all-apis", 0, LAUNCH(wpl_read_flag, all_cuda_calls), BOOLEAN,

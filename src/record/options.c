@@ -226,6 +226,8 @@ WplRecordOptions *wpl_record_options_parse(WplOptionsUse use, const char *const 
   if (options->watches) {
     options->watch.ring_length = options->keep_last ? options->keep_last : DEFAULT_RING_LENGTH;
     options->keep_last = 0;
+    /* A graph that was once traced by node stays slower, and CUPTI then keeps taking GPU memory. */
+    options->whole_graphs |= !options->has_graph_trace;
   }
   options->shutdown_after_duration = use == WPL_OPTIONS_PROFILE;
   options->numbers_reports &= options->trigger != WPL_TRIGGER_NONE;

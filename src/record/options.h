@@ -52,7 +52,7 @@ typedef struct {
   gboolean call_sites;   /* of the CUDA calls of a process without Python */
   gboolean graph_ranges; /* the NVTX reports count the ranges under which a graph was captured */
   gboolean embeds_source;
-  gboolean follow_forks, all_cuda_calls, whole_graphs, memory_usage;
+  gboolean follow_forks, all_cuda_calls, whole_graphs, has_graph_trace, memory_usage;
   int64_t graph_sample_interval;
   gboolean watches; /* between captures */
   WplWatchOptions watch;

@@ -1,7 +1,5 @@
 """Sampled graphs and `--mode=watch`, on the stand-in for CUPTI. gpu/ has the real thing."""
 
-import re
-
 import pytest
 from support.project import warpline
 
@@ -59,23 +57,23 @@ def test_a_stall_is_saved_once_with_its_line(tmp_path, loop, marker):
     assert whole.value("SELECT count(*) FROM steps") == 1000 - (marker == "graph")
     assert whole.count("kind = 'kernel' OR name = 'cudaLaunchKernel'") == 0
     assert whole.count("name = 'Graph 2'") == 1000 * (marker == "graph")
-    # The stand-in has one of these for each copy that is made while whole graphs are traced.
-    assert whole.count("name = 'Graph 9'") == 0
     assert "traced no step's GPU work" in warpline("what-if", whole.path, check=False).stderr
 
 
-def test_one_replay_after_each_baseline_is_untimed(tmp_path, loop):
+@pytest.mark.parametrize("chosen", [[], ["--cuda-graph-trace=node"]])
+def test_a_baseline_traces_nodes_only_on_request(tmp_path, loop, chosen):
     options = "--watch-baseline=50ms", "--trigger=none", "--keep-last=600", "-e", "PAUSE=0.0005"
-    report = watch(tmp_path, *options, *loop("graph", 1000))
-    kinds = report.column(
-        "SELECT CASE WHEN kind = 'kernel' THEN 'n' WHEN args LIKE '%\"start\"%' THEN 'u' ELSE 'w'"
-        " END FROM events WHERE kind = 'kernel' OR name = 'Graph 2' GROUP BY launch_id"
-        " ORDER BY min(start)"
-    )
-    order = "".join(kinds)
-    assert len(order) == 1000 and re.fullmatch("w+(n+w+u?w*)*n*", order)
-    assert 0 < order.count("u") == report.diagnostics()["graph_replays_untimed"]["count"]
-    assert report.column("SELECT DISTINCT duration FROM events WHERE name = 'Graph 2'") == [3]
+    report = watch(tmp_path, *options, *chosen, *loop("graph", 600))
+    n_nodes = report.count("kind = 'kernel'")
+    assert report.count("kind = 'memcpy'") > 0 and bool(n_nodes) == bool(chosen)
+    assert report.count("name = 'Graph 2'") + n_nodes / 3 == 600
+
+
+@pytest.mark.parametrize(("mode", "n_whole"), [("sampled", 7), ("graph", 20)])
+def test_graphs_are_not_traced_both_ways_for_ever(tmp_path, loop, mode, n_whole):
+    report = record(tmp_path, f"--cuda-graph-trace={mode}", *loop("graph", 20, "flood@10"))
+    assert report.count("name = 'Graph 2'") == n_whole
+    assert ("whole_graphs_stopped" in report.diagnostics()) == (mode == "sampled")
 
 
 @pytest.mark.parametrize("mode", ["graph", "sampled"])

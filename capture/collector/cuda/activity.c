@@ -18,8 +18,6 @@ void wpl_cuda_activity_set_level(WplLevel level)
   };
   /* CUPTI counts how often a kind was enabled. */
   static bool is_on[WPL_COUNT_OF(kinds)];
-  if (is_full)
-    wpl_cuda_replays_note_kernels(true);
   for (size_t i = 0; i < WPL_COUNT_OF(kinds); i++) {
     if (kinds[i].wanted && !is_on[i])
       WPL_CUPTI_CALL(ActivityEnable, kinds[i].kind);
@@ -27,8 +25,6 @@ void wpl_cuda_activity_set_level(WplLevel level)
       wpl_cupti.ActivityDisable(kinds[i].kind);
     is_on[i] = kinds[i].wanted;
   }
-  if (!is_full)
-    wpl_cuda_replays_note_kernels(false);
 }
 
 /* The fields that have the same names in all records of GPU work. */
@@ -121,7 +117,6 @@ static void write_memset(const CUpti_ActivityMemset4 *fill)
 static void write_graph(const CUpti_ActivityGraphTrace *graph)
 {
   WplGpuHeader record = GPU_HEADER(WPL_RECORD_GRAPH, graph);
-  wpl_cuda_untimed_note_replay(&record);
   write_work(&record.record, WPL_NO_TEXTS);
 }
 

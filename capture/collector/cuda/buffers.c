@@ -17,6 +17,7 @@
 #define FIRST_WITH_BUFFERS_PER_THREAD 130000
 
 static _Atomic int n_out;
+static _Atomic int64_t n_records;
 
 typedef struct {
   _Atomic int64_t last_time;
@@ -54,8 +55,11 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
                         size_t used)
 {
   CUpti_Activity *activity = NULL;
-  while (used > 0 && wpl_cupti.ActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS)
+  int64_t count = 0;
+  for (; used > 0 && wpl_cupti.ActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS;
+       count++)
     wpl_cuda_activity_write(activity);
+  n_records += count;
   free(buffer);
 
   size_t n_dropped = 0;
@@ -72,4 +76,9 @@ bool wpl_cuda_buffers_register(void)
 bool wpl_cuda_buffers_are_out(void)
 {
   return n_out > 0;
+}
+
+int64_t wpl_cuda_buffers_count_records(void)
+{
+  return n_records;
 }

@@ -27,10 +27,9 @@ typedef enum {
   INSTANTIATES_GRAPH = 1 << 12,
   LAUNCHES_GRAPH = 1 << 13,
   MAY_STALL = 1 << 14, /* it is rare and can be slow, so it is recorded at the light level too */
-  READIES_GRAPH = 1 << 15, /* for its launches */
   BUILDS_GRAPH = BEGINS_CAPTURE | ENDS_CAPTURE | COPIES_GRAPH,
   ACTED_ON = STARTS_RANGE | STOPS_RANGE | DESTROYS_CONTEXT | RETAINS_CONTEXT | RELEASES_CONTEXT,
-  ALWAYS_WATCHED = MAY_BLOCK | ACTED_ON | BUILDS_GRAPH | READIES_GRAPH | LAUNCHES_GRAPH,
+  ALWAYS_WATCHED = MAY_BLOCK | ACTED_ON | BUILDS_GRAPH | LAUNCHES_GRAPH,
 } Traits;
 
 /* The first rule whose text is in a call's name decides. A framework makes about ten calls for each
@@ -104,11 +103,10 @@ static const struct {
     {"StreamDestroy", WPL_CUDA_CALL_OTHER, RECORDED},
     {"BeginCapture", WPL_CUDA_CALL_OTHER, RECORDED | BEGINS_CAPTURE},
     {"EndCapture", WPL_CUDA_CALL_OTHER, RECORDED | ENDS_CAPTURE},
-    {"GraphInstantiate", WPL_CUDA_CALL_OTHER,
-     RECORDED | COPIES_GRAPH | INSTANTIATES_GRAPH | READIES_GRAPH},
+    {"GraphInstantiate", WPL_CUDA_CALL_OTHER, RECORDED | COPIES_GRAPH | INSTANTIATES_GRAPH},
     {"GraphClone", WPL_CUDA_CALL_OTHER, COPIES_GRAPH},
-    {"GraphUpload", WPL_CUDA_CALL_OTHER, RECORDED | READIES_GRAPH},
-    {"GraphExecUpdate", WPL_CUDA_CALL_OTHER, RECORDED | READIES_GRAPH},
+    {"GraphUpload", WPL_CUDA_CALL_OTHER, RECORDED},
+    {"GraphExecUpdate", WPL_CUDA_CALL_OTHER, RECORDED},
     {"ModuleLoad", WPL_CUDA_CALL_OTHER, RECORDED | MAY_STALL},
     {"LibraryLoad", WPL_CUDA_CALL_OTHER, RECORDED | MAY_STALL},
     {"FuncLoad", WPL_CUDA_CALL_OTHER, RECORDED},
@@ -282,7 +280,10 @@ static void act_before(Traits traits, const CUpti_CallbackData *data)
 static void follow_graph(Traits traits, const CUpti_CallbackData *data)
 {
   bool is_entering = data->callbackSite == CUPTI_API_ENTER;
-  bool has_succeeded = wpl_cuda_call_has_succeeded(data);
+  bool has_succeeded =
+      !is_entering && (!data->functionReturnValue || !*(const int *)data->functionReturnValue);
+  if (is_entering && traits & INSTANTIATES_GRAPH)
+    wpl_cuda_replays_expect_graph();
   if (has_succeeded && traits & INSTANTIATES_GRAPH)
     wpl_cuda_replays_note_graph(data);
   if (traits & COPIES_GRAPH)
@@ -301,9 +302,8 @@ void wpl_cuda_calls_visit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
   WplRecordType type = is_runtime ? WPL_RECORD_RUNTIME_CALL : WPL_RECORD_DRIVER_CALL;
   if (function->traits & BUILDS_GRAPH)
     follow_graph(function->traits, data);
-  bool uses_graph = function->traits & (LAUNCHES_GRAPH | READIES_GRAPH);
-  if (uses_graph && data->callbackSite != CUPTI_API_ENTER)
-    wpl_cuda_replays_visit(data, function->traits & LAUNCHES_GRAPH);
+  if (function->traits & LAUNCHES_GRAPH && data->callbackSite != CUPTI_API_ENTER)
+    wpl_cuda_replays_visit(data);
   if (data->callbackSite != CUPTI_API_ENTER) {
     leave_call(function, type, data);
     return;
@@ -314,6 +314,6 @@ void wpl_cuda_calls_visit(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     act_before(function->traits, data);
   if (function->traits & RECORDED)
     enter_call(function, type, data);
-  if (uses_graph)
-    wpl_cuda_replays_visit(data, function->traits & LAUNCHES_GRAPH);
+  if (function->traits & LAUNCHES_GRAPH)
+    wpl_cuda_replays_visit(data);
 }

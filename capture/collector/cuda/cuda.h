@@ -54,12 +54,6 @@ typedef struct {
 #undef WPL_DECLARE
 } WplCudaDriver;
 
-static inline bool wpl_cuda_call_has_succeeded(const CUpti_CallbackData *data)
-{
-  return data->callbackSite != CUPTI_API_ENTER &&
-         (!data->functionReturnValue || !*(const int *)data->functionReturnValue);
-}
-
 extern WplCupti wpl_cupti;
 extern WplCudaDriver wpl_cuda_driver;
 
@@ -108,11 +102,10 @@ void wpl_cuda_graphs_visit(CUpti_CallbackId id, const CUpti_GraphData *graph);
 /* replays.c */
 /* Kernels must be traced before it is raised to the full level, and until it has been lowered. */
 void wpl_cuda_replays_set_level(WplLevel wanted);
-/* Before CUPTI begins to trace kernels, and after it has stopped. */
-void wpl_cuda_replays_note_kernels(bool are_traced);
-/* For each entry into and exit from a call that launches a graph, or makes one ready for that. */
-void wpl_cuda_replays_visit(const CUpti_CallbackData *data, bool is_launch);
-/* For a call that has instantiated a graph. */
+/* For each entry into and exit from a call that launches a graph. */
+void wpl_cuda_replays_visit(const CUpti_CallbackData *data);
+/* For a call that instantiates a graph: as it begins, and once it has succeeded. */
+void wpl_cuda_replays_expect_graph(void);
 void wpl_cuda_replays_note_graph(const CUpti_CallbackData *data);
 /* Writes the profiler's part of the launch that the thread has just made. */
 void wpl_cuda_replays_write_overhead(int64_t start, int64_t end);
@@ -125,14 +118,6 @@ void wpl_cuda_nodes_expose(uint32_t correlation);
 /* Sees all work of graphs. Returns whether its times hold; else it writes what stands in for it. */
 bool wpl_cuda_nodes_check(const WplGpuHeader *work);
 
-/* untimed-replays.c. A model is the whole replay before an untimed one of the same graph. */
-void wpl_cuda_untimed_expect_model(uint32_t model);
-/* False once another has taken its place. */
-bool wpl_cuda_untimed_has_model(uint32_t model);
-/* Sees all whole replays. */
-void wpl_cuda_untimed_note_replay(const WplGpuHeader *replay);
-void wpl_cuda_untimed_note_launch(uint32_t model, uint32_t correlation, int64_t time);
-
 /* devices.c */
 void wpl_cuda_note_context(CUcontext context);
 uint32_t wpl_cuda_gpu_of_device(uint32_t ordinal);
@@ -142,6 +127,8 @@ uint32_t wpl_cuda_gpu_of_context(uint32_t context);
 bool wpl_cuda_buffers_register(void);
 /* Whether CUPTI holds any, and so perhaps records. */
 bool wpl_cuda_buffers_are_out(void);
+/* All that it has handed over. */
+int64_t wpl_cuda_buffers_count_records(void);
 
 /* activity.c */
 void wpl_cuda_activity_set_level(WplLevel level);

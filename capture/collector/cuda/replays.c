@@ -3,18 +3,16 @@
  *
  * CUPTI traces a graph whole if GRAPH_TRACE is enabled during its launch. That setting is the whole
  * process's, so it changes only between launches: a thread that finds another's launch under way
- * takes the setting as it is.
- *
- * Between a watch's baselines it is enabled only for each launch, since CUPTI otherwise keeps some
- * memory for every kernel. A graph that a baseline has traced by node goes on storing its nodes'
- * times, which slows it, until it is launched with nothing enabled. So one replay is untimed. */
+ * takes the setting as it is. */
 #include "collector/cuda/cuda.h"
 
 #define N_FIRST_REPLAYS 3
 #define GRAPH_BITS 13
 #define MAX_PROBES 8
 #define MAX_WAIT (500 * WPL_NS_PER_MS)
-#define MAX_WAIT_FOR_TURN (5 * WPL_NS_PER_MS)
+/* Where replays are traced both ways, CUPTI 13.0 does not reuse its buffers on the GPU, and it
+ * crashes once it has none left. They hold 25 million records. */
+#define MAX_RECORDS_OF_BOTH_WAYS 20000000
 
 /* What a launch takes without a profiler, and twice what CUPTI usually adds. A longer launch waits
  * for something else, such as room in the GPU's queue. docs/benchmarks/watch.md has the figures. */
@@ -31,8 +29,6 @@ typedef struct {
   uint32_t last_traced; /* the correlation of the last replay, if that was by node; else 0 */
   bool is_sample;       /* the last replay was by node, and the one before was not */
   _Atomic bool was_cut; /* see exposed-nodes.c. Each sample then needs another replay after it */
-  bool stores_times;
-  uint32_t model; /* the last replay's correlation, if the next may be untimed; else 0 */
 } Graph;
 
 static atomic_flag lock = ATOMIC_FLAG_INIT;
@@ -41,13 +37,12 @@ static Graph graphs[1 << GRAPH_BITS];
 static WplLevel level;
 static uint32_t current_round; /* each change of level begins one */
 static unsigned n_launching;
-static bool is_whole, has_told_of_sampling, traces_kernels;
+static bool is_whole, has_told_of_sampling, has_graphs, must_trace_nodes;
 
 static WPL_THREAD_LOCAL struct {
   unsigned depth; /* the runtime's call has the driver's within it */
-  bool is_counted, is_untimed;
-  uint32_t model;
-  int64_t start, max_added;
+  bool is_counted;
+  int64_t max_added;
 } launch;
 
 /* Its holder may be waiting within CUPTI for this very thread. */
@@ -83,9 +78,11 @@ static Graph *find_graph(CUgraphExec handle)
 static bool wants_whole(const Graph *graph)
 {
   const WplCollectorSettings *settings = &wpl_arena->settings;
+  if (must_trace_nodes)
+    return false;
+  /* A watched program without graphs is spared whatever CUPTI does to be ready for them. */
   if (level != WPL_LEVEL_FULL)
-    return level == WPL_LEVEL_LIGHT && graph &&
-           (traces_kernels || !wpl_cuda_untimed_has_model(graph->model));
+    return level == WPL_LEVEL_LIGHT && has_graphs;
   if (settings->whole_graphs)
     return true;
   return settings->graph_sample_interval > 0 &&
@@ -107,45 +104,19 @@ static void set_whole(bool whole)
   is_whole = whole;
 }
 
-/* A launch is under way that is untimed, or the last of a baseline. */
-static bool is_held_up(void)
-{
-  return level == WPL_LEVEL_LIGHT && n_launching > 0 && !is_whole;
-}
-
-/* Takes the lock once no such launch is under way, or after `max_wait`. */
-static bool take_turn(int64_t max_wait)
-{
-  for (int64_t start = wpl_now(); take_lock(); wpl_pause()) {
-    if (!is_held_up() || wpl_now() - start > max_wait)
-      return true;
-    atomic_flag_clear(&lock);
-  }
-  return false;
-}
-
 /* Where launches leave no gap, the next one makes the change itself. */
 void wpl_cuda_replays_set_level(WplLevel wanted)
 {
   for (int64_t start = wpl_now(); take_lock(); wpl_pause()) {
     current_round += level != wanted;
     level = wanted;
-    bool may_change = n_launching == 0 || wpl_now() - start > MAX_WAIT;
-    if (may_change)
+    if (n_launching == 0 || wpl_now() - start > MAX_WAIT)
       set_whole(wants_whole(NULL));
-    bool is_done = may_change || is_whole == (level == WPL_LEVEL_LIGHT || wants_whole(NULL));
+    bool is_done = is_whole == wants_whole(NULL);
     atomic_flag_clear(&lock);
     if (is_done)
       return;
   }
-}
-
-void wpl_cuda_replays_note_kernels(bool are_traced)
-{
-  if (!take_turn(MAX_WAIT))
-    return;
-  traces_kernels = are_traced;
-  atomic_flag_clear(&lock);
 }
 
 static void tell_of_sampling(void)
@@ -156,6 +127,25 @@ static void tell_of_sampling(void)
   wpl_diagnose(WPL_WIRE_WARNING, "graphs_sampled", 0,
                N_("Only some replays of CUDA graphs were traced by node. Counts and totals of "
                   "their kernels and copies are of those replays, unless they are called scaled"),
+               "");
+}
+
+static bool may_trace_whole(void)
+{
+  const WplCollectorSettings *settings = &wpl_arena->settings;
+  return settings->whole_graphs || settings->watches || settings->graph_sample_interval;
+}
+
+static void check_records(void)
+{
+  if (must_trace_nodes || wpl_arena->settings.whole_graphs || !may_trace_whole() ||
+      wpl_cuda_buffers_count_records() < MAX_RECORDS_OF_BOTH_WAYS)
+    return;
+  must_trace_nodes = true;
+  wpl_diagnose(WPL_WIRE_WARNING, "whole_graphs_stopped", 0,
+               N_("After 20 million GPU events, CUDA graphs were no longer timed whole, because "
+                  "CUPTI can crash when it traces more of them both whole and by node. For long "
+                  "runs, use --cuda-graph-trace=graph"),
                "");
 }
 
@@ -170,82 +160,64 @@ static void count_launch(Graph *graph, uint32_t correlation)
     wpl_cuda_nodes_expect(correlation, &graph->was_cut);
 }
 
-static void plan_untimed_replay(Graph *graph, uint32_t correlation)
-{
-  launch.is_untimed = level == WPL_LEVEL_LIGHT && !is_whole && !traces_kernels;
-  launch.model = graph->model;
-  if (!is_whole)
-    graph->stores_times = traces_kernels;
-  graph->model = level == WPL_LEVEL_LIGHT && is_whole && graph->stores_times ? correlation : 0;
-  if (graph->model)
-    wpl_cuda_untimed_expect_model(correlation);
-}
-
 /* The graph is the first parameter of each such call. */
 static void begin_launch(const CUpti_CallbackData *data)
 {
   launch.max_added = 0;
-  launch.start = wpl_now();
-  launch.is_counted = take_turn(MAX_WAIT_FOR_TURN);
+  launch.is_counted = take_lock();
   if (!launch.is_counted)
     return;
+  int64_t start = wpl_now();
   Graph *graph = find_graph(*(const CUgraphExec *)data->functionParams);
   if (graph->round != current_round)
     graph->n_traced = graph->n_untraced = 0;
   graph->round = current_round;
+  has_graphs = true;
+  check_records();
   if (n_launching++ == 0)
     set_whole(wants_whole(graph));
   if (is_whole)
     tell_of_sampling();
   uint32_t before = graph->last_traced;
   count_launch(graph, data->correlationId);
-  plan_untimed_replay(graph, data->correlationId);
   bool is_traced = graph->last_traced != 0;
   launch.max_added = MAX_ADDED_NS + (int64_t)graph->n_nodes *
                                         (is_traced ? MAX_NS_PER_TRACED_NODE : MAX_NS_PER_NODE);
   atomic_flag_clear(&lock);
   if (before && !is_traced)
     wpl_cuda_nodes_expose(before);
-  launch.max_added += wpl_now() - launch.start;
+  launch.max_added += wpl_now() - start;
 }
 
-/* CUPTI crashes on a whole replay of a graph that was instantiated before it traced anything. */
-static void begin_readying(void)
-{
-  const WplCollectorSettings *settings = &wpl_arena->settings;
-  launch.is_untimed = false;
-  launch.is_counted =
-      (settings->watches || settings->whole_graphs || settings->graph_sample_interval) &&
-      take_turn(MAX_WAIT_FOR_TURN);
-  if (!launch.is_counted)
-    return;
-  if (n_launching++ == 0)
-    set_whole(true);
-  atomic_flag_clear(&lock);
-}
-
-static void end_call(const CUpti_CallbackData *data)
+static void end_launch(void)
 {
   if (!launch.is_counted || !take_lock())
     return;
-  if (--n_launching == 0 && level != WPL_LEVEL_FULL)
-    set_whole(false);
+  n_launching--;
   atomic_flag_clear(&lock);
-  if (launch.is_untimed && wpl_cuda_call_has_succeeded(data))
-    wpl_cuda_untimed_note_launch(launch.model, data->correlationId, launch.start);
 }
 
-void wpl_cuda_replays_visit(const CUpti_CallbackData *data, bool is_launch)
+void wpl_cuda_replays_visit(const CUpti_CallbackData *data)
 {
-  if (data->callbackSite != CUPTI_API_ENTER) {
-    if (launch.depth > 0 && --launch.depth == 0)
-      end_call(data);
-  } else if (launch.depth++ == 0) {
-    if (is_launch)
-      begin_launch(data);
-    else
-      begin_readying();
+  if (data->callbackSite == CUPTI_API_ENTER && launch.depth++ == 0)
+    begin_launch(data);
+  else if (data->callbackSite != CUPTI_API_ENTER && launch.depth > 0 && --launch.depth == 0)
+    end_launch();
+}
+
+/* CUPTI can crash on a graph that was instantiated before it traced anything. So whole graphs are
+ * traced during that call, even before a capture has begun. */
+void wpl_cuda_replays_expect_graph(void)
+{
+  if (!take_lock())
+    return;
+  if (!has_graphs) {
+    has_graphs = true;
+    set_whole(wants_whole(NULL));
   }
+  if (level == WPL_LEVEL_OFF && n_launching == 0 && may_trace_whole())
+    set_whole(true);
+  atomic_flag_clear(&lock);
 }
 
 void wpl_cuda_replays_note_graph(const CUpti_CallbackData *data)
@@ -257,6 +229,8 @@ void wpl_cuda_replays_note_graph(const CUpti_CallbackData *data)
   if (!take_lock())
     return;
   *find_graph(*parameters->phGraphExec) = (Graph){*parameters->phGraphExec, (uint32_t)n_nodes};
+  if (level == WPL_LEVEL_OFF && n_launching == 0)
+    set_whole(false);
   atomic_flag_clear(&lock);
 }
 

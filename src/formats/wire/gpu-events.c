@@ -123,10 +123,7 @@ static WplLabelId describe(WplWireReader *reader, const WplGpuHeader *gpu, Args 
   case WPL_RECORD_KERNEL:
     return describe_kernel(reader, (const WplKernelRecord *)gpu, args);
   case WPL_RECORD_ESTIMATED_GRAPH:
-  case WPL_RECORD_UNTIMED_GRAPH:
   case WPL_RECORD_GRAPH:
-    if (gpu->record.type == WPL_RECORD_UNTIMED_GRAPH)
-      add_text(args, "start", "estimated");
     if (gpu->record.type != WPL_RECORD_GRAPH)
       add_text(args, "end", "estimated");
     g_snprintf(graph_name, sizeof graph_name, "Graph %u", gpu->graph);

@@ -73,13 +73,11 @@ def test_thousands_of_switches_lose_no_replay(tmp_path, how):
 def test_a_watch_that_keeps_raising_its_level_loses_no_replay(tmp_path):
     """It changes its level by the clock, so the faster the GPU, the more runs this takes."""
     options = "--mode=watch", "--watch-baseline=1ms", "--keep-last=600", "--trigger=none"
+    command = "--cuda-graph-trace=node", cuda_program("replays"), "runtime", 20_000
     total = 0
     while total < MIN_SWITCHES:
-        report = record(tmp_path, *options, cuda_program("replays"), "runtime", 20_000)
-        switches = assert_each_is_seen_once(report, 20_000)
-        n_untimed = report.diagnostics()["graph_replays_untimed"]["count"]
-        assert report.count("json_extract(args, '$.start') = 'estimated'") == n_untimed
-        assert 0 < 2 * n_untimed <= switches
+        switches = assert_each_is_seen_once(record(tmp_path, *options, *command), 20_000)
+        assert switches > 0
         total += switches
 
 
@@ -117,5 +115,8 @@ def test_a_stall_among_ten_thousand_steps_is_saved_once_with_its_line(tmp_path, 
     )
     # A launch or the optimizer marks only one end of a step.
     assert whole.value("SELECT count(*) FROM steps") == 10_000 - (marker != "range")
-    assert 0 < moment.count("kind = 'kernel' AND launch_id IS NOT NULL") < 10_000
-    assert marker != "graph" or moment.count("kind = 'graph'") > 1000
+    assert "watch_baseline_start_ns" in moment.info()
+    if marker == "graph":
+        assert moment.count("kind = 'graph'") > 1000
+    else:
+        assert 0 < moment.count("kind = 'kernel' AND launch_id IS NOT NULL") < 10_000

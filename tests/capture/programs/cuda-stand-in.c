@@ -59,7 +59,7 @@ static _Atomic bool enabled_calls[CUPTI_CB_DOMAIN_SIZE][N_CALLS];
 static _Atomic bool enabled_kinds[CUPTI_ACTIVITY_KIND_COUNT];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Alignas(uint64_t) uint8_t held[MAX_RECORDS][RECORD_SIZE];
-static size_t n_held, n_dropped;
+static size_t n_held, n_dropped, n_repeats;
 static __thread bool withholds; /* as if the GPU had not finished */
 static uint32_t correlation, n_nodes, work_device = 1;
 static const char *kernel_name;
@@ -131,6 +131,9 @@ CUptiResult cuptiFinalize(void) SUCCEED(request_buffer = NULL)
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t size, CUpti_Activity **record)
 {
+  if (n_repeats && *record && (*record)->kind == CUPTI_ACTIVITY_KIND_OVERHEAD &&
+      !((CUpti_ActivityOverhead *)*record)->start)
+    SUCCEED(n_repeats--)
   uint8_t *next = *record ? (uint8_t *)*record + RECORD_SIZE : buffer;
   *record = (CUpti_Activity *)next;
   return next < buffer + size ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
@@ -333,6 +336,14 @@ static void misbehave(void)
        .name = "still_running");
 }
 
+/* Hands over very many records that say nothing. */
+static void flood(void)
+{
+  n_repeats = 20000000;
+  HOLD(Overhead, .kind = CUPTI_ACTIVITY_KIND_OVERHEAD);
+  cuptiActivityFlushAll(0);
+}
+
 static void ignore(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *info)
 {
 }
@@ -463,6 +474,8 @@ void stand_in_do(const char *step)
     replay();
   else if (strcmp(step, "misbehave") == 0)
     misbehave();
+  else if (strcmp(step, "flood") == 0)
+    flood();
   else if (strcmp(step, "start") == 0 || strcmp(step, "stop") == 0)
     call(strcmp(step, "start") == 0 ? PROFILER_START : PROFILER_STOP);
   else if (strcmp(step, "subscribe") == 0)

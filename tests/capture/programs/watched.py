@@ -66,6 +66,10 @@ def start():
     do(b"start")
 
 
+def flood():
+    do(b"flood")
+
+
 def hang():
     time.sleep(2.5)  # hang
 

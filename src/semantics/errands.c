@@ -16,7 +16,9 @@ static const struct {
     {WPL_ERRAND_SAVE, "safetensors/", "save*"},
     {WPL_ERRAND_SAVE, "orbax/", "save*"},
     {WPL_ERRAND_SAVE, "flax/serialization.py", "to_bytes msgpack_serialize"},
-    {WPL_ERRAND_SAVE, "", "save_checkpoint _save_checkpoint save_pretrained save_model save_state"},
+    {WPL_ERRAND_SAVE, "",
+     "save_checkpoint _save_checkpoint save_pretrained save_model save_state remove_checkpoint "
+     "*rotate_checkpoints"},
 
     {WPL_ERRAND_OUTPUT, "numpy/lib/", "save savez* savetxt"},
     {WPL_ERRAND_OUTPUT, "cupy/_io/", "save*"},

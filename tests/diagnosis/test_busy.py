@@ -417,3 +417,13 @@ def test_an_optimizer_with_many_groups(run):
 @pytest.mark.parametrize("name", ["triton_poi_fused_0", "triton_for_fused_0"])
 def test_a_compiled_optimizer_is_fused_and_has_no_groups(run, name):
     assert "unfused-optimizer" not in rules(run(kernel(GOOD_PRODUCT, 2), *update(name, name, 40)))
+
+
+def test_one_jit_takes_all_loops_of_an_update(run):
+    uneven = [kernel("wrapped_add", 4, blocks=size, threads=128) for size in [8, 800] * 20]
+    even = [kernel("wrapped_multiply", 4, blocks=8, threads=128)] * 40
+    product = kernel(GOOD_PRODUCT, 200)
+    (one,) = run(product, *uneven, product)["findings"]
+    (both,) = run(product, *uneven, product, *even)["findings"]
+    assert one["rule"] == both["rule"] == "per-parameter-loop"
+    assert both["predicted_step_ns"] < one["predicted_step_ns"] + 40 * 4000 * 0.7

@@ -115,3 +115,10 @@ def test_the_bound_holds_for_a_host_that_a_busy_gpu_hid():
     """The fixed program is bound by its host, and ran on a quicker one."""
     analysis = analyze_kept(CAPTURES / "byte-level-gpt.warpline")
     assert bound_holds(analysis, {"profiled_ms": 424.7, "fixed_ms": 136.79})
+
+
+def test_removing_the_last_checkpoint_is_part_of_saving():
+    """The thread sleeps in unlink(), which is not traced."""
+    (finding,) = analyze(TESTS / "capture/reports/lightning-checkpoint.warpline")["findings"]
+    assert finding["rule"] == "checkpoint" and "every_n_train_steps" in finding["cure"]
+    assert finding["predicted_step_ns"] == pytest.approx(3.76e6, rel=0.1)

@@ -159,7 +159,9 @@ gboolean wpl_busy_parameter_loop(WplBusyCase *draft)
       continue;
     g_autoptr(GHashTable) sites = tally_sites(census, run);
     Loop loop = {0};
-    if (!measure(sites, &loop))
+    /* jax.jit takes the update's other loops too. */
+    if (!measure(sites, &loop) &&
+        !(census->framework == WPL_FRAMEWORK_JAX && largest.n_kernels && loop.n_kernels))
       continue;
     batch(draft, run, sites, &loop);
     largest = loop.n_kernels > largest.n_kernels ? loop : largest;

@@ -3,6 +3,7 @@
 
 #include "analysis/source-text.h"
 #include "base/i18n.h"
+#include "semantics/operators/kernel-traits.h"
 
 #include <math.h>
 
@@ -16,6 +17,7 @@
  * unless it takes this long. */
 #define MIN_REPEATS 3
 #define MIN_ONE_OFF_NS 100000000
+#define MAX_EXAMINED 32
 
 static const char *advise_collection(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
@@ -41,6 +43,12 @@ static const char *advise_checkpoint(const WplInquiry *inquiry, const WplHabitSu
           N_("Save less often, or save in the background: copy the state to pinned memory and "
              "write it from another thread, or use torch.distributed.checkpoint.async_save."),
   };
+  WplPackages packages = 0;
+  for (guint i = 0; i < MIN(sum->stretches->len, MAX_EXAMINED); i++)
+    packages |= wpl_stack_packages(inquiry->lexicon->report, wpl_habit_stretch(sum, i)->stack);
+  if (packages & WPL_PACKAGE_LIGHTNING)
+    return _("Save less often, with ModelCheckpoint's every_n_train_steps or every_n_epochs. Or "
+             "save in the background, with the plugin AsyncCheckpointIO.");
   return wpl_advice(inquiry, texts);
 }
 

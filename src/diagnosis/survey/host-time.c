@@ -171,7 +171,8 @@ static WplHabit judge_wait(WplSurveyor *surveyor, const Interval *interval, cons
   if (is_others_turn(surveyor, (WplSpan){part->event->start, part->event->end}) ||
       (surveyor->id != surveyor->main && surveyor->main_launches && !stretch->line))
     return WPL_N_HABITS;
-  return WPL_HABIT_AWAITING_INPUT;
+  /* Calls that wait for input are traced, and have a stack of their own. */
+  return stretch->stack && !part->event->stack ? WPL_HABIT_COMPUTING : WPL_HABIT_AWAITING_INPUT;
 }
 
 static WplHabit judge_blocked(WplSurveyor *surveyor, const Interval *interval,
@@ -370,6 +371,21 @@ static gboolean serves_main_thread(const WplSurveyor *surveyor, const Interval *
          wpl_python_event_track(report, surveyor->main);
 }
 
+/* A thread that sleeps in a call that is not traced, such as unlink(), is where its last sample
+ * was, if that was in the kernel already or on an errand. */
+static WplStackId find_stack(const WplSurveyor *source, const WplIdlePart *part)
+{
+  WplReport *report = source->survey->lexicon->report;
+  if (part->cause != WPL_IDLE_BLOCKED ||
+      wpl_report_label(report, part->event->label)->kind != WPL_KIND_SCHED)
+    return part->event->stack;
+  WplStackId last = wpl_thread_stack_at(report, source->id, part->event->start - 1);
+  return last && (wpl_report_frame(report, last)->kind == WPL_FRAME_KERNEL ||
+                  wpl_errand_of_stack(source->survey->errands, last, NULL))
+             ? last
+             : 0;
+}
+
 static void add_parts(WplSurveyor *surveyor, const Interval *interval, WplSpan rest)
 {
   WplSurveyor *source = interval->source;
@@ -387,7 +403,7 @@ static void add_parts(WplSurveyor *surveyor, const Interval *interval, WplSpan r
       add_own_code(surveyor, interval, &part);
       continue;
     }
-    wpl_stretch_place(source, &stretch, part.span.start, part.event->stack);
+    wpl_stretch_place(source, &stretch, part.span.start, find_stack(source, &part));
     if (part.cause != WPL_IDLE_BLOCKED) {
       WplErrand own = wpl_errand_of_label(surveyor->survey->errands, part.event->label);
       stretch.errand = wpl_errand_compiles(stretch.errand) || !own ? stretch.errand : own;

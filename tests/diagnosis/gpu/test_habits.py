@@ -103,7 +103,7 @@ def test_workload(capture, name):
         ("[p.grad.norm().item() for p in model.parameters()]", "excess-sync"),
         # The gradients take over the activations' memory, so the cache is empty until they go.
         ("model.zero_grad(); torch.cuda.empty_cache()", "alloc-churn"),
-        ("torch.save(model.state_dict(), 'model.pt')", "checkpoint"),
+        ("torch.save(model[:3].state_dict(), 'model.pt')", "checkpoint"),
         ("loss.item(); gc.collect()", "garbage-collection"),
     ],
 )

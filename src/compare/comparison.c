@@ -208,7 +208,7 @@ WplComparison *wpl_compare(WplReport *a, WplReport *b, const WplProgress *progre
     wpl_error_in_file(
         error, WPL_ERROR_FAILED, wpl_report_part(watched, 0)->source,
         _("a watch traces too few steps to be compared. While the program is watched, "
-          "`warpline start --duration=5 -o NAME` makes a full trace that can be"));
+          "`warpline start --duration=5 -o NAME` makes a full trace, which can be compared"));
     return NULL;
   }
   g_autoptr(WplComparison) comparison = g_atomic_rc_box_new0(WplComparison);

@@ -6,7 +6,7 @@ static const WplBusyRule rules[] = {
     {"padding", N_("Work on padding"), wpl_busy_padding},
     {"unused-results", N_("Results that are hardly used"), wpl_busy_unused_results},
     {"unused-gradients", N_("Gradients that nothing uses"), wpl_busy_unused_gradients},
-    {"recomputed-activations", N_("Checkpointing that memory doesn't call for"),
+    {"recomputed-activations", N_("Needless gradient checkpointing"),
      wpl_busy_recomputed_activations},
     {"unfused-attention", N_("Attention that is not fused"), wpl_busy_attention},
     {"misaligned-shapes", N_("Shapes that miss the fast kernels"), wpl_busy_misaligned},

@@ -172,7 +172,7 @@ gboolean wpl_busy_recomputed_activations(WplBusyCase *draft)
   draft->line = call ? call : draft->line;
   wpl_say(draft->summary,
           _("The backward pass computes activations again, which takes %s of the time. Keeping "
-            "them would need up to about %s, and %s of the GPU's memory stay free."),
+            "them would need up to about %s, and %s of the GPU's memory is free now."),
           wpl_case_share(draft).text, wpl_format_bytes(bytes).text, wpl_format_bytes(room).text);
   wpl_say(draft->cure, _("Turn gradient checkpointing off, or use it for fewer layers."));
   return TRUE;

@@ -230,7 +230,7 @@ static void judge_repeats(WplInquiry *inquiry)
     wpl_fix_drop_time(draft->likely, wpl_habit_stretch(&sum, i));
   wpl_say(
       draft->summary,
-      _("The program uploads %s %s, which takes %s. Samples of the data are the same each time."),
+      _("The program uploads %s at a time, %s, which takes %s. Samples of the data are the same each time."),
       wpl_format_bytes(bytes_of(&traffic) / traffic.count).text,
       wpl_inquiry_times(inquiry, traffic.count).text,
       wpl_inquiry_time(inquiry, MAX(sum.time, traffic.ns)).text);
@@ -240,7 +240,7 @@ static void judge_repeats(WplInquiry *inquiry)
                            : _("Upload it once, before the loop, and keep it on the GPU."));
   wpl_say(draft->cure, _("Samples miss small changes. If there are any, upload only those."));
   wpl_say(draft->cure,
-          _("If it only stands in for data that changes, copy that from pinned memory, "
+          _("If this is placeholder data, copy the real data from pinned memory, "
             "without blocking, while the GPU works."));
 }
 

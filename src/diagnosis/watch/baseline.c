@@ -41,7 +41,7 @@ gboolean wpl_baseline_choose_span(WplReport *report, const WplSteps *steps, WplS
     *span = step.span;
   return wpl_watched_has_traced(&watched, *span) ||
          wpl_error_in_file(error, WPL_ERROR_FAILED, source,
-                           _("of a watch, only the baseline can be replayed, which is step %s"),
+                           _("only a watch's baseline, step %s, can be replayed"),
                            wpl_digits_of_integer((int64_t)step.number).text);
 }
 
@@ -50,8 +50,7 @@ void wpl_baseline_judge_replay(const WplSteps *steps, double step_ns, GPtrArray 
 {
   double usual = steps->main ? (double)steps->main->median : 0;
   if (fabs(step_ns - usual) <= MAX_UNLIKENESS * usual)
-    g_ptr_array_add(notes, g_strdup_printf(_("This rests on the watch's baseline alone. Its usual "
-                                             "step was measured at %s."),
+    g_ptr_array_add(notes, g_strdup_printf(_("This rests on the watch's baseline alone. The watch's usual step was measured at %s."),
                                            WPL_DURATION(usual)));
   else
     g_ptr_array_add(

@@ -104,7 +104,7 @@ WplDiagnosis *wpl_diagnose_provisionally(WplReport *report, const WplProgress *p
     return NULL;
   WplQuantity part = wpl_format_duration((double)wpl_span_length(wpl_report_span(excerpt))),
               whole = wpl_format_duration((double)wpl_span_length(wpl_report_span(report)));
-  char *caution = g_strdup_printf(_("This is provisional: it is about only %s of a run of %s."),
+  char *caution = g_strdup_printf(_("This is provisional: it covers only %s of a run of %s."),
                                   part.text, whole.text);
   keep_sound_findings(diagnosis, caution);
   g_ptr_array_set_size(diagnosis->notes, 0);

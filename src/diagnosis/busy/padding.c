@@ -154,13 +154,14 @@ gboolean wpl_busy_padding(WplBusyCase *draft)
   if (!is_too_long && !holds_with(draft, &padding, SORTED_SPREAD * padding.mean, MIN_SORTING_GAIN))
     return FALSE;
   wpl_say(draft->summary,
-          _("Batches are padded to a length of %.0f. On average, a row has a length of %.0f, and the longest of a batch %.0f."),
+          _("Batches are padded to a length of %.0f. On average, a row has a length of %.0f, and "
+            "the longest of a batch %.0f."),
           padding.batch.length, padding.mean, padding.longest);
   const WplCodeLine *line = wpl_piece_origin(draft->census, padding.upload)->line;
   g_autofree char *phrase = line ? wpl_source_phrase(draft->inquiry->lexicon, line) : NULL;
   if (phrase)
-    wpl_say(draft->summary, _("That was measured in %s uploads at %s."),
-            WPL_COUNT(padding.count), phrase);
+    wpl_say(draft->summary, _("That was measured in %s uploads at %s."), WPL_COUNT(padding.count),
+            phrase);
   wpl_say(draft->summary, _("Work on tensors of that length takes %s of the time."),
           wpl_case_share(draft).text);
   wpl_say(draft->cure,

@@ -228,20 +228,19 @@ static void judge_repeats(WplInquiry *inquiry)
   g_array_append_vals(draft->likely, draft->best->data, draft->best->len);
   for (guint i = 0; i < sum.stretches->len; i++)
     wpl_fix_drop_time(draft->likely, wpl_habit_stretch(&sum, i));
-  wpl_say(
-      draft->summary,
-      _("The program uploads %s at a time, %s, which takes %s. Samples of the data are the same each time."),
-      wpl_format_bytes(bytes_of(&traffic) / traffic.count).text,
-      wpl_inquiry_times(inquiry, traffic.count).text,
-      wpl_inquiry_time(inquiry, MAX(sum.time, traffic.ns)).text);
+  wpl_say(draft->summary,
+          _("The program uploads %s at a time, %s, which takes %s. Samples of the data are the "
+            "same each time."),
+          wpl_format_bytes(bytes_of(&traffic) / traffic.count).text,
+          wpl_inquiry_times(inquiry, traffic.count).text,
+          wpl_inquiry_time(inquiry, MAX(sum.time, traffic.ns)).text);
   wpl_habit_say_where(inquiry, draft, &sum);
   wpl_say(draft->cure, inquiry->framework == WPL_FRAMEWORK_JAX
                            ? _("Upload it once, before the loop, with jax.device_put.")
                            : _("Upload it once, before the loop, and keep it on the GPU."));
   wpl_say(draft->cure, _("Samples miss small changes. If there are any, upload only those."));
-  wpl_say(draft->cure,
-          _("If this is placeholder data, copy the real data from pinned memory, "
-            "without blocking, while the GPU works."));
+  wpl_say(draft->cure, _("If this is placeholder data, copy the real data from pinned memory, "
+                         "without blocking, while the GPU works."));
 }
 
 static void judge_pageable(WplInquiry *inquiry)

@@ -50,7 +50,8 @@ void wpl_baseline_judge_replay(const WplSteps *steps, double step_ns, GPtrArray 
 {
   double usual = steps->main ? (double)steps->main->median : 0;
   if (fabs(step_ns - usual) <= MAX_UNLIKENESS * usual)
-    g_ptr_array_add(notes, g_strdup_printf(_("This rests on the watch's baseline alone. The watch's usual step was measured at %s."),
+    g_ptr_array_add(notes, g_strdup_printf(_("This rests on the watch's baseline alone. The "
+                                             "watch's usual step was measured at %s."),
                                            WPL_DURATION(usual)));
   else
     g_ptr_array_add(

@@ -8,10 +8,9 @@
 #include "formats/sources.h"
 
 #define BLOCK_BYTES (256 << 10)
-#define FIRST_CAPACITY                                                                             \
-  (2 * (size_t)BLOCK_BYTES) /* a block fits behind what is left of the last                        \
-                             */
-#define MAX_HEAD_BYTES 21   /* a key and a number, and a byte that shows that they are too long */
+/* A block fits behind what is left of the last. */
+#define FIRST_CAPACITY (2 * (size_t)BLOCK_BYTES)
+#define MAX_HEAD_BYTES 21 /* a key and a number, and a byte that shows that they are too long */
 #define MAX_HELD_MB 256
 
 typedef struct {

@@ -350,4 +350,4 @@ def test_only_the_padding_of_what_the_model_works_on_counts(tmp_path, stand_in, 
     result = analyze(record_cause(tmp_path, stand_in, name, [*PYTHONS.values()][0], program))
     found = [each["summary"] for each in result["findings"] if each["rule"] == "padding"]
     assert len(found) == (name == "padded"), found
-    assert all("a length of 512. Their rows have a length of 64 " in each for each in found)
+    assert all("of 512. On average, a row has a length of 64," in each for each in found)

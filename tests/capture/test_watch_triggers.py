@@ -30,7 +30,7 @@ def test_the_baseline_has_kernels_and_no_other_gap_is_idle_time(tmp_path, loop):
     assert (replayed["steps"], replayed["changes"][0]["gpu_ns"]) == (1, 3 * 1234)
     assert "watch's baseline" in " ".join(replayed["cant_tell"] + replayed["notes"])
     refusal = warpline(*change, "--filter-step=1", check=False).stderr
-    assert f"which is step {option.split('=')[1]}\n" in refusal
+    assert f"baseline, step {option.split('=')[1]}, can" in refusal
     info = report.info()
     before = f"--filter-time=0/{info['watch_baseline_start_ns']}"
     idle = warpline("stats", "-r", "gpu_idle_sum", "-f", "json", before, report.path).stdout

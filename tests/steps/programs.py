@@ -184,6 +184,15 @@ def only_a_wait_between_passes(run):
 
 
 @program
+def waits_that_mostly_begin_before_their_kernel(run):
+    for step in range(40):
+        run.launch("relax", duration=2000)
+        run.compute(10 if step in (0, 27) else 0)
+        run.synchronize()
+    return [40]
+
+
+@program
 def no_kernel_runs_once_in_a_step(run):
     for _ in range(25):
         run.launch("gemm", "relu", "gemm", "relu", "gemm", "softmax", "softmax")

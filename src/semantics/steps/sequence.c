@@ -95,12 +95,13 @@ void wpl_sequence_free(WplSequence *sequence)
   g_free(sequence);
 }
 
-static void end_sync(WplSequence *sequence, int64_t time)
+/* A synchronization that has ended by `time` followed the work so far. Else it is under way: the
+ * host may begin to wait before the GPU begins the work. */
+static inline void note_sync(WplSequence *sequence, int64_t end, int64_t time)
 {
-  if (sequence->sync_end > time || sequence->sync_end == INT64_MAX)
-    return;
-  sequence->sync_end = INT64_MAX;
-  if (sequence->n_items > 0)
+  if (end > time || end == INT64_MAX)
+    sequence->sync_end = MIN(sequence->sync_end, end);
+  else if (sequence->n_items > 0)
     sequence->items[sequence->n_items - 1].signs |= SIGN(AWAITED);
 }
 
@@ -117,12 +118,14 @@ static inline WplBehaviour behaviour_of(WplSequence *sequence, WplLabelId label)
 __attribute__((always_inline)) static inline void read_calls(WplSequence *sequence, int64_t time,
                                                              WplItem *item)
 {
-  int64_t launch = INT64_MAX, launch_end = INT64_MIN;
+  int64_t launch = INT64_MAX, launch_end = INT64_MIN, under_way = sequence->sync_end;
+  sequence->sync_end = INT64_MAX;
+  note_sync(sequence, under_way, time);
   for (const WplEvent *call; (call = sequence->calls.next) && call->start <= time;
        read_on(&sequence->calls)) {
     switch (behaviour_of(sequence, call->label)) {
     case WPL_DOES_SYNC:
-      sequence->sync_end = MIN(sequence->sync_end, call->end);
+      note_sync(sequence, call->end, time);
       break;
     case WPL_DOES_LOAD_CODE:
       item->signs |= SIGN(LOADED);
@@ -141,7 +144,6 @@ __attribute__((always_inline)) static inline void read_calls(WplSequence *sequen
       break;
     }
   }
-  end_sync(sequence, time);
   gboolean was_queued = launch == INT64_MAX && sequence->n_items > 0 && sequence->has_calls;
   item->begin = MIN(time, was_queued ? sequence->reach : MAX(launch, sequence->reach));
 }

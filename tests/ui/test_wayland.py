@@ -7,6 +7,7 @@ import time
 import pytest
 from support.project import TESTS
 
+from ui.harness.screen import Screen
 from ui.harness.view import events, length
 from ui.harness.window import PATIENCE, Window
 
@@ -18,6 +19,13 @@ class WaylandWindow(Window):
 
     def _focus(self):
         """Weston is the X server's only window, and gets the keys while the pointer is in it."""
+
+
+@pytest.fixture
+def screen():
+    """On the shared one, a window of the other tests has the keyboard."""
+    with Screen() as screen:
+        yield screen
 
 
 @pytest.fixture

@@ -76,10 +76,11 @@ void host_bound(bool cured)
   }
 }
 
+// A wait costs about 6 µs, so the kernel is short enough for that to be well above a twentieth.
 void excess_sync(bool cured)
 {
   for (int i = 0; i < 300; i++) {
-    launch(1);
+    relax<<<kFullGrid, kBlock, 0, streams[0]>>>(values, kRounds / 2);
     if (!cured)
       CHECK(cudaStreamSynchronize(streams[0]));
   }

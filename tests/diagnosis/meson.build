@@ -31,7 +31,7 @@ test(
 test(
   'what-if',
   python,
-  args: [pytest, files('test_what_if.py')],
+  args: [pytest, files('test_what_if.py', 'test_pipelines.py')],
   suite: 'diagnosis',
   kwargs: test_options,
 )

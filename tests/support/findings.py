@@ -73,8 +73,16 @@ def check_workload(name, path):
         ]
     elif name == "healthy":
         assert found == []
+    elif name == "graph":
+        assert "launch-bound" not in found
     else:
-        assert {"double-buffer": "copy-not-overlapped", "graph": "launch-bound"}[name] not in found
+        # Where the host prepares a frame in less time than the GPU takes, two buffers are too few.
+        assert "pageable-copy" not in found
+        assert all(
+            "Add a buffer" in finding["cure"]
+            for finding in result["findings"]
+            if finding["rule"] == "copy-not-overlapped"
+        )
 
 
 def check_habit(rule, cured, path):

@@ -12,6 +12,8 @@
 /* Copies in the two directions are alike if they differ by less than one part in this many. */
 #define ALIKE_FRACTION 8
 #define MANY_COPIES 8
+/* Pieces that take turns on streams have at most this many copies each, in one direction. */
+#define MAX_COPIES_OF_PIECE 16
 
 /* The copies among some stretches, over all the judged time. */
 typedef struct {
@@ -19,6 +21,7 @@ typedef struct {
   double varied_bytes;
   int64_t ns, exposed; /* on the GPU; and of that, while no kernel runs */
   int64_t in_line;     /* exposed, on a stream that has kernels too */
+  double n_turns;      /* those on another such stream than the copy before, in that direction */
 } Traffic;
 
 int64_t wpl_device_pass_ns(const WplSurvey *survey, int64_t bytes)
@@ -32,17 +35,19 @@ static const WplNode *work_of(const WplSurvey *survey, const WplStretch *copy)
   return &survey->items[copy->item].nodes[copy->work];
 }
 
-static gboolean shares_stream(const WplSurvey *survey, const WplStretch *copy)
+/* The copy's stream, if that has kernels too; else 0. */
+static WplTrackId shared_stream(const WplSurvey *survey, const WplStretch *copy)
 {
   const WplTrack *stream =
       wpl_lane_track(survey->lexicon->report, work_of(survey, copy)->found.ref.lane);
-  return (stream->kinds & WPL_KINDS_COMPUTE) != 0;
+  return stream->kinds & WPL_KINDS_COMPUTE ? stream->id : 0;
 }
 
 static Traffic add_up_copies(const WplSurvey *survey, const WplHabitSum *sum)
 {
   Traffic traffic = {0};
   int64_t reach = INT64_MIN;
+  WplTrackId latest[WPL_N_DETAILS] = {0};
   for (guint i = 0; i < sum->stretches->len; i++) {
     const WplStretch *copy = wpl_habit_stretch(sum, i);
     if (copy->work == WPL_NO_NODE)
@@ -59,8 +64,10 @@ static Traffic add_up_copies(const WplSurvey *survey, const WplHabitSum *sum)
     traffic.count += copy->weight;
     traffic.ns = wpl_add_saturating(traffic.ns, wpl_weighted(copy, span.end - span.start));
     traffic.exposed = wpl_add_saturating(traffic.exposed, exposed);
-    traffic.in_line =
-        wpl_add_saturating(traffic.in_line, shares_stream(survey, copy) ? exposed : 0);
+    WplTrackId stream = shared_stream(survey, copy), before = latest[copy->detail];
+    traffic.in_line = wpl_add_saturating(traffic.in_line, stream ? exposed : 0);
+    traffic.n_turns += stream && before && stream != before ? copy->weight : 0;
+    latest[copy->detail] = stream;
   }
   return traffic;
 }
@@ -296,6 +303,20 @@ static int64_t computing_time(const WplSurvey *survey)
   return (int64_t)MIN(ns, (double)WPL_MAX_TIME);
 }
 
+static const char *advise_overlap(const WplInquiry *inquiry, const Traffic *traffic)
+{
+  if (inquiry->framework == WPL_FRAMEWORK_JAX)
+    return _("Send the next batch ahead of its step, with jax.device_put.");
+  if (traffic->in_line <= traffic->exposed / 2)
+    return _("The copies have a stream of their own already. Start each one piece ahead, into a "
+             "second buffer, and don't wait for it until it is needed.");
+  if (MAX_COPIES_OF_PIECE * traffic->n_turns >= traffic->count)
+    return _("The pieces take turns on several streams already, but too few are under way at "
+             "once. Add a buffer, and wait for a piece only when its buffer is needed again.");
+  return _("Copy the next piece on a second stream, without blocking, while the kernels work on "
+           "this one.");
+}
+
 static void judge_overlap(WplInquiry *inquiry)
 {
   g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, WPL_HABIT_COPYING, is_pageable, NULL);
@@ -320,15 +341,7 @@ static void judge_overlap(WplInquiry *inquiry)
             "overlaps a copy."),
           wpl_inquiry_time(inquiry, traffic.exposed).text, WPL_SHARE(hidden, computing));
   wpl_habit_say_where(inquiry, draft, &sum);
-  g_string_assign(
-      draft->cure,
-      inquiry->framework == WPL_FRAMEWORK_JAX
-          ? _("Send the next batch ahead of its step, with jax.device_put.")
-      : traffic.in_line > traffic.exposed / 2
-          ? _("Copy the next piece on a second stream, without blocking, while the "
-              "kernels work on this one.")
-          : _("The copies have a stream of their own already. Start each one piece "
-              "ahead, into a second buffer, and don't wait for it until it is needed."));
+  g_string_assign(draft->cure, advise_overlap(inquiry, &traffic));
   say_if_needless(draft, &traffic);
 }
 

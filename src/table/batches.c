@@ -1,5 +1,6 @@
 #include "table/batches.h"
 
+#include "base/background.h"
 #include "base/error.h"
 #include "base/i18n.h"
 #include "table/print-private.h"
@@ -35,7 +36,12 @@ typedef struct {
 
 struct WplBatches {
   WplRowSink sink;
+  /* A batch is larger than a pipe, so the next one fills while `sender` waits for the reader. It
+   * owns `out` and `outgoing` meanwhile. */
+  WplBackground sender;
   FILE *out;
+  GString *outgoing;
+  gboolean is_out_broken;
   Column *columns;
   size_t n_columns, n_rows, text_bytes;
   gboolean are_types_certain, has_begun;
@@ -193,6 +199,18 @@ static Sizes lay_out(Column *column, size_t n_rows)
   return sizes;
 }
 
+static void send_outgoing(void *data)
+{
+  WplBatches *batches = data;
+  fwrite(batches->outgoing->str, 1, batches->outgoing->len, batches->out);
+  fflush(batches->out);
+}
+
+static void append(GString *outgoing, const void *bytes, int64_t size)
+{
+  g_string_append_len(outgoing, bytes, size);
+}
+
 static void write_batch(WplBatches *batches, gboolean is_last)
 {
   g_autofree Sizes *sizes = g_new(Sizes, batches->n_columns);
@@ -203,19 +221,24 @@ static void write_batch(WplBatches *batches, gboolean is_last)
   }
   if (batches->error)
     return;
+  wpl_background_wait(&batches->sender);
+  batches->is_out_broken = ferror(batches->out) != 0;
   if (!batches->has_begun)
     write_header(batches);
-  FILE *out = batches->out;
-  fwrite((int64_t[]){(int64_t)batches->n_rows, is_last}, sizeof(int64_t), 2, out);
-  fwrite(sizes, sizeof *sizes, batches->n_columns, out);
+  GString *outgoing = g_string_truncate(batches->outgoing, 0);
+  append(outgoing, (int64_t[]){(int64_t)batches->n_rows, is_last}, 2 * sizeof(int64_t));
+  append(outgoing, sizes, (int64_t)(batches->n_columns * sizeof *sizes));
   for (size_t i = 0; i < batches->n_columns; i++) {
     const Column *column = &batches->columns[i];
-    fwrite(column->validity, 1, (size_t)sizes[i].validity_bytes, out);
-    fwrite(column->type == WPL_CELL_TEXT ? (const void *)column->offsets : column->values, 1,
-           (size_t)sizes[i].value_bytes, out);
-    fwrite(column->text->str, 1, (size_t)sizes[i].text_bytes, out);
+    append(outgoing, column->validity, sizes[i].validity_bytes);
+    append(outgoing, column->type == WPL_CELL_TEXT ? (const void *)column->offsets : column->values,
+           sizes[i].value_bytes);
+    append(outgoing, column->text->str, sizes[i].text_bytes);
   }
-  fflush(out);
+  if (is_last)
+    send_outgoing(batches);
+  else
+    wpl_background_start(&batches->sender, send_outgoing, batches);
 }
 
 static void transfer(WplBatches *batches, gboolean reads, void *data, size_t size)
@@ -266,7 +289,7 @@ static gboolean end_batch(WplBatches *batches)
     batches->columns[i].seen = 0;
   }
   batches->n_rows = batches->text_bytes = 0;
-  return !batches->error && !ferror(batches->out);
+  return !batches->error && !batches->is_out_broken;
 }
 
 static gboolean add(WplRowSink *sink, const WplRow *row)
@@ -306,7 +329,7 @@ static void write_spooled(WplBatches *batches)
   spool_batch(batches);
   if (!batches->error && fseek(batches->spool, 0, SEEK_SET) != 0)
     wpl_error_from_errno(&batches->error, errno, g_get_tmp_dir());
-  while (batches->n_spooled > 0 && !batches->error && !ferror(batches->out)) {
+  while (batches->n_spooled > 0 && !batches->error && !batches->is_out_broken) {
     transfer_batch(batches, TRUE);
     write_batch(batches, --batches->n_spooled == 0);
   }
@@ -319,6 +342,7 @@ gboolean wpl_batches_finish(WplBatches *batches, GError **error)
     write_spooled(batches);
   else
     write_batch(batches, TRUE);
+  wpl_background_wait(&batches->sender);
   if (!batches->error)
     return TRUE;
   g_propagate_error(error, g_steal_pointer(&batches->error));
@@ -328,7 +352,7 @@ gboolean wpl_batches_finish(WplBatches *batches, GError **error)
 WplBatches *wpl_batches_new(FILE *out)
 {
   WplBatches *batches = g_new(WplBatches, 1);
-  *batches = (WplBatches){{begin, add}, out};
+  *batches = (WplBatches){{begin, add}, .out = out, .outgoing = g_string_new(NULL)};
   /* Only speed depends on it. */
   fcntl(fileno(out), F_SETPIPE_SZ, PIPE_BYTES);
   return batches;
@@ -341,6 +365,8 @@ WplRowSink *wpl_batches_sink(WplBatches *batches)
 
 void wpl_batches_free(WplBatches *batches)
 {
+  wpl_background_clear(&batches->sender);
+  g_string_free(batches->outgoing, TRUE);
   for (size_t i = 0; i < batches->n_columns; i++) {
     g_free(batches->columns[i].name);
     g_string_free(batches->columns[i].text, TRUE);

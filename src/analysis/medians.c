@@ -5,6 +5,9 @@
 
 #define MIN_SAMPLE_STRIDE 32
 #define MAX_SAMPLED_EVENTS 2000000
+/* Workers hand in many values at once, or the summary's memory would keep moving between cores. */
+#define MAX_CAUGHT (1 << 17)
+#define WORD_BITS 64
 #define NO_DURATION UINT64_MAX
 
 /* What one worker looks for among one label's durations. */
@@ -15,13 +18,24 @@ typedef struct {
 } Sieve;
 
 typedef struct {
+  uint64_t label, duration;
+} Caught;
+
+/* Each has a cache line of its own. */
+typedef struct __attribute__((aligned(64))) {
+  Sieve *sieves;
+  Caught *caught;
+  size_t n_caught;
+} Worker;
+
+typedef struct {
   const uint32_t *series;
   size_t n_labels; /* with label 0 */
   WplSummary *summary;
   WplEventRef *longest;
   GMutex lock;   /* over those two */
   Sieve *unused; /* each worker starts with a copy */
-  Sieve *sieves[WPL_MAX_WORKERS];
+  Worker workers[WPL_MAX_WORKERS];
 } Finding;
 
 static void take_sample(const WplDurations *chunk, unsigned worker, void *user_data)
@@ -35,16 +49,18 @@ static void take_sample(const WplDurations *chunk, unsigned worker, void *user_d
   g_mutex_unlock(&finding->lock);
 }
 
-static Sieve *sieves_of(Finding *finding, unsigned worker)
+static Worker *worker_of(Finding *finding, unsigned number)
 {
-  if (!finding->sieves[worker])
-    finding->sieves[worker] = g_memdup2(finding->unused, finding->n_labels * sizeof(Sieve));
-  return finding->sieves[worker];
+  Worker *worker = &finding->workers[number];
+  if (!worker->sieves)
+    *worker = (Worker){g_memdup2(finding->unused, finding->n_labels * sizeof(Sieve)),
+                       g_new(Caught, MAX_CAUGHT)};
+  return worker;
 }
 
 static gboolean settle(const WplLabelTotal *totals, size_t n_totals, unsigned worker, void *finding)
 {
-  Sieve *sieves = sieves_of(finding, worker);
+  Sieve *sieves = worker_of(finding, worker)->sieves;
   for (const WplLabelTotal *total = totals; total < totals + n_totals; total++) {
     const Sieve *sieve = &sieves[total->label];
     uint64_t min = (uint64_t)total->durations.min, max = (uint64_t)total->durations.max;
@@ -57,38 +73,57 @@ static gboolean settle(const WplLabelTotal *totals, size_t n_totals, unsigned wo
   return TRUE;
 }
 
-static void note_longest(WplEventRef *first, WplEventRef ref)
+static void note_longest(Finding *finding, uint64_t label, WplEventRef ref)
 {
+  g_mutex_lock(&finding->lock);
+  WplEventRef *first = &finding->longest[finding->series[label]];
   if (!first->lane || ref.lane < first->lane ||
       (ref.lane == first->lane && ref.index < first->index))
     *first = ref;
+  g_mutex_unlock(&finding->lock);
 }
 
-static void sift(const WplDurations *chunk, unsigned worker, void *user_data)
+/* A bit for each of up to 64 events from `first` on that the summary has to see. It has no branch,
+ * and no store whose place depends on a duration, since later loads may have to wait for that. */
+static uint64_t sift_word(const WplDurations *chunk, size_t first, Sieve *sieves)
 {
-  Finding *finding = user_data;
-  Sieve *sieves = sieves_of(finding, worker);
-  uint16_t caught[WPL_MAX_DURATIONS] = {0};
-  size_t n_caught = 0;
-  /* Without a branch, which could not be predicted. */
-  for (size_t i = 0, n_events = chunk->n_events; i < n_events; i++) {
+  uint64_t caught = 0;
+  for (size_t i = MIN(chunk->n_events, first + WORD_BITS); i-- > first;) {
     Sieve *sieve = &sieves[chunk->labels[i]];
     uint64_t duration = chunk->durations[i];
-    caught[n_caught] = (uint16_t)i;
-    n_caught += (size_t)((duration - sieve->min <= sieve->width) | (duration == sieve->longest));
+    caught = 2 * caught + ((duration - sieve->min <= sieve->width) | (duration == sieve->longest));
     sieve->n_below += duration < sieve->min;
   }
+  return caught;
+}
+
+static void hand_in(Finding *finding, Worker *worker)
+{
   g_mutex_lock(&finding->lock);
-  for (size_t i = 0; i < n_caught; i++) {
-    uint64_t label = chunk->labels[caught[i]], duration = chunk->durations[caught[i]];
-    wpl_summary_add(finding->summary, finding->series[label], (int64_t)duration);
-    if (duration == sieves[label].longest) {
-      sieves[label].longest = NO_DURATION;
-      note_longest(&finding->longest[finding->series[label]],
-                   (WplEventRef){chunk->first.lane, chunk->first.index + caught[i]});
+  for (const Caught *each = worker->caught; each < worker->caught + worker->n_caught; each++)
+    wpl_summary_add(finding->summary, finding->series[each->label], (int64_t)each->duration);
+  g_mutex_unlock(&finding->lock);
+  worker->n_caught = 0;
+}
+
+static void sift(const WplDurations *chunk, unsigned number, void *user_data)
+{
+  Finding *finding = user_data;
+  Worker *worker = worker_of(finding, number);
+  if (worker->n_caught + chunk->n_events > MAX_CAUGHT)
+    hand_in(finding, worker);
+  for (size_t first = 0; first < chunk->n_events; first += WORD_BITS) {
+    for (uint64_t bits = sift_word(chunk, first, worker->sieves); bits; bits &= bits - 1) {
+      size_t at = first + (size_t)__builtin_ctzll(bits);
+      Caught caught = {chunk->labels[at], chunk->durations[at]};
+      worker->caught[worker->n_caught++] = caught;
+      if (caught.duration == worker->sieves[caught.label].longest) {
+        worker->sieves[caught.label].longest = NO_DURATION;
+        note_longest(finding, caught.label,
+                     (WplEventRef){chunk->first.lane, chunk->first.index + at});
+      }
     }
   }
-  g_mutex_unlock(&finding->lock);
 }
 
 static void begin_pass(Finding *finding)
@@ -109,11 +144,16 @@ static void begin_pass(Finding *finding)
 
 static void end_pass(Finding *finding)
 {
-  for (Sieve **sieves = finding->sieves; sieves < finding->sieves + WPL_MAX_WORKERS; sieves++) {
-    for (size_t label = 0; *sieves && label < finding->n_labels; label++)
-      if ((*sieves)[label].min != NO_DURATION)
-        wpl_summary_count_below(finding->summary, finding->series[label], (*sieves)[label].n_below);
-    g_clear_pointer(sieves, g_free);
+  for (Worker *worker = finding->workers; worker < finding->workers + WPL_MAX_WORKERS; worker++) {
+    if (!worker->sieves)
+      continue;
+    hand_in(finding, worker);
+    for (size_t label = 0; label < finding->n_labels; label++)
+      if (worker->sieves[label].min != NO_DURATION)
+        wpl_summary_count_below(finding->summary, finding->series[label],
+                                worker->sieves[label].n_below);
+    g_clear_pointer(&worker->sieves, g_free);
+    g_clear_pointer(&worker->caught, g_free);
   }
 }
 

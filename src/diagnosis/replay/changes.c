@@ -305,23 +305,23 @@ static double input_share(const Editor *editor, const WplIdlePart *part)
          is_in_loader(editor, sample.stack);
 }
 
-static double line_share(Editor *editor, WplTrackId thread, const WplIdlePart *part)
+static double line_share(Editor *editor, uint32_t id, const WplIdlePart *part)
 {
-  const GArray *shares = wpl_places_shares(editor->places, thread, part);
-  int64_t own = 0, all = 0;
+  const GArray *shares = wpl_places_pooled_shares(editor->places, editor->replay, id, part);
+  int64_t own = 0;
   for (guint i = 0; i < shares->len; i++) {
     const WplLineShare *share = &g_array_index(shares, WplLineShare, i);
     own += matches_line(editor, share->line) ? share->ns : 0;
-    all += share->ns;
   }
-  return (double)own / (double)MAX(all, part->span.end - part->span.start);
+  return (double)own / (double)wpl_span_length(part->span);
 }
 
-static double share_of_part(Editor *editor, WplTrackId thread, const WplIdlePart *part)
+static double share_of_part(Editor *editor, uint32_t id, const WplIdlePart *part)
 {
+  WplTrackId thread = wpl_node(editor->replay, id)->thread;
   switch (editor->change->sort) {
   case WPL_CHANGE_LINE:
-    return line_share(editor, thread, part);
+    return line_share(editor, id, part);
   case WPL_CHANGE_MODULE:
     return matches_name(editor,
                         wpl_place_at(editor->places, thread,
@@ -365,7 +365,7 @@ static void speed_up_stretch(Editor *editor, uint32_t id, WplSpan span, gboolean
   }
   while (wpl_places_next_part(editor->places, thread, &span, &part)) {
     double share = goes_by_ranges(editor) ? share_in_ranges(editor, thread, part.span)
-                                          : share_of_part(editor, thread, &part);
+                                          : share_of_part(editor, id, &part);
     if (goes_by_ranges(editor) && part.peer) {
       double of_holder = share_in_ranges(editor, part.peer, part.span);
       share = MAX(share, of_holder);
@@ -443,6 +443,8 @@ void wpl_change_apply(const WplChange *change, WplPlaces *places, WplEdits *edit
   if (change->sort >= WPL_CHANGE_NO_SYNC) {
     change_calls(&editor);
   } else if (change->sort != WPL_CHANGE_KERNEL) {
+    if (change->sort == WPL_CHANGE_LINE)
+      wpl_places_pool_samples(places, replay);
     editor.base = g_memdup2(edits->times, replay->nodes->len * sizeof(WplTimes));
     for (guint i = 0; i < replay->threads->len; i++)
       if (g_array_index(replay->threads, WplReplayThread, i).launches)

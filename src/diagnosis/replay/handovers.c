@@ -5,8 +5,6 @@
 #include "semantics/edges.h"
 #include "semantics/frameworks.h"
 
-/* From one thread's last sign of life until the thread that it woke runs. */
-#define MAX_WAKE_UP_NS 2000000
 /* A thread that slept so many times as long may have been woken through a third one. */
 #define MIN_SLEEP_FACTOR 10
 /* Where no wait was traced, so many launches in a row on a shared stream make a turn. */
@@ -127,10 +125,10 @@ static void find_handover(const Search *search, Launcher *waiter, WplSpan quiet,
   if (blocked) {
     WplSpan wait = {MAX(blocked->start, quiet.start), MIN(blocked->end, quiet.end)};
     int64_t woken = last_active(search, other, wait.end);
-    gboolean other_rests = blocked_at(search, other, wait.end + MAX_WAKE_UP_NS / 100) != NULL;
-    if (wait.end - woken <= MAX(MAX_WAKE_UP_NS, wpl_span_length(wait) / MIN_SLEEP_FACTOR) &&
+    gboolean other_rests = blocked_at(search, other, wait.end + WPL_MAX_WAKE_UP_NS / 100) != NULL;
+    if (wait.end - woken <= MAX(WPL_MAX_WAKE_UP_NS, wpl_span_length(wait) / MIN_SLEEP_FACTOR) &&
         !names_another_holder(search, blocked, other->id) &&
-        (shares_stream || other_rests || wait.end - turn_end <= MAX_WAKE_UP_NS))
+        (shares_stream || other_rests || wait.end - turn_end <= WPL_MAX_WAKE_UP_NS))
       add_handover(search, waiter, wait, other, woken);
     return;
   }

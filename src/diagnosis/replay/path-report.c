@@ -63,8 +63,11 @@ static void add(Sums *sums, Row key, double ns, WplEventRef event)
 }
 
 /* Shares out `ns` by what the thread did within `span`. */
-static void add_stretch(Sums *sums, WplPathCause cause, WplTrackId thread, WplSpan span, double ns)
+static void add_stretch(Sums *sums, const WplReplay *replay, const WplPathPart *of, WplSpan span,
+                        double ns)
 {
+  WplPathCause cause = of->cause;
+  WplTrackId thread = wpl_node(replay, of->node)->thread;
   int64_t own = 0;
   WplIdlePart part;
   for (WplSpan rest = span; wpl_places_next_part(sums->places, thread, &rest, &part);)
@@ -74,18 +77,15 @@ static void add_stretch(Sums *sums, WplPathCause cause, WplTrackId thread, WplSp
   for (WplSpan rest = span; own && wpl_places_next_part(sums->places, thread, &rest, &part);) {
     if (part.cause == WPL_IDLE_PROFILER)
       continue;
-    int64_t length = part.span.end - part.span.start, left = length, sum = 0;
+    int64_t left = wpl_span_length(part.span);
     Row key = {cause, part.name,
                wpl_place_at(sums->places, thread, part.span.start)->operator_name};
-    const GArray *shares = wpl_places_shares(sums->places, thread, &part);
-    for (guint i = 0; i < shares->len; i++)
-      sum += g_array_index(shares, WplLineShare, i).ns;
-    for (guint i = 0; sum > 0 && i < shares->len; i++) {
+    const GArray *shares = wpl_places_pooled_shares(sums->places, replay, of->node, &part);
+    for (guint i = 0; i < shares->len; i++) {
       const WplLineShare *share = &g_array_index(shares, WplLineShare, i);
-      int64_t taken = (int64_t)((double)share->ns * MIN(1, (double)length / (double)sum));
       key.line = share->line;
-      add(sums, key, ns * (double)taken / (double)own, part.culprit);
-      left -= taken;
+      add(sums, key, ns * (double)share->ns / (double)own, part.culprit);
+      left -= share->ns;
     }
     key.line = NULL;
     add(sums, key, left > (int64_t)shares->len ? ns * (double)left / (double)own : 0, part.culprit);
@@ -101,10 +101,9 @@ static void add_part(Sums *sums, const WplReplay *replay, const WplPathPart *par
   if (!node || part->cause == WPL_PATH_KERNEL_GAP || part->cause == WPL_PATH_LATENCY) {
     add(sums, key, ns, node ? node->found.ref : (WplEventRef){0});
   } else if (node->sort == WPL_NODE_HANDOVER && part->cause != WPL_PATH_HOST) {
-    add_stretch(sums, part->cause, node->thread,
-                (WplSpan){node->found.event.start, node->found.event.end}, ns);
+    add_stretch(sums, replay, part, (WplSpan){node->found.event.start, node->found.event.end}, ns);
   } else if (part->cause == WPL_PATH_HOST && before.end - before.start > WPL_MAX_CALLING_NS) {
-    add_stretch(sums, part->cause, node->thread, before, ns);
+    add_stretch(sums, replay, part, before, ns);
   } else {
     const WplOrigin *origin = wpl_place_of_node(sums->places, replay, part->node);
     if (part->cause != WPL_PATH_HOST && node->found.ref.lane)
@@ -179,6 +178,7 @@ static gboolean run_critical_path_sum(const WplStatsRequest *request, WplRowSink
       return FALSE;
     const WplSampled *item = &sample->items[i];
     g_autoptr(GArray) path = wpl_replay_path(item->replay);
+    wpl_places_pool_samples(places, item->replay);
     for (guint k = 0; k < path->len; k++)
       add_part(&sums, item->replay, &g_array_index(path, WplPathPart, k), item->weight);
   }

@@ -66,6 +66,9 @@ static WplPathCause cause_of_node(const WplReplay *replay, uint32_t id)
   }
   if (node->waits == WPL_WAITS_SYNC && replay->unprofiled[id].own > WPL_MAX_DELAY_NS)
     return WPL_PATH_UNEXPLAINED;
+  /* A thread that wakes this late was woken through a third one, which was at work meanwhile. */
+  if (node->waits == WPL_WAITS_THREAD && replay->unprofiled[id].own > WPL_MAX_WAKE_UP_NS)
+    return WPL_PATH_OTHERS;
   return node->waits == WPL_WAITS_INPUT    ? WPL_PATH_INPUT
          : node->waits == WPL_WAITS_RANKS  ? WPL_PATH_COMMUNICATION
          : node->waits == WPL_WAITS_LOCK   ? WPL_PATH_LOCK

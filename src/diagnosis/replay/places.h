@@ -27,3 +27,12 @@ gboolean wpl_places_next_part(WplPlaces *places, WplTrackId thread, WplSpan *res
                               WplIdlePart *part);
 /* Of WplLineShare: the lines of the part that was given last. */
 const GArray *wpl_places_shares(WplPlaces *places, WplTrackId thread, const WplIdlePart *part);
+
+/* Most short stretches have no sample, and some samples have no line. Such time is taken to be like
+ * the sampled time before the other launches with the same stack. This gathers that for one replay,
+ * in place of the last. */
+void wpl_places_pool_samples(WplPlaces *places, const WplReplay *replay);
+/* As wpl_places_shares(), for a part before or within a node of that replay. They add up to no more
+ * than the part. */
+const GArray *wpl_places_pooled_shares(WplPlaces *places, const WplReplay *replay, uint32_t id,
+                                       const WplIdlePart *part);

@@ -18,6 +18,8 @@
 /* Up to this, a delay needs no other cause than its edge. Past the second, it is unexplained. */
 #define WPL_MAX_LATENCY_NS 20000
 #define WPL_MAX_DELAY_NS 200000
+/* From one thread's last sign of life until the thread that it woke runs. */
+#define WPL_MAX_WAKE_UP_NS 2000000
 /* No edit makes anything longer than this: 11 days. */
 #define WPL_LONGEST_NS 1e15
 /* So many are replayed together, each in full. */

@@ -21,6 +21,7 @@ typedef struct {
   int64_t with_streams, with_input; /* predicted with the possible edges of that sort */
   /* GPU time: all; without a launch; in graphs that were traced whole; in unmatched collectives. */
   int64_t work, unlaunched, in_graphs, unmatched;
+  int64_t of_helpers; /* of the critical path; only if a line is changed */
 } Sums;
 
 typedef struct {
@@ -50,10 +51,31 @@ static void add_work(Sums *sums, const WplReplay *replay)
   }
 }
 
+static gboolean changes_lines(const GArray *changes)
+{
+  for (guint i = 0; i < changes->len; i++)
+    if (g_array_index(changes, WplChange, i).sort == WPL_CHANGE_LINE)
+      return TRUE;
+  return FALSE;
+}
+
+/* Such as the threads that copy and compile for JAX, which launch without a line of the user's. */
+static gboolean is_helpers(WplPlaces *places, const WplReplay *replay, const WplPathPart *part)
+{
+  if (part->node == WPL_NO_NODE)
+    return FALSE;
+  const WplNode *node = wpl_node(replay, part->node);
+  if (part->cause != WPL_PATH_HOST)
+    return part->cause == WPL_PATH_OTHERS && node->waits == WPL_WAITS_THREAD;
+  const WplTrack *thread = wpl_report_track(replay->report, node->thread);
+  return thread->tid != thread->pid && !wpl_place_of_node(places, replay, part->node)->line;
+}
+
 static void add_limits(const Job *job, Sums *sums, const WplEdits *edits)
 {
   const WplReplay *replay = edits->replay;
   g_autoptr(GArray) path = wpl_edits_path(edits);
+  gboolean is_about_lines = changes_lines(job->changes);
   for (guint i = 0; i < path->len; i++) {
     const WplPathPart *part = &g_array_index(path, WplPathPart, i);
     gboolean is_named =
@@ -66,6 +88,8 @@ static void add_limits(const Job *job, Sums *sums, const WplEdits *edits)
                  (WplSpan){0},
                  part->node == WPL_NO_NODE ? (WplEventRef){0}
                                            : wpl_node(replay, part->node)->found.ref);
+    if (is_about_lines && is_helpers(sums->places, replay, part))
+      sums->of_helpers = wpl_add_saturating(sums->of_helpers, part->ns);
   }
 }
 
@@ -117,6 +141,7 @@ static void merge_sums(Sums *total, Sums *sums, guint n_changes)
   total->unlaunched = wpl_add_saturating(total->unlaunched, sums->unlaunched);
   total->in_graphs = wpl_add_saturating(total->in_graphs, sums->in_graphs);
   total->unmatched = wpl_add_saturating(total->unmatched, sums->unmatched);
+  total->of_helpers = wpl_add_saturating(total->of_helpers, sums->of_helpers);
   for (guint i = 0; i < n_changes; i++) {
     total->matched[i].n_work += sums->matched[i].n_work;
     total->matched[i].n_calls += sums->matched[i].n_calls;
@@ -207,6 +232,11 @@ static void judge(WplWhatIf *result, const Sums *total, const Job *job)
         _("No thread that launches GPU work runs “%s”. They wait for others for %s of the time, "
           "but the trace doesn't show that they wait for this."),
         unplaced->pattern, wpl_format_share(waits).text);
+  else if (share_of(total->of_helpers, total->predicted) > WPL_MAX_UNKNOWN_SHARE)
+    SAY(result->doubts,
+        _("For %s of the time, the run would wait for threads that run no line of yours. The trace "
+          "doesn't say which line they work for."),
+        wpl_format_share(share_of(total->of_helpers, total->predicted)).text);
   if (in_graphs > WPL_MAX_UNKNOWN_SHARE && looks_into_graphs(job->changes))
     SAY(result->doubts,
         _("%s of the GPU's work is in graphs that were traced whole. Record with "

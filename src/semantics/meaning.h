@@ -73,6 +73,8 @@ typedef enum {
   WPL_TRAIT_NONBLOCKING = 1 << 9,
   /* Of a function on a stack: it waits for Python's global interpreter lock. */
   WPL_TRAIT_TAKES_GIL = 1 << 10,
+  /* Of a GPU call: it allocates or frees the host's pinned memory. */
+  WPL_TRAIT_PINS_MEMORY = 1 << 11,
   /* Of a shared library */
   WPL_TRAIT_PYTHON = 1 << 12, /* the interpreter, which may be the program itself */
   /* Of a GPU call: between the two, launches build a graph and run nothing. */

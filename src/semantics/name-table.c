@@ -35,6 +35,9 @@ const WplNameRow wpl_name_rows[] = {
     {GPU_CALL, TRAIT(BEGINS_CAPTURE), "*streambegincapture*"},
     {GPU_CALL, TRAIT(ENDS_CAPTURE), "*streamendcapture*"},
     {GPU_CALL, TRAIT(STARTS_PROFILER), "*profilerstart*"},
+    {GPU_CALL, TRAIT(PINS_MEMORY),
+     "*hostalloc* *allochost* *mallochost* *hostmalloc* *freehost* *hostfree* *hostregister* "
+     "*hostunregister*"},
     {GPU_CALL, DOES(ALLOCATE),
      "cudamalloc* cudafree* cudahostalloc* cudahostregister* cudahostunregister* cumemalloc* "
      "cumemfree* cumemhostalloc* cumemhostregister* cumemhostunregister* cumemcreate* "
@@ -141,8 +144,10 @@ const WplNameRow wpl_name_rows[] = {
      "*reduce* *reduction* *softmax* *norm_* *norm *normkernel* *layernorm* *rmsnorm* "
      "*batchnorm* bn_fw* bn_bw* *_pool* *pooling* *moments* *argmax* *devicescan* *scan_* "
      "*topk* *gammabeta* *routingindices*"},
+    /* A layer that is fused with its activation is no elementwise work. */
+    {KERNEL, NOTHING, "*linear* *dense* *mlp*"},
     {KERNEL, FAMILY(ELEMENTWISE),
-     "*elementwise* *pointwise* *multi_tensor_apply* *axpy* *gelu* *silu* *relu* *dropout* "
+     "cupy_*__* *elementwise* *pointwise* *multi_tensor_apply* *axpy* *gelu* *silu* *relu* *dropout* "
      "*act_and_mul* *rotary* *catarraybatchedcopy* loop_* "
      "*quantize* *_quant_kernel* scalepackedtensor_kernel"},
 

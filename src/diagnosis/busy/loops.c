@@ -132,7 +132,7 @@ static void advise_loop(WplBusyCase *draft)
   if (draft->census->framework == WPL_FRAMEWORK_JAX)
     wpl_say(draft->cure, _("Put the whole update under jax.jit."));
   else if (wpl_piece_is_within(draft->census, draft->worst, wpl_range_is_fusable_optimizer))
-    wpl_say(draft->cure, _("Create the optimizer with fused=True, and without foreach=False."));
+    wpl_say(draft->cure, _("Create the optimizer with fused=True, and with no foreach argument."));
   else if (draft->worst->traits.role == WPL_ROLE_REDUCTION)
     wpl_say(draft->cure, _("Work on the whole list at once, with torch._foreach_norm or "
                            "torch.nn.utils.clip_grad_norm_(foreach=True)."));
@@ -260,7 +260,7 @@ gboolean wpl_busy_unfused_optimizer(WplBusyCase *draft)
             largest.n_kernels, wpl_case_share(draft).text);
   }
   if (!largest.is_fused)
-    wpl_say(draft->cure, _("Create the optimizer with fused=True, and without foreach=False."));
+    wpl_say(draft->cure, _("Create the optimizer with fused=True, and with no foreach argument."));
   wpl_say(draft->cure, _("Results change only by rounding."));
   return TRUE;
 }

@@ -7,6 +7,8 @@
 #define MIN_PRODUCT_SHARE 0.2
 /* Of the peaks in float32 and float64. It is at most 2 on GPUs for computing, and else 32 or 64. */
 #define SLOW_FLOAT64_RATIO 4
+/* A kernel that is so many times shorter than the worst widens only a small operand. */
+#define MIN_WIDENING_FRACTION 10
 
 /* Under autocast, memory-bound work keeps this much of its time: about half of it stays in float32,
  * and there are casts to pay for. */
@@ -231,6 +233,21 @@ gboolean wpl_busy_wide_type(WplBusyCase *draft)
   return TRUE;
 }
 
+/* Names the line that widens the most, in place of the one that pays most for it. */
+static gboolean blame_widening(WplBusyCase *draft)
+{
+  WplPiece *widest = NULL;
+  WPL_FOR_PIECES (piece, draft->census)
+    if (piece->traits.flags & WPL_KERNEL_WIDENS && piece->weight > 0 &&
+        (!widest || piece->ns > widest->ns))
+      widest = piece;
+  const WplCodeLine *line = widest && widest->ns * MIN_WIDENING_FRACTION >= draft->worst->ns
+                                ? wpl_piece_origin(draft->census, widest)->line
+                                : NULL;
+  draft->line = line ? line : draft->line;
+  return line != NULL;
+}
+
 gboolean wpl_busy_float64(WplBusyCase *draft)
 {
   WplCensus *census = draft->census;
@@ -263,9 +280,12 @@ gboolean wpl_busy_float64(WplBusyCase *draft)
             "float32."),
           wpl_case_share(draft).text);
   wpl_say(draft->cure,
-          _("Unless the result needs that precision, make the arrays float32 where they "
-            "are created. NumPy's default is float64, and one such operand widens all that "
-            "follows."));
+          blame_widening(draft)
+              ? _("That line makes float64 of narrower operands, as int32 times float32 does. "
+                  "Unless the result needs that precision, cast them to float32 there.")
+              : _("Unless the result needs that precision, make the arrays float32 where they are "
+                  "created. NumPy's default is float64, and one such operand widens all that "
+                  "follows."));
   if (needs_tf32)
     wpl_say(draft->cure, _("Allow TF32 with %s."), tf32_switch(draft));
   draft->changes_results = TRUE;

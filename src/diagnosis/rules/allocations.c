@@ -9,6 +9,11 @@ static gboolean releases(const WplStretch *stretch, const void *unused)
   return stretch->detail == WPL_DETAIL_FREE || stretch->errand == WPL_ERRAND_EMPTY_CACHE;
 }
 
+static gboolean pins(const WplStretch *stretch, const void *unused)
+{
+  return stretch->name && stretch->name->meaning.traits & WPL_TRAIT_PINS_MEMORY;
+}
+
 /* A result that grows needs a larger block each time, so the finding about its copies has the
  * cause.
  */
@@ -31,12 +36,12 @@ void wpl_rule_alloc_churn(WplInquiry *inquiry)
       N_("Allocate once, before the loop, and reuse the buffers, and any library handles or plans "
          "that own them. Or take them from a pool, with cudaMallocAsync."),
       [WPL_FRAMEWORK_CUPY] = N_("Leave CuPy's memory pool on, and don't call free_all_blocks() in "
-                                "the loop. Make plans and pinned buffers once."),
+                                "the loop. Make plans once."),
       [WPL_FRAMEWORK_JAX] = N_("Leave JAX's own allocator on: don't set "
                                "XLA_PYTHON_CLIENT_ALLOCATOR=platform."),
       [WPL_FRAMEWORK_PYTORCH] =
-          N_("PyTorch's allocator keeps asking CUDA for memory. Don't empty its cache in the loop, "
-             "and reuse pinned buffers. If sizes vary or memory is nearly full, set "
+          N_("PyTorch's allocator keeps asking CUDA for memory. If sizes vary or memory is nearly "
+             "full, pad the inputs to a few sizes, or set "
              "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."),
   };
   g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, WPL_HABIT_ALLOCATING, NULL, NULL);
@@ -59,9 +64,14 @@ void wpl_rule_alloc_churn(WplInquiry *inquiry)
     wpl_draft_say_source(inquiry, draft, line);
   else
     wpl_habit_say_where(inquiry, draft, &sum);
-  g_string_assign(draft->cure,
-                  empties ? _("Don't call empty_cache() in the loop. It waits for the GPU, and the "
-                              "next step has to allocate all that memory again.")
-                          : wpl_advice(inquiry, cures));
+  g_auto(WplHabitSum) pinned = wpl_habit_sum(inquiry, WPL_HABIT_ALLOCATING, pins, NULL);
+  if (empties)
+    wpl_say(draft->cure, _("Don't call empty_cache() in the loop. It waits for the GPU, and the "
+                           "next step has to allocate all that memory again."));
+  else if (pinned.time > sum.time / 2)
+    wpl_say(draft->cure, _("Pinning the host's memory is slow. Allocate the pinned buffers once, "
+                           "before the loop, and reuse them."));
+  else
+    wpl_say(draft->cure, "%s", wpl_advice(inquiry, cures));
   yield_to_growth(inquiry, draft);
 }

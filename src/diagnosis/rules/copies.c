@@ -18,7 +18,7 @@
 /* The copies among some stretches, over all the judged time. */
 typedef struct {
   double bytes[WPL_N_DETAILS], count;
-  double varied_bytes;
+  double varied_bytes, pageable_bytes;
   int64_t ns, exposed; /* on the GPU; and of that, while no kernel runs */
   int64_t in_line;     /* exposed, on a stream that has kernels too */
   double n_turns;      /* those on another such stream than the copy before, in that direction */
@@ -61,6 +61,7 @@ static Traffic add_up_copies(const WplSurvey *survey, const WplHabitSum *sum)
         wpl_weighted(copy, wpl_lulls_within(survey->items[copy->item].uncomputed, span));
     traffic.bytes[copy->detail] += (double)copy->bytes * copy->weight;
     traffic.varied_bytes += copy->is_varied ? (double)copy->bytes * copy->weight : 0;
+    traffic.pageable_bytes += copy->is_pageable ? (double)copy->bytes * copy->weight : 0;
     traffic.count += copy->weight;
     traffic.ns = wpl_add_saturating(traffic.ns, wpl_weighted(copy, span.end - span.start));
     traffic.exposed = wpl_add_saturating(traffic.exposed, exposed);
@@ -175,8 +176,12 @@ void wpl_rule_round_trip(WplInquiry *inquiry)
   say_trip_lines(inquiry, draft, &sum, &downloads);
   g_string_assign(draft->cure, wpl_advice(inquiry, cures));
   if (!returns)
-    wpl_say(draft->cure, _("If the host needs all of it, copy less often, or into pinned memory "
-                           "without waiting."));
+    wpl_say(draft->cure,
+            traffic.pageable_bytes > traffic.bytes[WPL_DETAIL_DOWNLOAD] / 2
+                ? _("If the host needs all of it, copy less often, or into pinned memory without "
+                    "waiting.")
+                : _("If the host needs all of it, copy less often, or let another thread wait for "
+                    "it and work on it."));
 }
 
 /* Bytes a nanosecond from pinned memory: what PCIe 5, 4 or 3 carries, by the GPU's generation. */

@@ -29,8 +29,8 @@ static const char *advise_collection(const WplInquiry *inquiry, const WplHabitSu
   if (text)
     return _("Each full collection goes over all objects. Call gc.freeze() once the long-lived "
              "ones exist, and raise gc.set_threshold(); or make fewer objects in the loop.");
-  return _("Don't call gc.collect() in the loop. If collections start by themselves, call "
-           "gc.freeze() once the long-lived objects exist, or raise gc.set_threshold().");
+  return _("Call gc.freeze() once the long-lived objects exist, and raise gc.set_threshold(). If "
+           "the loop calls gc.collect(), remove that.");
 }
 
 static const char *advise_checkpoint(const WplInquiry *inquiry, const WplHabitSum *sum)
@@ -122,7 +122,8 @@ static const struct {
   const char *(*advise)(const WplInquiry *inquiry, const WplHabitSum *sum);
 } errands[] = {
     {WPL_HABIT_COLLECTING, "garbage-collection", N_("Garbage collection"),
-     N_("Python's garbage collector stops the launching thread for %s; it runs %s."),
+     N_("Python's garbage collector stops the launching thread for %s; its long pauses "
+        "come %s."),
      advise_collection},
     {WPL_HABIT_SAVING, "checkpoint", N_("Saving checkpoints"),
      N_("Saving a checkpoint holds up the launching thread for %s, with its copies and writes; it "

@@ -1,5 +1,6 @@
 #include "diagnosis/rules/launch-sites.h"
 
+#include "base/bisect.h"
 #include "diagnosis/rules/habits.h"
 #include "semantics/xla.h"
 
@@ -21,6 +22,37 @@ static const WplNode *work_of(const WplInquiry *inquiry, const WplLaunch *launch
 static const WplNode *call_of(const WplInquiry *inquiry, const WplLaunch *launch)
 {
   return &inquiry->survey->items[launch->item].nodes[work_of(inquiry, launch)->launch];
+}
+
+static WplLaunch *find_edited(GArray *launches, const WplEdit *edit)
+{
+  WplLaunch *all = (WplLaunch *)(void *)launches->data;
+  size_t at = WPL_FIRST_WHERE(i, 0, launches->len,
+                              all[i].item != edit->item ? all[i].item > edit->item
+                                                        : all[i].work >= edit->node);
+  return at < launches->len && all[at].item == edit->item && all[at].work == edit->node ? &all[at]
+                                                                                        : NULL;
+}
+
+gboolean wpl_launches_apply_fixes(GArray *launches, GArray *const *fixes, size_t n_fixes)
+{
+  gboolean has_changed = FALSE;
+  for (size_t i = 0; i < n_fixes; i++)
+    for (guint k = 0; k < fixes[i]->len; k++) {
+      const WplEdit *edit = &g_array_index(fixes[i], WplEdit, k);
+      gboolean removes = edit->sort == WPL_EDIT_REMOVE;
+      WplLaunch *launch =
+          removes || edit->sort == WPL_EDIT_DURATION ? find_edited(launches, edit) : NULL;
+      if (launch)
+        launch->ns = removes ? -1 : MIN(launch->ns, edit->ns);
+      has_changed |= launch != NULL;
+    }
+  guint n_kept = 0;
+  for (guint i = 0; i < launches->len; i++)
+    if (g_array_index(launches, WplLaunch, i).ns >= 0)
+      g_array_index(launches, WplLaunch, n_kept++) = g_array_index(launches, WplLaunch, i);
+  g_array_set_size(launches, n_kept);
+  return has_changed;
 }
 
 typedef struct {

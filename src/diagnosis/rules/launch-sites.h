@@ -10,7 +10,12 @@
 typedef struct {
   uint32_t item, work;
   double weight; /* 0 if it is only replayed along */
+  int64_t ns;    /* of its work */
 } WplLaunch;
+
+/* Takes out the launches that the fixes remove, and shortens those that they shorten. `launches`
+ * are by item and work. Returns whether any changed. */
+gboolean wpl_launches_apply_fixes(GArray *launches, GArray *const *fixes, size_t n_fixes);
 
 /* The launches of one kernel from one stack and module, if there are many in a step. Layers that
  * share their code differ in their modules. */

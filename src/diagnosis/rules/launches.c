@@ -102,19 +102,24 @@ static void add_gaps(const WplInquiry *inquiry, const WplSurveyed *item, const G
   }
 }
 
-static void list_launches(const WplInquiry *inquiry, uint32_t index, const GArray *spans,
-                          GArray *launches)
-{
-  const WplSurveyed *item = &inquiry->survey->items[index];
-  for (uint32_t id = 0; id < item->n_work; id++)
-    if (plain_launch(inquiry, item, &item->nodes[id], spans))
-      g_array_append_vals(
-          launches, &(WplLaunch){index, id, item->nodes[id].is_in_span ? item->weight : 0}, 1);
-}
-
 static int64_t duration_of(const WplNode *work)
 {
   return work->found.event.end - work->found.event.start;
+}
+
+static GArray *list_launches(const WplInquiry *inquiry, const GPtrArray *spans)
+{
+  GArray *launches = g_array_new(FALSE, FALSE, sizeof(WplLaunch));
+  for (uint32_t index = 0; index < inquiry->survey->n_items; index++) {
+    const WplSurveyed *item = &inquiry->survey->items[index];
+    for (uint32_t id = 0; id < item->n_work; id++) {
+      const WplNode *work = &item->nodes[id];
+      WplLaunch launch = {index, id, work->is_in_span ? item->weight : 0, duration_of(work)};
+      if (plain_launch(inquiry, item, work, spans->pdata[index]))
+        g_array_append_val(launches, launch);
+    }
+  }
+  return launches;
 }
 
 /* Of the launches that the GPU waited for. A backward pass has no stacks, and repeats the launches
@@ -155,8 +160,7 @@ static double say_launches(const WplInquiry *inquiry, WplDraft *draft, const GAr
   for (guint i = 0; i < launches->len; i++) {
     const WplLaunch *launch = &g_array_index(launches, WplLaunch, i);
     count += launch->weight;
-    ns += launch->weight *
-          (double)duration_of(&inquiry->survey->items[launch->item].nodes[launch->work]);
+    ns += launch->weight * (double)launch->ns;
   }
   if (count > 0)
     wpl_say(draft->summary, format, wpl_inquiry_times(inquiry, count).text,
@@ -325,29 +329,99 @@ static WplCost find_cost(const WplInquiry *inquiry, const GPtrArray *spans)
   return cost;
 }
 
-void wpl_rule_launch_bound(WplInquiry *inquiry)
+/* What decides the words about some launches. */
+typedef struct {
+  WplLaunchLoop loop;
+  WplPackages packages;
+  WplJitting jitting;
+  gboolean decodes, has_loop;
+} Sources;
+
+static Sources find_sources(const WplInquiry *inquiry, const GArray *launches)
 {
-  const WplSurvey *survey = inquiry->survey;
-  g_autoptr(GPtrArray) spans = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+  Sources sources = {wpl_launches_find_loop(inquiry, launches),
+                     wpl_launches_packages(inquiry, launches),
+                     wpl_launches_jitting(inquiry, launches)};
+  /* Such a package's own loop is no mistake. */
+  sources.decodes = (sources.packages & (WPL_PACKAGE_GENERATION | WPL_PACKAGE_SERVER)) != 0;
+  sources.has_loop = sources.loop.line && !sources.decodes && sources.jitting != WPL_JITTING_LOOP;
+  return sources;
+}
+
+static void clear_sources(Sources *sources)
+{
+  wpl_launch_loop_clear(&sources->loop);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sources, clear_sources)
+
+static gboolean are_one_loop(const Sources *sources)
+{
+  return sources->has_loop && sources->loop.share >= WHOLE_LOOP_SHARE;
+}
+
+/* Gives the number of launches. */
+static double say_all(const WplInquiry *inquiry, WplDraft *draft, const GArray *launches,
+                      const Sources *sources, const char *lead)
+{
+  double count = say_launches(inquiry, draft, launches, lead);
+  if (count == 0)
+    return 0;
+  if (are_one_loop(sources)) {
+    say_loop(inquiry, draft, &sources->loop);
+    return count;
+  }
+  say_late_line(inquiry, draft, launches);
+  if (count < WPL_FEW_LAUNCHES * (double)inquiry->n_steps && !sources->decodes &&
+      (inquiry->framework == WPL_FRAMEWORK_CUPY || inquiry->framework == WPL_FRAMEWORK_PYTORCH))
+    wpl_say(draft->cure, _("If each step handles one row or sample, handle many at once."));
+  wpl_say(draft->cure, "%s", advise(inquiry, sources->jitting, sources->packages));
+  return count;
+}
+
+static GPtrArray *find_all_free_spans(const WplSurvey *survey)
+{
+  GPtrArray *spans = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
   for (uint32_t i = 0; i < survey->n_items; i++)
     g_ptr_array_add(spans, find_free_spans(survey, i));
+  return spans;
+}
+
+static void retell(const WplInquiry *inquiry, WplDraft *draft, GArray *const *fixes, size_t n_fixes)
+{
+  g_autoptr(GPtrArray) spans = find_all_free_spans(inquiry->survey);
+  g_autoptr(GArray) launches = list_launches(inquiry, spans);
+  if (!wpl_launches_apply_fixes(launches, fixes, n_fixes) || launches->len == 0)
+    return;
+  g_auto(Sources) sources = find_sources(inquiry, launches);
+  g_string_truncate(draft->summary, 0);
+  g_string_truncate(draft->cure, 0);
+  say_all(inquiry, draft, launches, &sources,
+          _("After the fixes above, the host still launches work %s, and can't keep up: each "
+            "launch gives the GPU only %s of work, on average."));
+}
+
+/* Work that is launched and held back, as on a shared GPU, is not waiting for the host either. */
+static gboolean is_bound_by_launches(const WplInquiry *inquiry, int64_t cost)
+{
+  const WplLedger *idle = inquiry->evidence->judged_idle;
+  int64_t held = MAX(0, wpl_ledger_tagged(idle, WPL_IDLE_QUEUED) - cost);
+  double busy = (double)(inquiry->length - wpl_ledger_total(idle).ns) + (double)held;
+  return (double)cost >= MIN_SHARE * (busy + (double)cost);
+}
+
+void wpl_rule_launch_bound(WplInquiry *inquiry)
+{
+  g_autoptr(GPtrArray) spans = find_all_free_spans(inquiry->survey);
   WplCost cost = find_cost(inquiry, spans);
   if (!wpl_inquiry_matters(inquiry, cost.ns))
     return;
-  g_autoptr(GArray) launches = g_array_new(FALSE, FALSE, sizeof(WplLaunch));
-  for (uint32_t i = 0; i < survey->n_items; i++)
-    list_launches(inquiry, i, spans->pdata[i], launches);
-  g_auto(WplLaunchLoop) loop = wpl_launches_find_loop(inquiry, launches);
-  /* Such a package's own loop is no mistake. */
-  WplPackages packages = wpl_launches_packages(inquiry, launches);
-  gboolean decodes = (packages & (WPL_PACKAGE_GENERATION | WPL_PACKAGE_SERVER)) != 0;
-  WplJitting jitting = wpl_launches_jitting(inquiry, launches);
-  gboolean has_loop = loop.line && !decodes && jitting != WPL_JITTING_LOOP;
-  int64_t busy = inquiry->length - wpl_ledger_total(inquiry->evidence->judged_idle).ns;
-  gboolean is_bound = (double)cost.ns >= MIN_SHARE * ((double)busy + (double)cost.ns);
-  gboolean is_all_loop = has_loop && is_bound && loop.share >= WHOLE_LOOP_SHARE;
-  if (has_loop && !is_all_loop)
-    draft_loop(inquiry, &loop);
+  g_autoptr(GArray) launches = list_launches(inquiry, spans);
+  g_auto(Sources) sources = find_sources(inquiry, launches);
+  gboolean is_bound = is_bound_by_launches(inquiry, cost.ns);
+  gboolean is_all_loop = is_bound && are_one_loop(&sources);
+  if (sources.has_loop && !is_all_loop)
+    draft_loop(inquiry, &sources.loop);
   if (!is_bound)
     return;
 
@@ -356,21 +430,11 @@ void wpl_rule_launch_bound(WplInquiry *inquiry)
   draft->min_share = is_all_loop ? WPL_MIN_SHARE_OF_USUAL : MIN_SHARE;
   draft->is_general = TRUE;
   draft->cost = cost;
-  fix_all(survey, spans, draft);
-  double count = say_launches(inquiry, draft, launches,
-                              _("The host launches work %s, and can't keep up: each launch gives "
-                                "the GPU only %s of work, on average."));
-  if (count == 0)
-    return;
-  if (jitting == WPL_JITTING_SEVERAL && inquiry->n_steps)
-    fix_dispatch(survey, draft, MIN(1, (double)inquiry->n_steps / count));
-  if (is_all_loop) {
-    say_loop(inquiry, draft, &loop);
-    return;
-  }
-  say_late_line(inquiry, draft, launches);
-  if (count < WPL_FEW_LAUNCHES * (double)inquiry->n_steps && !decodes &&
-      (inquiry->framework == WPL_FRAMEWORK_CUPY || inquiry->framework == WPL_FRAMEWORK_PYTORCH))
-    wpl_say(draft->cure, _("If each step handles one row or sample, handle many at once."));
-  wpl_say(draft->cure, "%s", advise(inquiry, jitting, packages));
+  draft->retell = retell;
+  fix_all(inquiry->survey, spans, draft);
+  double count = say_all(inquiry, draft, launches, &sources,
+                         _("The host launches work %s, and can't keep up: each launch gives the "
+                           "GPU only %s of work, on average."));
+  if (count > 0 && sources.jitting == WPL_JITTING_SEVERAL && inquiry->n_steps)
+    fix_dispatch(inquiry->survey, draft, MIN(1, (double)inquiry->n_steps / count));
 }

@@ -63,7 +63,9 @@ typedef enum {
   WPL_DEPTH_SYMPTOM, /* what many causes look like: small launches, kernels that fill no GPU */
 } WplDepth;
 
-typedef struct {
+typedef struct WplDraft WplDraft;
+
+struct WplDraft {
   const char *rule;  /* "excess-sync"; both must outlive the diagnosis */
   const char *title; /* translated */
   WplDepth depth;
@@ -90,7 +92,10 @@ typedef struct {
   gboolean is_of_machine; /* it is not the program's doing, and explains no other finding */
   /* The host's lateness may hide its gain. It is then told after the findings about that. */
   gboolean may_be_hidden;
-} WplDraft;
+  /* Nullable. Writes the words anew, about what is left by the fixes (GArray of WplEdit) that were
+   * accepted before this one. */
+  void (*retell)(const WplInquiry *inquiry, WplDraft *draft, GArray *const *fixes, size_t n_fixes);
+};
 
 #define WPL_MIN_GAIN_SHARE 0.05
 

@@ -19,6 +19,9 @@
 
 #define MAX_EXAMINED_WAITS 32
 
+/* If the waits alone are this much of a loop's gain, the advice need not tell the two apart. */
+#define MIN_PART_OF_WAITS 0.85
+
 /* The user can seldom remove a wait that a library makes, and sound ones have a few. */
 #define MIN_SHARE_IN_LIBRARY 0.3
 
@@ -344,6 +347,28 @@ static void explain_waits(const WplInquiry *inquiry, WplDraft *draft, const Wait
     wpl_say(draft->summary, _("The loop's small copies and kernels take time as well."));
 }
 
+/* The likely fix of a tight loop takes its launches away too, which reading later doesn't. */
+static void advise_batching(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
+{
+  if (inquiry->framework == WPL_FRAMEWORK_NONE || !wpl_replay_sample_has_launches(inquiry->sample))
+    return;
+  g_autoptr(GArray) waits_only = g_array_new(FALSE, FALSE, sizeof(WplEdit));
+  for (guint i = 0; i < sum->stretches->len; i++) {
+    const WplStretch *wait = wpl_habit_stretch(sum, i);
+    wpl_fix_stop_waiting(waits_only, wait);
+    if (wait->call == WPL_NO_NODE || wait->is_delegated)
+      wpl_fix_drop_time(waits_only, wait);
+    else
+      wpl_fix_drop_work(waits_only, inquiry->survey, wait->item, wait->call);
+  }
+  double part = (double)wpl_fix_gain(inquiry, waits_only);
+  if (part < MIN_PART_OF_WAITS * (double)wpl_fix_gain(inquiry, draft->likely))
+    wpl_say(draft->cure,
+            _("Compute them with a few operations on all items, in place of the loop. Only "
+              "reading them later saves about %s of the time."),
+            wpl_format_share(part / (double)MAX(1, inquiry->sample->unprofiled)).text);
+}
+
 void wpl_rule_excess_sync(WplInquiry *inquiry)
 {
   g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, WPL_HABIT_SYNCHRONIZING, NULL, NULL);
@@ -359,7 +384,8 @@ void wpl_rule_excess_sync(WplInquiry *inquiry)
   WplDraft *draft =
       wpl_draft_new(inquiry, "excess-sync", _("Too much synchronization"), WPL_DEPTH_MEANS);
   draft->cost = waits.cost;
-  if (sort == WPL_DETAIL_DOWNLOAD && waits.n_tight > waits.n_waits / 2) {
+  gboolean is_tight = sort == WPL_DETAIL_DOWNLOAD && waits.n_tight > waits.n_waits / 2;
+  if (is_tight) {
     draft->depth = WPL_DEPTH_ROOT;
   } else if (sort == WPL_DETAIL_UPLOAD || sort == WPL_DETAIL_DOWNLOAD) {
     draft->min_share = WPL_MIN_SHARE_OF_USUAL;
@@ -371,7 +397,8 @@ void wpl_rule_excess_sync(WplInquiry *inquiry)
           wpl_inquiry_times(inquiry, waits.n_waits).text,
           wpl_inquiry_time(inquiry, waits.cost.ns).text);
   const WplCodeLine *library = NULL;
-  if (sort == WPL_DETAIL_DOWNLOAD && checks_for_anomalies(inquiry, &sum)) {
+  gboolean is_anomaly = sort == WPL_DETAIL_DOWNLOAD && checks_for_anomalies(inquiry, &sum);
+  if (is_anomaly) {
     blame_anomaly_detection(inquiry, draft);
   } else {
     explain_waits(inquiry, draft, &waits, sort);
@@ -380,6 +407,8 @@ void wpl_rule_excess_sync(WplInquiry *inquiry)
   if (library)
     blame_library(inquiry, draft, library);
   fix_waits(inquiry, draft, &sum, &waits);
+  if (is_tight && !library && !is_anomaly)
+    advise_batching(inquiry, draft, &sum);
   if (!library)
     weigh_against_host_work(inquiry, draft, &sum);
 }

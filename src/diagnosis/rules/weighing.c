@@ -369,6 +369,9 @@ static void add_findings(Weighing *weighing, gboolean (*accepts)(Weighing *, Can
     if (candidate->rank || !accepts(weighing, candidate))
       continue;
     candidate->rank = find_rank(weighing, candidate);
+    if (candidate->draft->retell && candidate->gain_before > 0)
+      candidate->draft->retell(weighing->inquiry, candidate->draft,
+                               (GArray **)weighing->accepted->pdata, weighing->accepted->len - 1);
     WplFinding finding = make_finding(weighing, candidate);
     g_array_append_val(findings, finding);
   }

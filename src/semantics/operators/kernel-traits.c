@@ -145,6 +145,14 @@ static uint8_t find_short_alignment(const char *name, WplElement element)
   return (double)count * wpl_element_size(element) < FULL_LOAD_BYTES ? (uint8_t)count : 0;
 }
 
+/* CuPy names the types of the operands and then the result's: "cupy_add__int32_float32_float64". */
+static gboolean widens(const char *name)
+{
+  const char *types = g_str_has_prefix(name, "cupy_") ? strstr(name, "__") : NULL;
+  const char *wide = types ? strstr(types, "_float64") : NULL;
+  return wide && wide > types + 1 && !wide[strlen("_float64")] && !strstr(types, "complex128");
+}
+
 WplKernelTraits wpl_kernel_traits(const WplLabel *label)
 {
   if (label->kind != WPL_KIND_KERNEL) {
@@ -163,6 +171,7 @@ WplKernelTraits wpl_kernel_traits(const WplLabel *label)
   traits.role = find_role(label, name);
   for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
     traits.flags |= holds_any(name, flags[i].words) ? flags[i].value : 0;
+  traits.flags |= widens(name) ? WPL_KERNEL_WIDENS : 0;
   if (traits.role < WPL_ROLE_PRODUCT || traits.role > WPL_ROLE_ATTENTION) {
     traits.element = strstr(name, "_fft") && strstr(name, "double") ? WPL_ELEMENT_FLOAT64
                                                                     : FIND(name, other_elements);

@@ -45,6 +45,7 @@ typedef enum {
   WPL_KERNEL_EXPONENTIAL = 1 << 4,
   WPL_KERNEL_SQUARE_ROOT = 1 << 5,
   WPL_KERNEL_SOLVER = 1 << 6, /* a part of a factorization or a triangular solve */
+  WPL_KERNEL_WIDENS = 1 << 7, /* it makes float64 of operands of which none is */
 } WplKernelFlags;
 
 typedef struct {

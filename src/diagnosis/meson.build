@@ -63,6 +63,7 @@ diagnosis_sources = files(
   'replay/calibration.c',
   'replay/changes.c',
   'replay/edits.c',
+  'replay/engines.c',
   'replay/gpu-edges.c',
   'replay/handovers.c',
   'replay/launch-queue.c',

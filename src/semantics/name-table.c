@@ -147,7 +147,8 @@ const WplNameRow wpl_name_rows[] = {
     /* A layer that is fused with its activation is no elementwise work. */
     {KERNEL, NOTHING, "*linear* *dense* *mlp*"},
     {KERNEL, FAMILY(ELEMENTWISE),
-     "cupy_*__* *elementwise* *pointwise* *multi_tensor_apply* *axpy* *gelu* *silu* *relu* *dropout* "
+     "cupy_*__* *elementwise* *pointwise* *multi_tensor_apply* *axpy* *gelu* *silu* *relu* "
+     "*dropout* "
      "*act_and_mul* *rotary* *catarraybatchedcopy* loop_* "
      "*quantize* *_quant_kernel* scalepackedtensor_kernel"},
 

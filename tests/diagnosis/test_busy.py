@@ -232,7 +232,7 @@ def loop(sizes, within):
 
 
 @pytest.mark.parametrize(
-    ("within", "fix"), [(USER, "_foreach_lerp_"), ("Optimizer.step#AdamW.step", "foreach=False")]
+    ("within", "fix"), [(USER, "_foreach_lerp_"), ("Optimizer.step#AdamW.step", "fused=True")]
 )
 def test_a_loop_over_parameters(run, within, fix):
     result = run(kernel(GOOD_PRODUCT, 2), *loop([65536, 256] * 50, [within]))

@@ -1,7 +1,11 @@
-"""Frames that the host prepares, and the GPU takes in, filters and sends back, in microseconds."""
+"""Simulated loops whose host, copies and kernels overlap in different ways. Times are µs."""
+
+import json
+import random
 
 import pytest
-from support.findings import analyze
+from support.findings import analyze, rules
+from support.project import warpline
 from support.simulated import Program
 
 N_FRAMES = 60
@@ -44,3 +48,102 @@ def test_two_streams_are_told_to_add_a_buffer_and_that_works(tmp_path):
 
 def test_a_slow_host_gets_no_advice_on_copies(tmp_path):
     assert overlap_finding(pipeline(tmp_path, 2, preparation=1800)[0]) is None
+
+
+def what_if(*arguments):
+    answer = json.loads(warpline("what-if", "-f", "json", *arguments).stdout)
+    return answer["predicted_ns"] / answer["steps"] / 1000
+
+
+def test_streams_that_the_default_stream_orders(tmp_path):
+    run = Program()
+
+    def after_all(stream):
+        run.free_at[stream] = max(run.free_at.values(), default=0)
+        return stream
+
+    for frame in range(N_FRAMES):
+        run.upload(500, after_all(20 + frame % 3))
+        run.events[-1]["args"]["bytes"] = 32 << 20
+        run.launch("filter", duration=500, stream=after_all(20 + frame % 3))
+        run.launch("count", duration=5, stream=after_all(7))
+    run.synchronize()
+    cure = overlap_finding(analyze(run.save(tmp_path / "run.json")))["cure"]
+    assert "default stream" in cure and "Add a buffer" not in cure
+
+
+@pytest.mark.parametrize(("n_blocks", "step"), [(8192, 3000), (16, 1000)])
+def test_only_small_kernels_come_to_run_side_by_side(tmp_path, n_blocks, step):
+    run = Program()
+    for frame in range(N_FRAMES):
+        with run.range("fill"):
+            run.compute(3300)
+        run.launch("filter", duration=3000, stream=20 + frame % 3)
+        run.events[-1]["args"]["grid"] = [n_blocks, 1, 1]
+    run.synchronize()
+    path = run.save(tmp_path / "run.json", deviceProperties=[{"id": 0, "numSms": 132}])
+    assert what_if("--range=fill:inf", path) == pytest.approx(step, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_interleaved_streams_keep_their_steps(tmp_path, seed):
+    """Each frame is uploaded while the one before is filtered, and each takes about as long."""
+    run, chance = Program(), random.Random(seed)
+    for _ in range(100):
+        run.upload(round(1000 * chance.uniform(0.85, 1.15)), 20)
+        run.free_at[21] = max(run.free_at.get(21, 0), run.free_at[20])
+        run.launch("filter", duration=round(1000 * chance.uniform(0.85, 1.15)), stream=21)
+        run.free_at[22] = max(run.free_at.get(22, 0), run.free_at[21])
+        run.call("cudaMemcpyAsync")
+        run.queue("gpu_memcpy", "Memcpy DtoH (Device -> Pinned)", 500, 22)
+    run.synchronize()
+    result = analyze(run.save(tmp_path / "run.json"))
+    assert result["steps"]["count"] >= 98 and "slow-steps" not in rules(result)
+
+
+def test_a_loop_of_polls_is_a_wait(tmp_path):
+    run = Program()
+    for _ in range(N_FRAMES):
+        run.launch("advance", "collect", duration=900)
+        while run.now < run.free_at[7]:
+            run.call("cudaEventQuery", 2)
+            run.compute(20)
+        run.call("cudaEventQuery", 2)
+    assert what_if("--kernel=*:3", run.save(tmp_path / "run.json")) == pytest.approx(650, rel=0.1)
+
+
+def decode(path, launch, host_work):
+    run = Program()
+    kernels = [f"void at::native::layer_{i % 10}()" for i in range(100)]
+    for _ in range(N_FRAMES):
+        if launch == "graph":
+            run.replay(kernels, duration=10)
+        else:
+            run.launch(*kernels, duration=10)
+        run.download()
+        run.compute(host_work)
+    return analyze(run.save(path / "run.json"))
+
+
+def test_reading_each_token_does_not_take_the_graph_away(tmp_path):
+    for finding in decode(tmp_path, "graph", 150)["findings"]:
+        assert finding["predicted_step_ns"] >= 1e6
+
+
+@pytest.mark.parametrize("launch", ["graph", "eager"])
+def test_host_work_after_a_read_is_not_launching(tmp_path, launch):
+    found = rules(decode(tmp_path, launch, 1500))
+    assert "host-bound" in found and "launch-bound" not in found
+
+
+@pytest.mark.parametrize(
+    ("call", "words"), [("cudaHostAlloc", "pinned buffers"), ("cudaMalloc", "cudaMallocAsync")]
+)
+def test_the_advice_on_allocation_fits_the_memory(tmp_path, call, words):
+    run = Program()
+    for _ in range(N_FRAMES):
+        run.call(call, 3000)
+        run.launch("scan", "scatter", duration=200)
+        run.synchronize()
+    [finding] = analyze(run.save(tmp_path / "run.json"))["findings"]
+    assert finding["rule"] == "alloc-churn" and words in finding["cure"]

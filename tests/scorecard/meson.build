@@ -1,1 +1,1 @@
-test('scorecard', python, args: [pytest, files('test_score.py')], suite: 'diagnosis', kwargs: test_options)
+test('scorecard', python, args: [pytest, files('test_score.py', 'test_advice.py')], suite: 'diagnosis', kwargs: test_options)

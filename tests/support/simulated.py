@@ -73,6 +73,6 @@ class Program:
         self.add("user_annotation", name, start, self.now - start)
         self.now += 1
 
-    def save(self, path):
-        path.write_text(json.dumps({"schemaVersion": 1, "traceEvents": self.events}))
+    def save(self, path, **header):
+        path.write_text(json.dumps({"schemaVersion": 1, **header, "traceEvents": self.events}))
         return path

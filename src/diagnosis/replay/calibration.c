@@ -217,6 +217,11 @@ static const char *find_source(WplReport *report, WplTrackId process)
   return source;
 }
 
+gboolean wpl_is_pytorch_trace(WplReport *report, WplTrackId process)
+{
+  return g_strcmp0(find_source(report, process), "chrome") == 0;
+}
+
 WplProfilerCosts wpl_profiler_costs(WplReport *report, WplTrackId process, WplSpan span)
 {
   const char *source = find_source(report, process);

@@ -547,6 +547,8 @@ void wpl_replay_link_gpu(WplReplay *replay, const WplReplayRank *rank)
   }
   for (uint32_t id = rank->calls.first; id < rank->calls.end; id++)
     link_call(&linker, id);
+  if (rank == replay->ranks)
+    replay->is_serial = linker.is_serial && !linker.has_stream_waits;
   gboolean is_blind = linker.has_inferred_waits && !linker.has_stream_waits;
   if (is_blind || linker.has_branches)
     wpl_replay_link_possible(replay, rank, is_blind);

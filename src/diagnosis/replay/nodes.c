@@ -6,6 +6,7 @@
 #define USUAL_LAUNCH_INTERVAL_NS 10000
 /* While events are read, the arrays grow by so many, and are cut to size afterwards. */
 #define NODES_AT_ONCE 64
+#define MIN_POLLS_IN_LOOP 4
 
 static GArray *collect_lanes(const WplReplay *replay, WplTrackId process, WplTrackType type)
 {
@@ -223,6 +224,21 @@ static gboolean polls_again(const WplReplay *replay, uint32_t call, const WplEve
          wpl_node_meaning(replay, call).behaviour == WPL_DOES_POLL;
 }
 
+/* PyTorch's traces don't say what a call returned, so there only many polls in a row show a loop.
+ */
+static void count_polls(WplReplay *replay, WplReplayThread *thread, uint32_t call)
+{
+  WplEvent *event = &wpl_node(replay, call)->found.event;
+  const WplEvent *last =
+      thread->nodes->len ? wpl_node_event(replay, wpl_id_at(thread->nodes, thread->nodes->len - 1))
+                         : NULL;
+  gboolean repeats = last && last->label == event->label &&
+                     event->start - last->end < WPL_MAX_DELAY_NS &&
+                     wpl_node_meaning(replay, call).behaviour == WPL_DOES_POLL;
+  thread->n_polls = repeats ? thread->n_polls + 1 : 1;
+  event->amount |= thread->n_polls >= MIN_POLLS_IN_LOOP;
+}
+
 static void read_calls(WplReplay *replay, WplReplayRank *rank)
 {
   WorkIndex index = index_work(replay, rank->work);
@@ -231,6 +247,7 @@ static void read_calls(WplReplay *replay, WplReplayRank *rank)
   WplEventRef ref;
   WplLaneId lane = 0;
   WplReplayThread *thread = NULL;
+  gboolean lacks_results = wpl_is_pytorch_trace(replay->report, rank->process);
   for (const WplEvent *event; (event = wpl_merge_next(merge, &ref));) {
     if (!thread || ref.lane != lane)
       thread = ensure_thread(replay, wpl_lane_track(replay->report, lane = ref.lane)->thread);
@@ -241,6 +258,8 @@ static void read_calls(WplReplay *replay, WplReplayRank *rank)
     } else if (!thread->nodes->len || event->start >= wpl_node_event(replay, call)->end) {
       call = replay->n_work + replay->n_calls++;
       set_node(replay, call, WPL_NODE_CALL, thread->id, ref, event, rank->process);
+      if (lacks_results)
+        count_polls(replay, thread, call);
       g_array_append_val(thread->nodes, call);
     }
     const Slot *slot = find_slot(replay, &index, event->correlation);

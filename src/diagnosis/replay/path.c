@@ -143,6 +143,17 @@ static uint32_t step_back(Walk *walk, uint32_t moment)
   return previous == WPL_NO_NODE ? WPL_NO_NODE : END_OF(previous);
 }
 
+static void add_loads(GArray *parts, const WplEdits *edits, const WplEngine *engine)
+{
+  for (guint i = 0; i < engine->loads->len; i++) {
+    const WplLoad *load = &g_array_index(engine->loads, WplLoad, i);
+    WplPathPart part = {cause_of_node(edits->replay, load->work), load->work,
+                        wpl_edits_load(edits, load)};
+    if (part.ns > 0)
+      g_array_append_val(parts, part);
+  }
+}
+
 GArray *wpl_edits_path(const WplEdits *edits)
 {
   const WplReplay *replay = edits->replay;
@@ -150,6 +161,11 @@ GArray *wpl_edits_path(const WplEdits *edits)
   Walk walk = {edits, g_array_new(FALSE, FALSE, sizeof(WplPathPart)),
                wpl_edits_mark_time(edits, &replay->marks[1], &moment),
                wpl_edits_mark_time(edits, &replay->marks[0], NULL)};
+  const WplEngine *engine = NULL;
+  if (wpl_edits_busiest_engine(edits, &engine) > walk.time - walk.start && engine) {
+    add_loads(walk.parts, edits, engine);
+    return walk.parts;
+  }
   if (moment != WPL_NO_NODE)
     add_shared(&walk,
                replay->marks[1].rest > WPL_MAX_DELAY_NS ? WPL_PATH_UNEXPLAINED : WPL_PATH_LATENCY,

@@ -13,7 +13,7 @@
 
 /* The host time before all launches that have one stack. */
 typedef struct {
-  GArray *lines; /* of WplLineShare, each line once */
+  GArray *lines;         /* of WplLineShare, each line once */
   int64_t time, sampled; /* in which the thread ran; and that its samples stand for */
 } Pool;
 

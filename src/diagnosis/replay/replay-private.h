@@ -89,6 +89,7 @@ typedef struct {
   WplTrackId id, process;
   GArray *nodes;      /* of uint32_t, by time. The last is a moment at the end of the extent */
   gboolean launches;  /* nothing waits for the other threads */
+  guint n_polls;      /* that it has made in a row, while its calls are read */
   GArray *rank_waits; /* of WplSpan, by time: its nodes of MPI calls */
 } WplReplayThread;
 
@@ -114,6 +115,19 @@ typedef struct {
   WplNodeRange work, calls;
 } WplReplayRank;
 
+typedef struct {
+  uint32_t work;
+  float share; /* of its duration that is within the span, and that no earlier load overlaps */
+} WplLoad;
+
+/* A GPU's cores, or its bus in one direction. */
+typedef struct {
+  WplTrackId gpu;
+  uint32_t direction; /* a WplCopyKind; 0 for the cores */
+  GArray *loads;      /* of WplLoad, by time */
+  int64_t reach;
+} WplEngine;
+
 struct WplReplay {
   WplReport *report;
   WplTrackId process;
@@ -138,6 +152,8 @@ struct WplReplay {
   gboolean has_backlog; /* some work was launched before the extent */
 
   WplPossible possible; /* the sorts that it has */
+  GArray *engines;      /* of WplEngine; empty with a single stream */
+  gboolean is_serial;   /* see wpl_replay_is_serial() */
 
   /* What is usual in this trace. */
   int64_t launch_latency, kernel_gap, graph_gap, launch_interval, warm_launch;
@@ -220,6 +236,8 @@ WplReplay *wpl_replay_new_of(WplReport *report, const GArray *processes, WplSpan
 /* calibration.c: the longer `span` is, the more samples they rest on. */
 WplProfilerCosts wpl_profiler_costs(WplReport *report, WplTrackId process, WplSpan span);
 
+gboolean wpl_is_pytorch_trace(WplReport *report, WplTrackId process);
+
 /* Those of the replay's own span, in which the host may have been faster or slower than usual. */
 WplProfilerCosts wpl_profiler_costs_within(const WplReplay *replay, WplProfilerCosts costs);
 
@@ -250,6 +268,12 @@ gboolean wpl_thread_waits_for_ranks(const WplReplayThread *thread, WplSpan span)
 
 /* profiler-cost.c: fills `unprofiled`. */
 void wpl_replay_discount(WplReplay *replay);
+
+/* engines.c */
+void wpl_replay_find_engines(WplReplay *replay);
+int64_t wpl_edits_load(const WplEdits *edits, const WplLoad *load);
+/* How long that one needs in the last run. `busiest` is nullable, and is not set for 0. */
+int64_t wpl_edits_busiest_engine(const WplEdits *edits, const WplEngine **busiest);
 
 /* warmth.c: fills `warm_shares` and `warm_launch`. */
 void wpl_replay_find_warmth(WplReplay *replay);

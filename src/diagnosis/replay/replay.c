@@ -63,6 +63,7 @@ WplReplay *wpl_replay_new_of(WplReport *report, const GArray *processes, WplSpan
   wpl_replay_chain_threads(replay);
   wpl_replay_order(replay);
   wpl_replay_discount(replay);
+  wpl_replay_find_engines(replay);
   calibrate_marks(replay);
   g_autoptr(WplEdits) none = wpl_edits_new(replay);
   replay->unprofiled_length = wpl_edits_run(none);
@@ -77,6 +78,7 @@ void wpl_replay_free(WplReplay *replay)
   g_array_unref(replay->nodes);
   g_array_unref(replay->threads);
   g_array_unref(replay->recorded);
+  g_array_unref(replay->engines);
   g_free(replay->edges);
   g_free(replay->unprofiled);
   g_free(replay->warm_shares);
@@ -89,6 +91,11 @@ void wpl_replay_free(WplReplay *replay)
 WplSpan wpl_replay_span(const WplReplay *replay)
 {
   return (WplSpan){replay->marks[0].time, replay->marks[1].time};
+}
+
+gboolean wpl_replay_is_serial(const WplReplay *replay)
+{
+  return replay->is_serial;
 }
 
 WplSpan wpl_replay_extent(const WplReplay *replay)

@@ -62,6 +62,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplReplay, wpl_replay_free)
 WplSpan wpl_replay_span(const WplReplay *replay);
 /* With the lead-in: host time anywhere in here can be edited. */
 WplSpan wpl_replay_extent(const WplReplay *replay);
+/* Whether its streams only ever take turns, though work was ready, as the legacy default stream
+ * makes them. */
+gboolean wpl_replay_is_serial(const WplReplay *replay);
 
 /* A node's id is its index. Work comes first, and then the calls. Each are by start within a
  * process, and those of other ranks follow those of the replay's own. */

@@ -301,7 +301,8 @@ static int64_t run_once(WplEdits *edits, gboolean with_backlog)
   run_moments(edits, &aside);
   int64_t start = wpl_edits_mark_time(edits, &marks[0], NULL);
   int64_t end = wpl_edits_mark_time(edits, &marks[1], NULL);
-  return MAX(0, MAX(end, aside.marks[1]) - MAX(start, aside.marks[0]));
+  int64_t least = wpl_edits_busiest_engine(edits, NULL);
+  return MAX(least, MAX(end, aside.marks[1]) - MAX(start, aside.marks[0]));
 }
 
 int64_t wpl_edits_run_with(WplEdits *edits, WplPossible sort, int64_t without)

@@ -315,7 +315,12 @@ static const char *advise_overlap(const WplInquiry *inquiry, const Traffic *traf
   if (traffic->in_line <= traffic->exposed / 2)
     return _("The copies have a stream of their own already. Start each one piece ahead, into a "
              "second buffer, and don't wait for it until it is needed.");
-  if (MAX_COPIES_OF_PIECE * traffic->n_turns >= traffic->count)
+  gboolean take_turns = MAX_COPIES_OF_PIECE * traffic->n_turns >= traffic->count;
+  if (take_turns && wpl_replay_is_serial(inquiry->survey->items->replay))
+    return _("The pieces have several streams already, but those only run one after another. The "
+             "default stream does that: its work waits for all others, and they for it. Give that "
+             "work a stream too, or create the streams with cudaStreamNonBlocking.");
+  if (take_turns)
     return _("The pieces take turns on several streams already, but too few are under way at "
              "once. Add a buffer, and wait for a piece only when its buffer is needed again.");
   return _("Copy the next piece on a second stream, without blocking, while the kernels work on "

@@ -290,7 +290,10 @@ uint32_t wpl_tight_loop_start(const WplSurveyed *item, uint32_t call)
       return call;
     if (node->sort == WPL_NODE_HANDOVER)
       break;
-    n_launches += node->work != WPL_NO_NODE;
+    /* Each of a graph's kernels counts. */
+    for (uint32_t work = node->work; work != WPL_NO_NODE && n_launches <= MAX_TIGHT_LAUNCHES;
+         work = item->nodes[work].work)
+      n_launches++;
   }
   return WPL_NO_NODE;
 }

@@ -110,6 +110,10 @@ static void fit_preparation(const WplInquiry *inquiry, WplDraft *draft, const Wp
   }
   if (errand != WPL_ERRAND_DATASET || !wpl_replay_sample_has_launches(inquiry->sample))
     return;
+  for (guint i = 0; i < draft->likely->len; i++) {
+    WplEdit *edit = &g_array_index(draft->likely, WplEdit, i);
+    edit->is_moved = edit->sort == WPL_EDIT_HOST_TIME;
+  }
   int64_t rest = inquiry->sample->unprofiled - wpl_fix_gain(inquiry, draft->likely);
   if (rest > 0 && sum->time > rest)
     wpl_say(draft->cure, _("It takes about %s workers, each with a core, to keep up."),

@@ -417,6 +417,8 @@ void wpl_rule_launch_bound(WplInquiry *inquiry)
   if (!wpl_inquiry_matters(inquiry, cost.ns))
     return;
   g_autoptr(GArray) launches = list_launches(inquiry, spans);
+  if (launches->len < MIN_SHORT_GAPS)
+    return;
   g_auto(Sources) sources = find_sources(inquiry, launches);
   gboolean is_bound = is_bound_by_launches(inquiry, cost.ns);
   gboolean is_all_loop = is_bound && are_one_loop(&sources);

@@ -53,6 +53,8 @@ typedef struct {
   int64_t ns;
   WplSpan span;
   double fraction;
+  /* The host's work goes on in other processes, and so keeps filling the shared caches. */
+  gboolean is_moved;
 } WplEdit;
 
 typedef enum {

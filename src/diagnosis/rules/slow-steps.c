@@ -12,6 +12,11 @@
 #define MAX_SLOW_SHARE 0.25
 /* With so many steps' worth of extra GPU work, the steps are an inner loop and that is the rest. */
 #define MAX_WORK_RATIO 30
+/* A pipeline has at most so many steps under way. */
+#define MAX_DRAINING_STEPS 4
+/* Steps that are cut amid their work hold at least this many times as much of it as one. */
+#define MIN_DOUBLING 1.5
+#define NOTABLE_FRACTION 20
 #define N_EXAMINED 12
 #define NEGLIGIBLE_FRACTION 50
 /* To add up the sizes of copies and of kernels. */
@@ -29,7 +34,7 @@ typedef struct {
   WplLexicon *lexicon;
   WplLedger *time; /* by name; tag 1 for samples, which are counted */
   gboolean has_grids;
-  int64_t duration, work;
+  int64_t duration, work, n_works;
   double size;  /* of that work: the kernels' blocks, and the copies' bytes */
   int64_t idle; /* but for what tracing caused, or can't explain */
 } Group;
@@ -76,8 +81,11 @@ static void sort_steps(Study *study)
       study->shortfall -= excess < -study->median / 2 ? excess : 0;
       continue;
     }
-    /* A step that holds the start-up is slow for that reason. */
-    if (step.span.start < study->evidence->judged.start)
+    /* A step that holds the start-up is slow for that reason, and the last where a pipeline drains.
+     */
+    if (step.span.start < study->evidence->judged.start ||
+        (step.index == study->steps->n_steps && study->excess.count == 0 &&
+         excess < MAX_DRAINING_STEPS * study->median))
       continue;
     keep_nearest(&study->slow, step.span, INT64_MAX);
     study->slowest = excess > study->excess.worst_ns ? step.number : study->slowest;
@@ -101,8 +109,10 @@ static void add_totals(Group *group, const GArray *lanes, WplSpan span)
       add_time(group, (WplLedgerKey){key, .tag = 1}, (int64_t)tally->count);
     else
       add_time(group, (WplLedgerKey){key}, tally->total);
-    if (WPL_KIND_BIT(((const WplName *)key)->kind) & WPL_KINDS_GPU_WORK)
+    if (WPL_KIND_BIT(((const WplName *)key)->kind) & WPL_KINDS_GPU_WORK) {
       group->work = wpl_add_saturating(group->work, tally->total);
+      group->n_works += (int64_t)tally->count;
+    }
   }
 }
 
@@ -270,6 +280,43 @@ static gboolean is_explained(const WplSurvey *survey, const Study *study)
   return in_slow - in_others * spans->len / n_others >= (double)study->excess.ns / 2;
 }
 
+/* Where streams interleave and no range marks the steps, two may have been taken for one. */
+static gboolean are_several_steps(const Study *study)
+{
+  const WplLedger *usual = study->usual.time;
+  if (study->steps->range || per_step(&study->slow, study->slow.n_works) <
+                                 MIN_DOUBLING * per_step(&study->usual, study->usual.n_works))
+    return FALSE;
+  for (size_t i = 0; i < usual->n_entries; i++) {
+    const WplEntry *entry = usual->entries[i];
+    if (WPL_KIND_BIT(entry->key.name->kind) & WPL_KINDS_COMPUTE &&
+        entry->cost.ns > study->usual.work / NOTABLE_FRACTION &&
+        per_step(&study->slow, wpl_ledger_get(study->slow.time, entry->key).ns) <
+            MIN_DOUBLING * per_step(&study->usual, entry->cost.ns))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Whether another rule's fix is for the slow steps: it is worst there, and gains about as much. */
+static gboolean has_other_draft(const WplInquiry *inquiry, const Study *study, int64_t cost)
+{
+  for (guint i = 0; inquiry->sample->n_items && i < inquiry->drafts->len; i++) {
+    const WplDraft *draft = inquiry->drafts->pdata[i];
+    gboolean is_there = FALSE;
+    for (size_t k = 0; k < study->slow.n_steps; k++)
+      is_there |= draft->cost.worst.start < study->slow.steps[k].end &&
+                  draft->cost.worst.end > study->slow.steps[k].start;
+    if (!is_there || draft->summary->len == 0)
+      continue;
+    int64_t gain = wpl_fix_gain(inquiry, draft->likely);
+    if (gain >= cost / 2 && gain / 2 <= cost &&
+        (double)gain >= draft->min_share * (double)inquiry->length)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static void judge(WplInquiry *inquiry, Study *study)
 {
   WplReport *report = study->evidence->lexicon->report;
@@ -292,11 +339,11 @@ static void judge(WplInquiry *inquiry, Study *study)
       !slow->has_grids ||
       per_step(slow, slow->size) > per_step(usual, usual->size) * (1 + 1.0 / NEGLIGIBLE_FRACTION);
   gboolean is_programs = work > idle
-                             ? is_larger
+                             ? is_larger && !are_several_steps(study)
                              : study->excess.count > 1 && !is_explained(inquiry->survey, study) &&
                                    (double)cost >= WPL_MIN_SHARE_OF_USUAL * (double)inquiry->length;
   if (!is_programs || !wpl_inquiry_matters(inquiry, cost) ||
-      work > MAX_WORK_RATIO * (double)study->median)
+      work > MAX_WORK_RATIO * (double)study->median || has_other_draft(inquiry, study, cost))
     return;
   WplDraft *draft = wpl_draft_new(inquiry, "slow-steps", _("Slow steps"), WPL_DEPTH_SYMPTOM);
   draft->cost = study->excess;

@@ -102,7 +102,8 @@ static void batch_turn(const WplInquiry *inquiry, WplDraft *draft, const WplStre
     const WplEvent *work = &item->nodes[call->work].found.event;
     gboolean is_for_value = reads && (wait->line ? wpl_surveyed_line(item, id) == wait->line
                                                  : ++n_launches <= MAX_LAUNCHES_FOR_VALUE);
-    if (work->end - work->start <= MAX_TINY_KERNEL_NS)
+    if (work->end - work->start <= MAX_TINY_KERNEL_NS &&
+        item->nodes[call->work].work == WPL_NO_NODE)
       wpl_fix_drop_work(is_for_value ? draft->likely : draft->best, inquiry->survey, wait->item,
                         id);
   }

@@ -75,23 +75,41 @@ typedef struct {
   double host_saving; /* the share of the host's remaining time that goes too */
 } Fixing;
 
-/* Graphs reach from one wait to the next, so they are made once the waits are settled. */
+/* Graphs reach from one wait to the next, so they are made once the waits are settled. Work that is
+ * only moved goes after the caches have been warmed for the rest. */
+typedef enum {
+  STAGE_PLAIN,
+  STAGE_GRAPHS,
+  STAGE_MOVED,
+} Stage;
+
+static Stage stage_of(const WplEdit *edit)
+{
+  return edit->is_moved ? STAGE_MOVED : edit->sort == WPL_EDIT_GRAPHS ? STAGE_GRAPHS : STAGE_PLAIN;
+}
+
+static void apply_stage(WplEdits *edits, const GPtrArray *fixes, uint32_t item, Stage stage)
+{
+  for (guint i = 0; i < fixes->len; i++) {
+    const GArray *fix = fixes->pdata[i];
+    for (guint k = 0; k < fix->len; k++) {
+      const WplEdit *edit = &g_array_index(fix, WplEdit, k);
+      if (edit->item == item && stage_of(edit) == stage)
+        apply(edits, edit);
+    }
+  }
+}
+
 static void apply_fixes(const WplReplay *replay, WplEdits *edits, void *user_data)
 {
   const Fixing *fixing = user_data;
   uint32_t item = 0;
   while (fixing->sample->items[item].replay != replay)
     item++;
-  for (int graphs = 0; graphs < 2; graphs++)
-    for (guint i = 0; i < fixing->fixes->len; i++) {
-      const GArray *fix = fixing->fixes->pdata[i];
-      for (guint k = 0; k < fix->len; k++) {
-        const WplEdit *edit = &g_array_index(fix, WplEdit, k);
-        if (edit->item == item && (edit->sort == WPL_EDIT_GRAPHS) == graphs)
-          apply(edits, edit);
-      }
-    }
+  apply_stage(edits, fixing->fixes, item, STAGE_PLAIN);
+  apply_stage(edits, fixing->fixes, item, STAGE_GRAPHS);
   wpl_edit_warmth(edits);
+  apply_stage(edits, fixing->fixes, item, STAGE_MOVED);
   if (fixing->host_saving > 0)
     wpl_edit_host_speed(edits, 1 - fixing->host_saving);
 }

@@ -29,6 +29,9 @@ typedef struct {
   /* Whose activity is read. It is the main thread's where the launching one waits for that. */
   WplSurveyor *source;
   int64_t coreless; /* the time for which the launching thread is known to be preempted */
+  /* It follows a wait for the GPU, or leads to a graph's launch. So it is the program's turn to
+   * work, and no graph would take that away. */
+  gboolean is_beyond_graphs;
 } Interval;
 
 /* The time within `span` for which the thread is preempted, and the longest part of that. */
@@ -253,7 +256,8 @@ static gboolean is_frameworks(const Interval *interval, const WplStretch *stretc
     return called == WPL_FRAMEWORK_JAX && survey->framework == WPL_FRAMEWORK_JAX;
   if (called >= WPL_FRAMEWORK_TRITON)
     return TRUE;
-  if (!line && !interval->next_line && survey->framework != WPL_FRAMEWORK_NONE)
+  if (!line && !interval->next_line && survey->framework != WPL_FRAMEWORK_NONE &&
+      !interval->is_beyond_graphs)
     return TRUE;
   return (line && line == interval->next_line && line->is_python && !line->is_function) ||
          find_operator(interval->source, stretch->span.start);
@@ -422,10 +426,29 @@ static void add_parts(WplSurveyor *surveyor, const Interval *interval, WplSpan r
   }
 }
 
+static gboolean is_beyond_graphs(const WplSurveyor *surveyor, WplSpan span, uint32_t last)
+{
+  const WplSurvey *survey = surveyor->survey;
+  const WplStretch *before =
+      survey->stretches->len ? wpl_stretch_at(survey, survey->stretches->len - 1) : NULL;
+  if (before && before->thread == surveyor->id && before->span.end == span.start &&
+      (before->habit == WPL_HABIT_SYNCHRONIZING ||
+       (before->habit == WPL_HABIT_COPYING && wpl_stretch_blocks(survey, before))))
+    return TRUE;
+  const WplNode *next = last == WPL_NO_NODE ? NULL : &surveyor->item->nodes[last];
+  return next && next->sort == WPL_NODE_CALL &&
+         wpl_lexicon_label(survey->lexicon, next->found.event.label)->meaning.behaviour ==
+             WPL_DOES_GRAPH_LAUNCH;
+}
+
 void wpl_survey_host_time(WplSurveyor *surveyor, WplSpan span, uint32_t last)
 {
-  Interval interval = {span, last, NULL, surveyor,
-                       find_preemption(surveyor->survey->lexicon->report, surveyor->id, span).ns};
+  Interval interval = {span,
+                       last,
+                       NULL,
+                       surveyor,
+                       find_preemption(surveyor->survey->lexicon->report, surveyor->id, span).ns,
+                       is_beyond_graphs(surveyor, span, last)};
   if (last != WPL_NO_NODE && surveyor->item->nodes[last].work != WPL_NO_NODE)
     interval.next_line = wpl_code_line_of_stack(wpl_places_lines(surveyor->survey->places),
                                                 surveyor->item->nodes[last].found.event.stack);

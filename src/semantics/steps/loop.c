@@ -8,6 +8,8 @@
 
 /* Markers whose periods are this near belong to one loop. */
 #define SAME_PERIOD 1.15
+/* A marker that misses some turns has at most this many times their period. */
+#define MAX_MISSING_PERIOD 1.75
 /* Neighbouring iterations share this much of their kernels. */
 #define MIN_LIKENESS 0.75
 /* A loop has this many kernels in all; and if it has two iterations, this many in each. */
@@ -352,6 +354,15 @@ static gboolean has_enough_work(const Survey *survey, const Level *level)
                                       (1 - survey->work[level->repeats->first]);
 }
 
+/* Where streams or threads interleave, some markers miss a turn now and then, and so seem to be of
+ * a slightly longer loop. */
+static gboolean is_steadier(const Repeats *inner, const Repeats *outer)
+{
+  return period_of(outer) < MAX_MISSING_PERIOD * period_of(inner) &&
+         inner->n_regular > outer->count && inner->share > outer->share &&
+         inner->n_regular >= MIN_UNEVEN_SHARE * inner->count;
+}
+
 /* The outermost loop that holds much of the work; then inwards, for as long as the rules say. */
 static const Level *choose_level(const Survey *survey, const GArray *levels)
 {
@@ -365,6 +376,10 @@ static const Level *choose_level(const Survey *survey, const GArray *levels)
     if (!chosen) {
       if (has_enough_work(survey, level) && level->repeats->share >= MIN_SHARE_OF_LARGEST * largest)
         chosen = level;
+      continue;
+    }
+    if (is_steadier(level->repeats, chosen->repeats)) {
+      chosen = level;
       continue;
     }
     size_t trips = count_within(survey, level, chosen);

@@ -1,0 +1,54 @@
+"""Beyond the first finding's cause and line: its advice, later findings, and what-if."""
+
+import json
+
+import pytest
+from scorecard.keep import CAPTURES
+from support.findings import analyze
+from support.project import warpline
+
+
+def findings(name):
+    return analyze(CAPTURES / f"{name}.warpline")["findings"]
+
+
+def without_first_line(name):
+    source = findings(name)[0]["source"]
+    change = f"--line={source['file']}:{source['line']}:inf"
+    return json.loads(
+        warpline("what-if", "-f", "json", change, CAPTURES / f"{name}.warpline").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("beamline-phase", "narrower operands", "NumPy's default"),
+        ("grad-norms", "in place of the loop", "torch.compile"),
+        ("ocean-drifters", "another thread", "pinned"),
+        ("soil-spectra", "no foreach argument", "foreach=False"),
+    ],
+)
+def test_the_advice_fits(name, right, wrong):
+    cure = findings(name)[0]["cure"]
+    assert right in cure and wrong not in cure
+
+
+def test_float64_is_named_where_it_begins():
+    assert findings("beamline-phase")[0]["source"]["line"] == 23
+
+
+def test_a_later_finding_is_about_what_the_first_leaves():
+    first, second = findings("clinic-federation")[:2]
+    assert (first["source"]["line"], second["source"]["line"]) == (21, 25)
+
+
+@pytest.mark.parametrize("name", ["harbour-waves", "terrain-smoothing"])
+def test_a_line_has_its_time_between_samples(name):
+    """Short calls or preemptions cut it into pieces. The fixed programs take a tenth as long."""
+    answer = without_first_line(name)
+    assert answer["predicted_ns"] < 0.2 * answer["unprofiled_ns"]
+
+
+def test_what_helper_threads_do_for_a_line_is_not_known():
+    assert without_first_line("ash-plume")["predicted_ns"] is None

@@ -1,16 +1,14 @@
 #include "semantics/origins.h"
 
-#include "base/bisect.h"
 #include "report/lane-follower.h"
 #include "report/vocabulary.h"
 #include "semantics/names.h"
+#include "semantics/operators/forwards.h"
 
 /* Arguments of an operator, as PyTorch's traces name them. */
 #define ARG_SHAPES "Input Dims"
 #define ARG_OLD_SHAPES "Input dims"
 #define ARG_TYPES "Input type"
-#define ARG_FORWARD_THREAD "Fwd thread id"
-#define ARG_OWN_THREAD "Own thread id"
 #define ARG_MODULE "module"
 /* Work that a graph replays has this, with its inputs and module, from when it was captured. */
 #define ARG_OPERATOR "operator"
@@ -19,13 +17,10 @@
 #define MODULE_PREFIX "nn.Module: "
 #define ENGINE_PREFIX "autograd::engine::"
 #define ENGINE_FOLDER "torch/autograd/"
-#define SEQUENCE_MARK ", seq = "
 #define SIZES_MARK ", sizes = "
 
 /* Each followed thread holds a block of each of its lanes. */
 #define MAX_FOLLOWED_THREADS 32
-/* The horizon doubles at most so often. */
-#define MAX_WIDENINGS 8
 
 typedef struct {
   WplOpenRanges *ranges;
@@ -33,19 +28,11 @@ typedef struct {
   GArray *calls;              /* of WplWatch: its lanes; made at the first need */
 } Thread;
 
-typedef struct {
-  int64_t sequence, start;
-  int64_t own_thread; /* PyTorch's number for the thread; -1 where unknown */
-  WplEventRef ref;
-} Forward;
-
 struct WplOrigins {
   WplReport *report;
   WplCodeLines *lines;
-  WplSpan horizon;
-  int n_widenings;
   GHashTable *threads;
-  GHashTable *forwards; /* by process and kind: an array of Forward, by sequence number and start */
+  WplForwards *forwards;
   GArray *calls;        /* of WplLabelId */
   WplOrigin origin;
   GString *operator_name, *shapes, *types, *module;
@@ -70,9 +57,8 @@ WplOrigins *wpl_origins_new(WplReport *report, WplCodeLines *lines, WplSpan hori
   *origins = (WplOrigins){
       .report = report,
       .lines = lines,
-      .horizon = horizon,
       .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
-      .forwards = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+      .forwards = wpl_forwards_new(report, horizon),
       .calls = g_array_new(FALSE, FALSE, sizeof(WplLabelId)),
       .operator_name = g_string_new(NULL),
       .shapes = g_string_new(NULL),
@@ -86,7 +72,7 @@ WplOrigins *wpl_origins_new(WplReport *report, WplCodeLines *lines, WplSpan hori
 void wpl_origins_free(WplOrigins *origins)
 {
   g_hash_table_unref(origins->threads);
-  g_hash_table_unref(origins->forwards);
+  wpl_forwards_free(origins->forwards);
   g_array_unref(origins->calls);
   g_string_free(origins->operator_name, TRUE);
   g_string_free(origins->shapes, TRUE);
@@ -191,100 +177,6 @@ static const char *find_own_module(WplOrigins *origins, WplTrackId thread, int64
   return path->len ? path->str : NULL;
 }
 
-static int compare_forwards(const void *first, const void *second)
-{
-  const Forward *a = first, *b = second;
-  if (a->sequence != b->sequence)
-    return a->sequence < b->sequence ? -1 : 1;
-  if (a->start != b->start)
-    return a->start < b->start ? -1 : 1;
-  return (a->ref.lane > b->ref.lane) - (a->ref.lane < b->ref.lane);
-}
-
-/* What ties a backward operator to its forward one. */
-typedef struct {
-  WplKind kind;     /* of operators, or of the ranges that emit_nvtx() makes for them */
-  int64_t sequence; /* negative without one */
-  int64_t forward_thread, own_thread; /* 0 and -1 where unknown */
-} Numbers;
-
-static Numbers read_numbers(WplOrigins *origins, const WplEvent *range)
-{
-  const WplLabel *label = label_of(origins, range);
-  if (label->kind == WPL_KIND_OPERATOR) {
-    g_autofree WplArgs *args = wpl_report_args(origins->report, range->args);
-    return (Numbers){
-        label->kind,
-        range->amount > 0 ? range->amount - 1 : wpl_args_int(args, WPL_ARG_SEQUENCE, -1),
-        wpl_args_int(args, ARG_FORWARD_THREAD, 0), wpl_args_int(args, ARG_OWN_THREAD, -1)};
-  }
-  const char *mark = label->name + wpl_operator_length(label);
-  return (Numbers){label->kind,
-                   g_str_has_prefix(mark, SEQUENCE_MARK)
-                       ? g_ascii_strtoll(mark + strlen(SEQUENCE_MARK), NULL, 10)
-                       : -1,
-                   0, -1};
-}
-
-static const GArray *get_forwards(WplOrigins *origins, WplTrackId process, WplKind kind)
-{
-  void *key = GSIZE_TO_POINTER(2 * (size_t)process + (kind == WPL_KIND_OPERATOR));
-  GArray *forwards = g_hash_table_lookup(origins->forwards, key);
-  if (forwards)
-    return forwards;
-  forwards = g_array_new(FALSE, FALSE, sizeof(Forward));
-  g_autoptr(GArray) lanes = g_array_new(FALSE, FALSE, sizeof(WplLaneId));
-  wpl_report_collect_lanes(origins->report, process, WPL_KIND_BIT(kind), lanes);
-  for (guint i = 0; i < lanes->len; i++) {
-    g_auto(WplCursor) cursor =
-        wpl_cursor_open(origins->report, g_array_index(lanes, WplLaneId, i), origins->horizon);
-    for (const WplEvent *event; (event = wpl_cursor_next(&cursor));) {
-      Numbers numbers = read_numbers(origins, event);
-      Forward forward = {numbers.sequence, event->start, numbers.own_thread,
-                         wpl_cursor_ref(&cursor)};
-      if (numbers.sequence >= 0 && numbers.forward_thread == 0)
-        g_array_append_val(forwards, forward);
-    }
-  }
-  g_array_sort(forwards, compare_forwards);
-  g_hash_table_insert(origins->forwards, key, forwards);
-  return forwards;
-}
-
-/* Numbers rise, so a lower one than any in the horizon was given before that. */
-static const GArray *reach_forwards(WplOrigins *origins, WplTrackId process, Numbers backward)
-{
-  int64_t first = wpl_report_span(origins->report).start;
-  for (WplSpan *horizon = &origins->horizon;; origins->n_widenings++) {
-    const GArray *forwards = get_forwards(origins, process, backward.kind);
-    if (backward.sequence < 0 || horizon->start <= first || origins->n_widenings == MAX_WIDENINGS ||
-        (forwards->len > 0 && g_array_index(forwards, Forward, 0).sequence <= backward.sequence))
-      return forwards;
-    horizon->start -= MIN(horizon->start - first, MIN(horizon->end, WPL_MAX_TIME) - horizon->start);
-    g_hash_table_remove_all(origins->forwards);
-  }
-}
-
-/* An operator that makes no node of the graph leaves its number to the next, so the last one with
- * the number made the node. Each thread counts for itself: NULL if several may have. */
-static const Forward *find_forward(WplOrigins *origins, WplTrackId process, Numbers backward,
-                                   int64_t before)
-{
-  int64_t sequence = backward.sequence, thread = backward.forward_thread;
-  const GArray *forwards = reach_forwards(origins, process, backward);
-  const Forward *all = (const Forward *)(void *)forwards->data, *found = NULL;
-  for (size_t at = WPL_FIRST_WHERE(i, 0, forwards->len, all[i].sequence >= sequence);
-       at < forwards->len && all[at].sequence == sequence && all[at].start < before; at++) {
-    if (all[at].own_thread >= 0 && all[at].own_thread != thread)
-      continue;
-    if (found && wpl_lane_track(origins->report, found->ref.lane) !=
-                     wpl_lane_track(origins->report, all[at].ref.lane))
-      return NULL;
-    found = &all[at];
-  }
-  return found;
-}
-
 static WplStackId find_call_stack(WplReport *report, WplTrackId thread, const WplEvent *around)
 {
   const WplTrack *calls = wpl_report_child(report, thread, WPL_TRACK_API);
@@ -306,24 +198,25 @@ static WplStackId find_forward_stack(WplOrigins *origins, WplTrackId thread,
   WplStackId stack = find_call_stack(origins->report, thread, forward);
   const WplOpenRanges *ranges = ranges_at(origins, thread, forward->start);
   for (size_t i = ranges->n_items; !stack && i-- > 0;)
-    if (read_numbers(origins, ranges->items[i].event).sequence >= 0)
+    if (wpl_autograd_numbers(origins->report, ranges->items[i].event).sequence >= 0)
       stack = find_call_stack(origins->report, thread, ranges->items[i].event);
   return stack;
 }
 
-static void read_forward(WplOrigins *origins, WplTrackId process, Numbers backward, int64_t before)
+static void read_forward(WplOrigins *origins, WplTrackId process, WplAutogradNumbers backward, int64_t before)
 {
   WplOrigin *origin = &origins->of_forward;
   *origin = (WplOrigin){0};
-  const Forward *forward = find_forward(origins, process, backward, before);
-  if (!forward || !wpl_report_event(origins->report, forward->ref, &origin->forward.event))
+  WplEventRef forward = wpl_forwards_find(origins->forwards, process, backward, before);
+  if (!forward.lane || !wpl_report_event(origins->report, forward, &origin->forward.event))
     return;
-  WplTrackId thread = wpl_lane_track(origins->report, forward->ref.lane)->thread;
-  origin->forward.ref = forward->ref;
+  WplTrackId thread = wpl_lane_track(origins->report, forward.lane)->thread;
+  int64_t start = origin->forward.event.start;
+  origin->forward.ref = forward;
   origin->stack = find_forward_stack(origins, thread, &origin->forward.event);
-  origin->line = find_own_line(origins, thread, forward->start, origin->stack);
+  origin->line = find_own_line(origins, thread, start, origin->stack);
   origin->module =
-      find_own_module(origins, thread, forward->start, INT64_MIN, origins->forward_module);
+      find_own_module(origins, thread, start, INT64_MIN, origins->forward_module);
 }
 
 static gboolean is_of_engine(const WplOrigins *origins, const WplEvent *range)
@@ -355,7 +248,7 @@ static gboolean find_backward(WplOrigins *origins, WplTrackId thread, int64_t ti
     *start = range->event->start;
     if (wpl_event_ref_equal(range->ref, origins->backward))
       return TRUE;
-    Numbers numbers = read_numbers(origins, range->event);
+    WplAutogradNumbers numbers = wpl_autograd_numbers(origins->report, range->event);
     if (numbers.kind == WPL_KIND_OPERATOR ? numbers.forward_thread == 0 : numbers.sequence < 0)
       continue;
     origins->backward = range->ref;

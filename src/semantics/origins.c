@@ -33,7 +33,7 @@ struct WplOrigins {
   WplCodeLines *lines;
   GHashTable *threads;
   WplForwards *forwards;
-  GArray *calls;        /* of WplLabelId */
+  GArray *calls; /* of WplLabelId */
   WplOrigin origin;
   GString *operator_name, *shapes, *types, *module;
 
@@ -203,7 +203,8 @@ static WplStackId find_forward_stack(WplOrigins *origins, WplTrackId thread,
   return stack;
 }
 
-static void read_forward(WplOrigins *origins, WplTrackId process, WplAutogradNumbers backward, int64_t before)
+static void read_forward(WplOrigins *origins, WplTrackId process, WplAutogradNumbers backward,
+                         int64_t before)
 {
   WplOrigin *origin = &origins->of_forward;
   *origin = (WplOrigin){0};
@@ -215,8 +216,7 @@ static void read_forward(WplOrigins *origins, WplTrackId process, WplAutogradNum
   origin->forward.ref = forward;
   origin->stack = find_forward_stack(origins, thread, &origin->forward.event);
   origin->line = find_own_line(origins, thread, start, origin->stack);
-  origin->module =
-      find_own_module(origins, thread, start, INT64_MIN, origins->forward_module);
+  origin->module = find_own_module(origins, thread, start, INT64_MIN, origins->forward_module);
 }
 
 static gboolean is_of_engine(const WplOrigins *origins, const WplEvent *range)

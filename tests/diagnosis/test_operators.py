@@ -284,6 +284,19 @@ def test_families_come_from_operators_before_names(run):
     assert {change["name"] for change in changes} == set(families)
 
 
+@pytest.mark.parametrize(
+    ("kernel", "family"),
+    [
+        ("cupy_add__float32_float32_float32", "elementwise"),
+        ("bias_relu", "elementwise"),
+        ("linear_relu", "other"),
+    ],
+)
+def test_without_an_operator_the_name_gives_the_family(pytorch_trace, kernel, family):
+    path = pytorch_trace("a.json", [("kernel", kernel, 10, 5, {})])
+    assert [row["family"] for row in analyze(path)["families"]] == [family]
+
+
 def test_rates_agree_with_tracelens():
     rows = stats(trace("qwen-h100"))
     for name, shapes, calls, microseconds, rate in [

@@ -63,10 +63,10 @@ WplAutogradNumbers wpl_autograd_numbers(WplReport *report, const WplEvent *range
   }
   const char *mark = label->name + wpl_operator_length(label);
   return (WplAutogradNumbers){label->kind,
-                   g_str_has_prefix(mark, SEQUENCE_MARK)
-                       ? g_ascii_strtoll(mark + strlen(SEQUENCE_MARK), NULL, 10)
-                       : -1,
-                   0, -1};
+                              g_str_has_prefix(mark, SEQUENCE_MARK)
+                                  ? g_ascii_strtoll(mark + strlen(SEQUENCE_MARK), NULL, 10)
+                                  : -1,
+                              0, -1};
 }
 
 static const GArray *get_forwards(WplForwards *index, WplTrackId process, WplKind kind)
@@ -95,7 +95,8 @@ static const GArray *get_forwards(WplForwards *index, WplTrackId process, WplKin
 }
 
 /* Numbers rise, so a lower one than any in the horizon was given before that. */
-static const GArray *reach_forwards(WplForwards *index, WplTrackId process, WplAutogradNumbers backward)
+static const GArray *reach_forwards(WplForwards *index, WplTrackId process,
+                                    WplAutogradNumbers backward)
 {
   int64_t first = wpl_report_span(index->report).start;
   for (WplSpan *horizon = &index->horizon;; index->n_widenings++) {
@@ -111,7 +112,7 @@ static const GArray *reach_forwards(WplForwards *index, WplTrackId process, WplA
 /* An operator that makes no node of the graph leaves its number to the next, so the last one with
  * the number made the node. Each thread counts for itself. */
 WplEventRef wpl_forwards_find(WplForwards *index, WplTrackId process, WplAutogradNumbers backward,
-                                   int64_t before)
+                              int64_t before)
 {
   int64_t sequence = backward.sequence, thread = backward.forward_thread;
   const GArray *forwards = reach_forwards(index, process, backward);

@@ -74,7 +74,7 @@ static gboolean verify(const WplMarkerCounts *counts, Level *level)
        from = to) {
     to = wpl_marker_next(repeats->marker, counts->items, from + 1);
     if (!wpl_is_near(counts->kernels[to] - counts->kernels[from], period_of(repeats),
-                 WPL_LOOP_TOLERANCE))
+                     WPL_LOOP_TOLERANCE))
       continue;
     n_compared++;
     if (likeness_to_next(counts->items, from, to) >= MIN_LIKENESS &&
@@ -210,7 +210,8 @@ static double kernel_time(const WplMarkerCounts *counts, const Level *level)
 }
 
 /* A loop over parameters or samples may have most of a step's launches, but little of its work. */
-static gboolean is_chore(const WplMarkerCounts *counts, const Level *outer, const Level *inner, size_t trips)
+static gboolean is_chore(const WplMarkerCounts *counts, const Level *outer, const Level *inner,
+                         size_t trips)
 {
   return !inner->profile.signs[WPL_SIGN_MODEL] &&
          (double)trips * kernel_time(counts, inner) < MAX_CHORE_SHARE * kernel_time(counts, outer);
@@ -262,7 +263,8 @@ static const Level *choose_level(const WplMarkerCounts *counts, const GArray *le
 }
 
 /* How many items from `at` on, or before it, go on as the typical iteration does. */
-static size_t count_matching(const WplMarkerCounts *counts, const Level *level, size_t at, gboolean forward)
+static size_t count_matching(const WplMarkerCounts *counts, const Level *level, size_t at,
+                             gboolean forward)
 {
   const WplItem *items = counts->items.at;
   size_t limit = MIN(level->to - level->from, forward ? counts->items.n - at : at), count = 0;

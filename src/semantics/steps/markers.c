@@ -112,7 +112,7 @@ WplMarkerCounts wpl_marker_counts_new(WplItems items)
 {
   size_t n_slots = MIN(MAX_MARKER_SLOTS, (size_t)8 << g_bit_storage(items.n));
   WplMarkerCounts counts = {items, g_new(uint32_t, items.n + 1), g_new(float, items.n + 1),
-                   g_new0(WplRepeats, n_slots), n_slots};
+                            g_new0(WplRepeats, n_slots), n_slots};
   weigh(&counts);
   count_markers(&counts);
   return counts;

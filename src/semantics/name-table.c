@@ -144,8 +144,8 @@ const WplNameRow wpl_name_rows[] = {
      "*reduce* *reduction* *softmax* *norm_* *norm *normkernel* *layernorm* *rmsnorm* "
      "*batchnorm* bn_fw* bn_bw* *_pool* *pooling* *moments* *argmax* *devicescan* *scan_* "
      "*topk* *gammabeta* *routingindices*"},
-    /* A layer that is fused with its activation is no elementwise work. */
-    {KERNEL, NOTHING, "*linear* *dense* *mlp*"},
+    /* A layer that is fused with its activation. */
+    {KERNEL, FAMILY(MATRIX_PRODUCT), "*linear_relu* *linear_gelu* *linear_silu*"},
     {KERNEL, FAMILY(ELEMENTWISE),
      "cupy_*__* *elementwise* *pointwise* *multi_tensor_apply* *axpy* *gelu* *silu* *relu* "
      "*dropout* "

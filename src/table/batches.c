@@ -37,10 +37,11 @@ typedef struct {
 struct WplBatches {
   WplRowSink sink;
   /* A batch is larger than a pipe, so the next one fills while `sender` waits for the reader. It
-   * owns `out` and `outgoing` meanwhile. */
+   * owns `out`, `outgoing` and `send_errno` meanwhile. */
   WplBackground sender;
   FILE *out;
   GString *outgoing;
+  int send_errno;
   gboolean is_out_broken;
   Column *columns;
   size_t n_columns, n_rows, text_bytes;
@@ -203,7 +204,8 @@ static void send_outgoing(void *data)
 {
   WplBatches *batches = data;
   fwrite(batches->outgoing->str, 1, batches->outgoing->len, batches->out);
-  fflush(batches->out);
+  if ((fflush(batches->out) != 0 || ferror(batches->out)) && !batches->send_errno)
+    batches->send_errno = errno;
 }
 
 static void append(GString *outgoing, const void *bytes, int64_t size)
@@ -343,6 +345,8 @@ gboolean wpl_batches_finish(WplBatches *batches, GError **error)
   else
     write_batch(batches, TRUE);
   wpl_background_wait(&batches->sender);
+  if (batches->send_errno && !batches->error)
+    wpl_error_from_errno(&batches->error, batches->send_errno, _("standard output"));
   if (!batches->error)
     return TRUE;
   g_propagate_error(error, g_steal_pointer(&batches->error));

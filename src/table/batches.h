@@ -17,7 +17,7 @@
 
 typedef struct WplBatches WplBatches;
 
-/* Write errors stay on the FILE, for ferror(). */
+/* `out` is standard output, as far as errors tell. */
 WplBatches *wpl_batches_new(FILE *out);
 void wpl_batches_free(WplBatches *batches);
 

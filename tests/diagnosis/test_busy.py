@@ -6,11 +6,9 @@ import math
 import pytest
 from support.findings import analyze, rules
 from support.project import TESTS
+from support.simulated import H100
 from support.traces import OUTSIDE_TRACES, trace
 
-H100 = {"name": "NVIDIA H100 80GB HBM3", "computeMajor": 9, "computeMinor": 0, "numSms": 132}
-H100 |= {"maxThreadsPerMultiprocessor": 2048, "regsPerMultiprocessor": 65536, "warpSize": 32}
-H100 |= {"sharedMemPerMultiprocessor": 233472}
 BF16, FLOAT = "c10::BFloat16", "float"
 N_STEPS, LAUNCH_US, SHORTEST_US = 6, 5, 1.8
 # For each microsecond

@@ -289,7 +289,8 @@ def test_families_come_from_operators_before_names(run):
     [
         ("cupy_add__float32_float32_float32", "elementwise"),
         ("bias_relu", "elementwise"),
-        ("linear_relu", "other"),
+        ("linear_relu", "matrix_product"),
+        ("QuantizeLinearKernel", "elementwise"),
     ],
 )
 def test_without_an_operator_the_name_gives_the_family(pytorch_trace, kernel, family):

@@ -6,7 +6,7 @@ import random
 import pytest
 from support.findings import analyze, rules
 from support.project import warpline
-from support.simulated import Program
+from support.simulated import H100, Program
 
 N_FRAMES = 60
 
@@ -72,16 +72,17 @@ def test_streams_that_the_default_stream_orders(tmp_path):
     assert "default stream" in cure and "Add a buffer" not in cure
 
 
-@pytest.mark.parametrize(("n_blocks", "step"), [(8192, 3000), (16, 1000)])
-def test_only_small_kernels_come_to_run_side_by_side(tmp_path, n_blocks, step):
+@pytest.mark.parametrize(("n_threads", "step"), [(256, 3000), (32, 1000)])
+def test_only_small_kernels_come_to_run_side_by_side(tmp_path, n_threads, step):
     run = Program()
     for frame in range(N_FRAMES):
         with run.range("fill"):
             run.compute(3300)
         run.launch("filter", duration=3000, stream=20 + frame % 3)
-        run.events[-1]["args"]["grid"] = [n_blocks, 1, 1]
+        run.events[-1]["args"] |= {"grid": [1056, 1, 1], "block": [n_threads, 1, 1]}
+        run.events[-1]["args"] |= {"registers per thread": 16, "shared memory": 0}
     run.synchronize()
-    path = run.save(tmp_path / "run.json", deviceProperties=[{"id": 0, "numSms": 132}])
+    path = run.save(tmp_path / "run.json", deviceProperties=[{"id": 0} | H100])
     assert what_if("--range=fill:inf", path) == pytest.approx(step, rel=0.1)
 
 
@@ -147,3 +148,25 @@ def test_the_advice_on_allocation_fits_the_memory(tmp_path, call, words):
         run.synchronize()
     [finding] = analyze(run.save(tmp_path / "run.json"))["findings"]
     assert finding["rule"] == "alloc-churn" and words in finding["cure"]
+
+
+def test_polls_between_operators_are_no_wait(tmp_path):
+    run = Program()
+    for _ in range(N_FRAMES):
+        run.launch("advance", "collect", duration=1400)
+        for _ in range(30):
+            run.add("cpu_op", "aten::add", run.now, 95)
+            run.compute(96)
+            run.call("cudaEventQuery", 2)
+    run.synchronize()
+    assert what_if("--kernel=*:4", run.save(tmp_path / "run.json")) > 2800
+
+
+def test_steps_with_more_of_everything_are_slow_in_one_stream(tmp_path):
+    run = Program()
+    for step in range(100):
+        run.launch("load")
+        run.launch(*["attn", "ffn"] * (20 if step % 10 == 5 else 4), duration=200)
+        run.launch("adam_update")
+        run.synchronize()
+    assert rules(analyze(run.save(tmp_path / "run.json"))) == ["slow-steps"]

@@ -24,7 +24,6 @@ def without_first_line(name):
     ("name", "right", "wrong"),
     [
         ("beamline-phase", "narrower operands", "NumPy's default"),
-        ("grad-norms", "in place of the loop", "torch.compile"),
         ("ocean-drifters", "another thread", "pinned"),
         ("soil-spectra", "no foreach argument", "foreach=False"),
     ],
@@ -32,6 +31,11 @@ def without_first_line(name):
 def test_the_advice_fits(name, right, wrong):
     cure = findings(name)[0]["cure"]
     assert right in cure and wrong not in cure
+
+
+def test_a_loop_that_reads_values_is_told_what_its_gain_is_for():
+    cure = findings("grad-norms")[0]["cure"]
+    assert "in place of the loop" in cure and "Only reading them later saves" in cure
 
 
 def test_float64_is_named_where_it_begins():

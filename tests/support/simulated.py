@@ -5,6 +5,9 @@ import json
 
 LAUNCH = 5
 LATENCY = 3
+H100 = {"name": "NVIDIA H100 80GB HBM3", "computeMajor": 9, "computeMinor": 0, "numSms": 132}
+H100 |= {"maxThreadsPerMultiprocessor": 2048, "regsPerMultiprocessor": 65536, "warpSize": 32}
+H100 |= {"sharedMemPerMultiprocessor": 233472}
 
 
 class Program:

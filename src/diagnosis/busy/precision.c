@@ -233,16 +233,20 @@ gboolean wpl_busy_wide_type(WplBusyCase *draft)
   return TRUE;
 }
 
-/* Names the line that widens the most, in place of the one that pays most for it. */
+/* Names the line at which a step's float64 begins, if it begins by widening. */
 static gboolean blame_widening(WplBusyCase *draft)
 {
-  WplPiece *widest = NULL;
-  WPL_FOR_PIECES (piece, draft->census)
-    if (piece->traits.flags & WPL_KERNEL_WIDENS && piece->weight > 0 &&
-        (!widest || piece->ns > widest->ns))
-      widest = piece;
-  const WplCodeLine *line = widest && widest->ns * MIN_WIDENING_FRACTION >= draft->worst->ns
-                                ? wpl_piece_origin(draft->census, widest)->line
+  WplStep step = {0};
+  while (step.span.end <= draft->worst->node->found.event.start)
+    if (!wpl_steps_next(draft->inquiry->evidence->steps, &step))
+      return FALSE;
+  WplPiece *first = NULL;
+  for (WplPiece *piece = draft->worst; piece && piece->node->found.event.start >= step.span.start;
+       piece = wpl_piece_neighbour(draft->census, piece, -1))
+    first = piece->traits.element == WPL_ELEMENT_FLOAT64 ? piece : first;
+  const WplCodeLine *line = first && first->traits.flags & WPL_KERNEL_WIDENS &&
+                                    first->ns * MIN_WIDENING_FRACTION >= draft->worst->ns
+                                ? wpl_piece_origin(draft->census, first)->line
                                 : NULL;
   draft->line = line ? line : draft->line;
   return line != NULL;

@@ -2,35 +2,31 @@
  * fills one of those run side by side at full speed, once nothing else holds it back. So a run
  * takes at least as long as each engine needs, with its work overlapping as much as it did. */
 #include "analysis/args-cache.h"
+#include "analysis/kernel-launch.h"
 #include "diagnosis/replay/replay-private.h"
-#include "report/vocabulary.h"
 
 /* Shorter work is mostly latency, which does overlap. */
 #define MIN_FILLING_NS 20000
-/* A kernel with so many blocks for each multiprocessor leaves no room for another. */
-#define MIN_BLOCKS_PER_SM 8
 
 typedef struct {
   WplReplay *replay;
   WplArgsCache *args;
   WplTrackId gpu;
-  int64_t n_sms; /* of that GPU; 0 if it is unknown */
+  WplArgs *properties; /* of that GPU */
 } Finder;
 
 static gboolean fills_cores(Finder *finder, uint32_t id, WplTrackId gpu)
 {
   WplReport *report = finder->replay->report;
   if (gpu != finder->gpu) {
-    const WplArgs *own = wpl_args_cache_get(finder->args, wpl_report_track(report, gpu)->args);
+    g_free(finder->properties);
+    finder->properties = wpl_report_args(report, wpl_report_track(report, gpu)->args);
     finder->gpu = gpu;
-    finder->n_sms = wpl_args_int(own, WPL_ARG_SM_COUNT, 0);
   }
   const WplArgs *args = wpl_args_cache_get(finder->args, wpl_node_event(finder->replay, id)->args);
-  double n_blocks = (double)wpl_args_int(args, WPL_ARG_GRID_X, 0) *
-                    (double)wpl_args_int(args, WPL_ARG_GRID_Y, 1) *
-                    (double)wpl_args_int(args, WPL_ARG_GRID_Z, 1);
-  return finder->n_sms > 0 && n_blocks >= MIN_BLOCKS_PER_SM * (double)finder->n_sms &&
-         !wpl_communicates(wpl_node_meaning(finder->replay, id));
+  WplOccupancy occupancy;
+  return gpu && wpl_occupancy_compute(finder->properties, args, &occupancy) &&
+         occupancy.waves >= 1 && !wpl_communicates(wpl_node_meaning(finder->replay, id));
 }
 
 /* NULL for work that fills none. */
@@ -90,6 +86,7 @@ void wpl_replay_find_engines(WplReplay *replay)
     g_array_append_vals(engine->loads, &(WplLoad){id, (float)(own / (double)duration)}, 1);
     engine->reach = end;
   }
+  g_free(finder.properties);
 }
 
 int64_t wpl_edits_load(const WplEdits *edits, const WplLoad *load)

@@ -215,13 +215,31 @@ static void adopt_work(WplReplay *replay, uint32_t call, uint32_t first)
   launch->work = first;
 }
 
+/* Whether `next` polls as `call` did, with no work of the thread's in between. PyTorch's allocators
+ * poll in one operator after another. */
+static gboolean repeats_poll(const WplReplay *replay, uint32_t call, const WplEvent *next)
+{
+  const WplNode *last = wpl_node(replay, call);
+  WplSpan between = {last->found.event.end, next->start};
+  if (last->found.event.label != next->label || between.end < between.start ||
+      wpl_span_length(between) >= WPL_MAX_DELAY_NS ||
+      wpl_node_meaning(replay, call).behaviour != WPL_DOES_POLL)
+    return FALSE;
+  const WplTrack *operators = wpl_report_child(replay->report, last->thread, WPL_TRACK_OPERATORS);
+  for (uint32_t depth = 0; operators && depth < operators->n_lanes; depth++) {
+    g_auto(WplCursor) cursor =
+        wpl_cursor_open_outline(replay->report, operators->first_lane + depth, between);
+    for (const WplEvent *each; (each = wpl_cursor_next(&cursor));)
+      if (each->start >= between.start)
+        return FALSE;
+  }
+  return TRUE;
+}
+
 /* A loop that polls until the GPU is ready is one node, with the first call's "not ready". */
 static gboolean polls_again(const WplReplay *replay, uint32_t call, const WplEvent *next)
 {
-  const WplEvent *last = wpl_node_event(replay, call);
-  return last->amount && last->label == next->label && next->start >= last->end &&
-         next->start - last->end < WPL_MAX_DELAY_NS &&
-         wpl_node_meaning(replay, call).behaviour == WPL_DOES_POLL;
+  return wpl_node_event(replay, call)->amount && repeats_poll(replay, call, next);
 }
 
 /* PyTorch's traces don't say what a call returned, so there only many polls in a row show a loop.
@@ -229,12 +247,8 @@ static gboolean polls_again(const WplReplay *replay, uint32_t call, const WplEve
 static void count_polls(WplReplay *replay, WplReplayThread *thread, uint32_t call)
 {
   WplEvent *event = &wpl_node(replay, call)->found.event;
-  const WplEvent *last =
-      thread->nodes->len ? wpl_node_event(replay, wpl_id_at(thread->nodes, thread->nodes->len - 1))
-                         : NULL;
-  gboolean repeats = last && last->label == event->label &&
-                     event->start - last->end < WPL_MAX_DELAY_NS &&
-                     wpl_node_meaning(replay, call).behaviour == WPL_DOES_POLL;
+  gboolean repeats = thread->nodes->len &&
+                     repeats_poll(replay, wpl_id_at(thread->nodes, thread->nodes->len - 1), event);
   thread->n_polls = repeats ? thread->n_polls + 1 : 1;
   event->amount |= thread->n_polls >= MIN_POLLS_IN_LOOP;
 }

@@ -8,7 +8,7 @@
 
 /* A pool's samples speak for all of its time if they stand for one part in this many. */
 #define SAMPLED_FRACTION 3
-/* A longer call without a stack of its own is a wait, of which samples say nothing. */
+/* A longer read or write without a stack of its own is a wait, of which samples say nothing. */
 #define MAX_POOLED_CALL_NS 1000000
 
 /* The host time before all launches that have one stack. */
@@ -119,9 +119,11 @@ const GArray *wpl_places_shares(WplPlaces *places, WplTrackId thread, const WplI
 
 static gboolean is_pooled(const WplIdlePart *part)
 {
-  return part->cause == WPL_IDLE_CPU || part->cause == WPL_IDLE_PREEMPTED ||
-         (part->cause == WPL_IDLE_BLOCKED && !part->event->stack && !part->peer &&
-          !wpl_part_waits_for_gil(part) && wpl_span_length(part->span) < MAX_POOLED_CALL_NS);
+  if (part->cause != WPL_IDLE_BLOCKED)
+    return part->cause == WPL_IDLE_CPU || part->cause == WPL_IDLE_PREEMPTED;
+  WplBehaviour does = part->name ? part->name->meaning.behaviour : WPL_DOES_WAIT;
+  return (does == WPL_DOES_READ || does == WPL_DOES_WRITE) && !part->event->stack &&
+         wpl_span_length(part->span) < MAX_POOLED_CALL_NS;
 }
 
 static void add_to_pool(Pool *pool, const WplLineShare *sample)

@@ -73,5 +73,7 @@ void wpl_rule_alloc_churn(WplInquiry *inquiry)
                            "before the loop, and reuse them."));
   else
     wpl_say(draft->cure, "%s", wpl_advice(inquiry, cures));
+  if (!line && frees.n_interludes > 1 && inquiry->framework == WPL_FRAMEWORK_PYTORCH && !empties)
+    wpl_say(draft->cure, _("If the loop calls empty_cache(), remove that."));
   yield_to_growth(inquiry, draft);
 }

@@ -47,6 +47,7 @@ typedef struct {
   WplCost excess;
   int64_t shortfall; /* of the steps that take under half of the median */
   Group slow, usual;
+  gboolean has_streams; /* several, with work in the steady state */
 } Study;
 
 static gboolean next_step(const Study *study, WplStep *step)
@@ -84,7 +85,7 @@ static void sort_steps(Study *study)
     /* A step that holds the start-up is slow for that reason, and the last where a pipeline drains.
      */
     if (step.span.start < study->evidence->judged.start ||
-        (step.index == study->steps->n_steps && study->excess.count == 0 &&
+        (study->has_streams && step.index == study->steps->n_steps && study->excess.count == 0 &&
          excess < MAX_DRAINING_STEPS * study->median))
       continue;
     keep_nearest(&study->slow, step.span, INT64_MAX);
@@ -284,8 +285,9 @@ static gboolean is_explained(const WplSurvey *survey, const Study *study)
 static gboolean are_several_steps(const Study *study)
 {
   const WplLedger *usual = study->usual.time;
-  if (study->steps->range || per_step(&study->slow, study->slow.n_works) <
-                                 MIN_DOUBLING * per_step(&study->usual, study->usual.n_works))
+  if (study->steps->range || !study->has_streams ||
+      per_step(&study->slow, study->slow.n_works) <
+          MIN_DOUBLING * per_step(&study->usual, study->usual.n_works))
     return FALSE;
   for (size_t i = 0; i < usual->n_entries; i++) {
     const WplEntry *entry = usual->entries[i];
@@ -364,6 +366,15 @@ static void judge(WplInquiry *inquiry, Study *study)
                           "shows where its time goes."));
 }
 
+static gboolean has_several_streams(WplReport *report, const WplSteps *steps)
+{
+  unsigned count = 0;
+  WPL_FOR_CHILDREN_OF_TYPE (stream, report, steps->gpu, WPL_TRACK_STREAM)
+    count += stream->process == steps->process && stream->n_events &&
+             wpl_span_touches(steps->steady, stream->span.start, stream->span.end);
+  return count > 1;
+}
+
 void wpl_rule_slow_steps(WplInquiry *inquiry)
 {
   WplLexicon *lexicon = inquiry->lexicon;
@@ -376,7 +387,8 @@ void wpl_rule_slow_steps(WplInquiry *inquiry)
                  steps->main->median,
                  wpl_steps_slow_limit(steps),
                  .slow = {.lexicon = lexicon, .time = slow},
-                 .usual = {.lexicon = lexicon, .time = usual}};
+                 .usual = {.lexicon = lexicon, .time = usual},
+                 .has_streams = has_several_streams(lexicon->report, steps)};
   sort_steps(&study);
   if (wpl_inquiry_matters(inquiry, study.excess.ns) &&
       (double)study.excess.count <= MAX_SLOW_SHARE * (double)steps->main->durations.count)

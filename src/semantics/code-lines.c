@@ -39,6 +39,7 @@ static const struct {
     {"queue.py", WPL_HANDOVER_QUEUE},
     {"concurrent/futures/", WPL_HANDOVER_FUTURES},
     {"multiprocessing/", WPL_HANDOVER_PROCESSES},
+    {"multiprocessing/popen_fork.py", WPL_HANDOVER_PROCESSES | WPL_HANDOVER_FORK},
     {"torch/utils/data/", WPL_HANDOVER_LOADER},
 };
 

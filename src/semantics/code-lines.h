@@ -18,6 +18,7 @@ typedef enum {
   WPL_HANDOVER_FUTURES = 1 << 1,
   WPL_HANDOVER_PROCESSES = 1 << 2,
   WPL_HANDOVER_LOADER = 1 << 3,
+  WPL_HANDOVER_FORK = 1 << 4, /* in a worker, the frames outside this code are its parent's */
 } WplHandover;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "semantics/errands.h"
 
+#include <errno.h>
 #include <stdbool.h>
 
 #define MAX_USER_DEPTH 64
@@ -37,7 +38,9 @@ static const struct {
     {WPL_ERRAND_OUTPUT, "matplotlib/", "savefig imsave"},
     {WPL_ERRAND_OUTPUT, "PIL/Image.py", "save"},
     {WPL_ERRAND_OUTPUT, "torchvision/utils.py", "save_image"},
-    {WPL_ERRAND_OUTPUT, "requests/", "post put"},
+    {WPL_ERRAND_ENQUEUE, "queue.py", "put"},
+    {WPL_ERRAND_ENQUEUE, "multiprocessing/queues.py", "put"},
+    {WPL_ERRAND_POST, "requests/", "post put"},
     {WPL_ERRAND_SUBPROCESS, "subprocess.py"},
 
     {WPL_ERRAND_DATASET, "torch/utils/data/_utils/fetch.py"},
@@ -321,18 +324,46 @@ gboolean wpl_call_awaits_message(const char *name)
   return matches("recv* poll ppoll select pselect epoll_*", name);
 }
 
+gboolean wpl_wait_timed_out(WplErrands *errands, const WplEvent *wait)
+{
+  const char *name = wpl_report_label(errands->report, wait->label)->name;
+  if (matches("sem_timedwait sem_clockwait", name))
+    return wait->amount < 0;
+  if (matches("pthread_cond_timedwait pthread_cond_clockwait", name))
+    return wait->amount == ETIMEDOUT;
+  return wait->amount == 0 && matches("poll ppoll select pselect epoll_*", name) &&
+         wpl_innermost_python(errands->lines, wait->stack);
+}
+
+static gboolean is_event_loop(const WplCodeLine *line)
+{
+  return line->owner != WPL_CODE_USER && is_under(line->file, "asyncio/base_events.py");
+}
+
+gboolean wpl_stack_is_between_tasks(WplErrands *errands, WplStackId stack)
+{
+  for (; stack; stack = wpl_report_frame(errands->report, stack)->caller) {
+    const WplCodeLine *line = wpl_code_line_of_frame(errands->lines, stack);
+    if (line && (line->owner > WPL_CODE_FRAMEWORK || is_event_loop(line)))
+      return is_event_loop(line);
+  }
+  return FALSE;
+}
+
 gboolean wpl_operator_sorts(const char *name)
 {
   return matches("aten::sort aten::argsort aten::msort", name);
 }
 
-/* The innermost first. */
+/* The innermost first. Tasks of an event loop take turns, whatever the text that started them. */
 static size_t list_user_lines(WplErrands *errands, WplStackId stack, const WplCodeLine **lines)
 {
   size_t count = 0;
   for (; stack && count < MAX_USER_DEPTH;
        stack = wpl_report_frame(errands->report, stack)->caller) {
     const WplCodeLine *line = wpl_code_line_of_frame(errands->lines, stack);
+    if (line && is_event_loop(line))
+      break;
     if (line && line->owner == WPL_CODE_USER)
       lines[count++] = line;
   }

@@ -10,6 +10,8 @@ typedef enum {
   WPL_ERRAND_COLLECT, /* garbage */
   WPL_ERRAND_SAVE,    /* a checkpoint */
   WPL_ERRAND_OUTPUT,
+  WPL_ERRAND_ENQUEUE, /* handing a result to another thread or process */
+  WPL_ERRAND_POST,    /* an HTTP request with a body, which may report or fetch */
   WPL_ERRAND_SUBPROCESS,
   WPL_ERRAND_LOADER,  /* PyTorch's DataLoader */
   WPL_ERRAND_DATASET, /* a DataLoader that makes its batches on the calling thread */
@@ -68,6 +70,11 @@ WplStackId wpl_stack_checkpoint_call(WplReport *report, WplStackId stack);
 
 /* Of an OS call that waits. */
 gboolean wpl_call_awaits_message(const char *name);
+/* Whether it ended because its time was up. Without Python's frames, a result of 0 may be an
+ * import's lack of one. */
+gboolean wpl_wait_timed_out(WplErrands *errands, const WplEvent *wait);
+/* Whether asyncio's loop is between two tasks. The user's line then only started the loop. */
+gboolean wpl_stack_is_between_tasks(WplErrands *errands, WplStackId stack);
 
 gboolean wpl_operator_sorts(const char *name);
 /* Whether an operator waits for the GPU only to time cuDNN's algorithms. */

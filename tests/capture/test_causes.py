@@ -4,12 +4,14 @@ The GPU is the stand-in's. PyTorch and JAX are played by a few functions with th
 test_pytorch.py runs some of the same cases on real releases.
 """
 
+import json
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from support.findings import analyze, rules
+from support.project import warpline
 
 from capture.recording import record
 
@@ -40,6 +42,11 @@ CAUSES = {
     "same-upload": ("repeated-upload", "Upload it once"),
     "ring-buffer": ("repeated-upload", "upload only those"),
     "varied-uploads": ("pageable-copy", "Pin the host buffers"),
+    "batch-timeout": ("input-starved", "Shorten the timeout"),
+    "full-queue": ("blocking-output", "more consumers"),
+    "forked-worker": ("input-starved", "more producers"),
+    "short-calls": ("host-bound", "out of the loop"),
+    "on-a-worker": ("host-bound", "out of the loop"),
 }
 
 PLAYED = {
@@ -112,10 +119,15 @@ def capture(folder, stand_in, name, python=None):
     return analyze(record_cause(folder, stand_in, name, python))
 
 
-def check_cause(result, name):
-    rule, words = CAUSES[name]
+def line_of(name):
     lines = PROGRAM.read_text().splitlines()
     (number,) = [number for number, text in enumerate(lines, 1) if text.endswith(f"  # {name}")]
+    return number
+
+
+def check_cause(result, name):
+    rule, words = CAUSES[name]
+    number = line_of(name)
     # A machine that runs other tests may really be short of cores.
     first, *others = [each for each in result["findings"] if each["rule"] != "preempted"]
     assert (first["rule"], (first["source"] or {}).get("line")) == (rule, number), result[
@@ -137,3 +149,16 @@ def test_the_first_finding_is_the_planted_cause(tmp_path, stand_in, name):
 @pytest.mark.parametrize("name", ["healthy", "healthy-jax"])
 def test_a_healthy_program_has_no_finding(tmp_path, stand_in, name):
     assert set(rules(capture(tmp_path, stand_in, name))) <= {"preempted", "slow-steps"}
+
+
+def test_a_timer_of_asyncio_is_no_socket_and_has_no_line(tmp_path, stand_in):
+    findings = capture(tmp_path, stand_in, "async-timer")["findings"]
+    (finding,) = [each for each in findings if each["rule"] == "input-starved"]
+    assert "asyncio.sleep()" in finding["cure"] and finding["source"] is None
+
+
+def test_a_line_that_waits_for_a_worker_has_that_time(tmp_path, stand_in):
+    change = f"--line={PROGRAM.name}:{line_of('forked-worker')}:inf"
+    path = record_cause(tmp_path, stand_in, "forked-worker")
+    answer = json.loads(warpline("what-if", "-f", "json", change, path).stdout)
+    assert answer["predicted_ns"] < 0.7 * answer["unprofiled_ns"]

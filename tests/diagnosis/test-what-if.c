@@ -380,7 +380,32 @@ static void test_others_may_not_keep_up(void)
   ASSERT_PREDICTS(report, "instant-input", (9 * 2000 + 1991) * US);
   ASSERT_PREDICTS(report, "range=fetch:2", (9 * 6000 + 1991) * US);
   assert_cannot_tell(report, "kernel=gemm:inf", "whether they would keep up");
-  assert_cannot_tell(report, "range=elsewhere:2", "No thread that launches");
+  assert_cannot_tell(report, "range=elsewhere:2", "next to no time in");
+}
+
+/* Kernels of 2 and 4 ms take turns. After each, it sleeps until the next 10 ms are up, or for 7. */
+static WplReport *write_sleeper(gboolean has_deadline)
+{
+  Program program = begin_later();
+  for (int step = 0; step < 2 * N_STEPS; step++) {
+    int64_t deadline = program.now + 10 * MS;
+    launch(&program, "gemm", (step % 2 ? 4 : 2) * MS);
+    synchronize(&program);
+    os_call(&program, "clock_nanosleep", has_deadline ? deadline - program.now : 7 * MS);
+  }
+  return finish_program(&program);
+}
+
+static void test_a_deadline_keeps_the_pace(void)
+{
+  g_autoptr(WplReport) paced = write_sleeper(TRUE), plain = write_sleeper(FALSE);
+  Answer answer = ask(paced, "kernel=gemm:2");
+  /* Only the first and the last step gain. */
+  g_assert_cmpint(answer.measured - answer.predicted, ==, 3 * MS);
+  g_assert_cmpint(answer.causes[WPL_PATH_INPUT], ==, 0);
+  ASSERT_PREDICTS(paced, "instant-input", answer.measured);
+  answer = ask(plain, "kernel=gemm:2");
+  g_assert_cmpint(answer.measured - answer.predicted, ==, 30 * MS);
 }
 
 static void test_the_gil_is_no_input(void)
@@ -533,6 +558,7 @@ void add_what_if_tests(void)
   g_test_add_func("/what-if/threads-take-turns", test_threads_take_turns);
   g_test_add_func("/what-if/loader-keeps-its-pace", test_loader_keeps_its_pace);
   g_test_add_func("/what-if/others-may-not-keep-up", test_others_may_not_keep_up);
+  g_test_add_func("/what-if/a-deadline-keeps-the-pace", test_a_deadline_keeps_the_pace);
   g_test_add_func("/what-if/the-gil-is-no-input", test_the_gil_is_no_input);
   g_test_add_func("/what-if/lock-follows-its-holder", test_lock_follows_its_holder);
   g_test_add_func("/what-if/indirect-waits", test_indirect_waits);

@@ -241,7 +241,7 @@ def test_traces_that_lack_the_edges(pytorch_trace):
     answer = what_if("--kernel=gemm:2", pytorch_trace("a.json", kernels))
     assert "lacks the launches of 100%" in answer["cant_tell"][0]
     assert answer["predicted_ns"] is None
-    assert "No thread that launches" in what_if("--range=decode:2", trace("lock"))["cant_tell"][0]
+    assert "next to no time in" in what_if("--range=decode:2", trace("lock"))["cant_tell"][0]
     no_gpu = warpline("what-if", pytorch_trace("b.json", [("cpu_op", "a", 1, 5)]), check=False)
     assert no_gpu.returncode == 2
     assert "no GPU work" in no_gpu.stderr

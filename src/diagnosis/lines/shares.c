@@ -121,10 +121,20 @@ typedef struct {
   gboolean is_peer;    /* it holds the other up all the while, with a core or without */
 } Look;
 
+/* A forked worker that runs only library code still has the line that forked it. */
+static gboolean is_inherited(WplShareFinder *finder, WplStackId stack)
+{
+  if (!(handovers_of(finder, stack) & WPL_HANDOVER_FORK))
+    return FALSE;
+  const WplCodeLine *line = wpl_code_line_of_stack(finder->lines, stack);
+  return (wpl_stack_handovers(finder->lines, stack, line) & WPL_HANDOVER_FORK) != 0;
+}
+
 static void add_event(WplShareFinder *finder, const Look *look, const WplEvent *event, int64_t ns,
                       gboolean is_sample)
 {
-  if (!look->through || handovers_of(finder, event->stack) & look->through)
+  if (!look->through ||
+      (handovers_of(finder, event->stack) & look->through && !is_inherited(finder, event->stack)))
     add_share(finder, look->thread, MAX(event->start, look->span.start), event->stack, ns,
               is_sample);
 }

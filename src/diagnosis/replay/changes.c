@@ -305,8 +305,13 @@ static double input_share(const Editor *editor, const WplIdlePart *part)
          is_in_loader(editor, sample.stack);
 }
 
+/* A wait for other threads is the time of the line that waits, and also of those that they run. */
 static double line_share(Editor *editor, uint32_t id, const WplIdlePart *part)
 {
+  if (part->cause == WPL_IDLE_BLOCKED && !wpl_part_waits_for_gil(part) &&
+      matches_line(editor,
+                   wpl_code_line_of_stack(wpl_places_lines(editor->places), part->event->stack)))
+    return 1;
   const GArray *shares = wpl_places_pooled_shares(editor->places, editor->replay, id, part);
   int64_t own = 0;
   for (guint i = 0; i < shares->len; i++) {
@@ -378,7 +383,7 @@ static void speed_up_wait(Editor *editor, uint32_t id, WplSpan own)
 {
   const WplNode *node = wpl_node(editor->replay, id);
   WplSpan span = node->waits == WPL_WAITS_INPUT ? (WplSpan){node->found.event.start, own.end} : own;
-  gboolean is_input = node->waits == WPL_WAITS_INPUT ||
+  gboolean is_input = (node->waits == WPL_WAITS_INPUT && !node->is_paced) ||
                       (node->waits == WPL_WAITS_OTHERS && own.start == node->found.event.start);
   if (editor->change->sort == WPL_CHANGE_INSTANT_INPUT && is_input)
     speed_up_host(editor, id, span, 1);

@@ -69,6 +69,8 @@ static WplPathCause cause_of_node(const WplReplay *replay, uint32_t id)
   /* A thread that wakes this late was woken through a third one, which was at work meanwhile. */
   if (node->waits == WPL_WAITS_THREAD && replay->unprofiled[id].own > WPL_MAX_WAKE_UP_NS)
     return WPL_PATH_OTHERS;
+  if (node->is_paced)
+    return WPL_PATH_HOST;
   return node->waits == WPL_WAITS_INPUT    ? WPL_PATH_INPUT
          : node->waits == WPL_WAITS_RANKS  ? WPL_PATH_COMMUNICATION
          : node->waits == WPL_WAITS_LOCK   ? WPL_PATH_LOCK
@@ -113,7 +115,8 @@ static uint32_t follow_edge(Walk *walk, uint32_t moment, int64_t earliest)
   }
   if (!holder)
     return WPL_NO_NODE;
-  WplPathCause cause = cause_of_edge(holder);
+  WplPathCause cause =
+      wpl_node(replay, NODE_OF(moment))->is_paced ? WPL_PATH_HOST : cause_of_edge(holder);
   add_shared(walk, cause, NODE_OF(moment), edits->moments[holder->from],
              cause == WPL_PATH_KERNEL_GAP ? replay->costs.kernel : 0, holder->delay);
   return holder->from;

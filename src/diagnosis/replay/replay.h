@@ -47,6 +47,7 @@ typedef struct {
   /* The others lead up to the span, follow it or are other ranks'. Edit them alike, but leave them
    * out of sums. */
   gboolean is_in_span : 1;
+  gboolean is_paced : 1; /* what it waits for as for input is only its own deadline */
 } WplNode;
 
 typedef struct WplReplay WplReplay;

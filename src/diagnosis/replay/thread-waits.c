@@ -15,6 +15,12 @@
 #define MAX_RELAY_NS 2000000
 #define MAX_RELAY_PART 4
 
+/* So many sleeps show whether they keep a pace. They are looked for within so many times the length
+ * of one. */
+#define MIN_PACED_SLEEPS 10
+#define MAX_PACED_SLEEPS 64
+#define MAX_PACE_REACH 256
+
 /* A loader's range is within at most so many others. */
 #define MAX_RANGE_DEPTH 8
 
@@ -25,6 +31,7 @@ typedef struct {
   const GArray *taken;
   int64_t reach;                    /* the end of the last wait */
   uint32_t last_input, last_others; /* nodes */
+  gboolean knows_pace, is_paced;
 } Waiter;
 
 static gboolean is_long_and_between_nodes(const Waiter *waiter, const WplEvent *event)
@@ -158,6 +165,49 @@ static gboolean waits_for_gil(WplReport *report, WplTrackId thread, const WplEve
   return FALSE;
 }
 
+static gboolean is_long_sleep(WplReport *report, const WplEvent *event)
+{
+  return event->end - event->start >= MIN_WAIT_NS &&
+         wpl_label_meaning(report, event->label).behaviour == WPL_DOES_SLEEP;
+}
+
+/* A loop that sleeps until a deadline wakes at even distances, however long it had left to sleep.
+ */
+static gboolean keeps_pace(WplReport *report, WplLaneId lane, const WplEvent *sleep)
+{
+  int64_t reach = MIN(sleep->end - sleep->start, WPL_MAX_TIME / MAX_PACE_REACH) * MAX_PACE_REACH;
+  g_auto(WplCursor) cursor = wpl_cursor_open_outline(
+      report, lane, (WplSpan){sleep->start - reach / 2, sleep->end + reach / 2});
+  WplMedian of_periods = {0}, of_lengths = {0};
+  WplSpan last = {0};
+  int64_t period = 0;
+  unsigned count = 0;
+  for (const WplEvent *event; count < MAX_PACED_SLEEPS && (event = wpl_cursor_next(&cursor));) {
+    if (!is_long_sleep(report, event))
+      continue;
+    if (count++ >= 2) {
+      wpl_median_add(&of_periods, llabs(event->end - last.end - period));
+      wpl_median_add(&of_lengths, llabs(event->end - event->start - wpl_span_length(last)));
+    }
+    period = event->end - last.end;
+    last = (WplSpan){event->start, event->end};
+  }
+  return count >= MIN_PACED_SLEEPS &&
+         2 * wpl_median_or(&of_periods, 0) < wpl_median_or(&of_lengths, 0);
+}
+
+/* Whatever the thread saves before such a sleep, it sleeps longer. */
+static void add_sleep(Waiter *waiter, WplLaneId lane, const WplEvent *sleep)
+{
+  if (!waiter->knows_pace)
+    waiter->is_paced = keeps_pace(waiter->replay->report, lane, sleep);
+  waiter->knows_pace = TRUE;
+  if (!waiter->is_paced)
+    return;
+  add_input_wait(waiter, sleep);
+  wpl_node(waiter->replay, waiter->last_input)->is_paced = TRUE;
+}
+
 static void read_os_calls(Waiter *waiter, WplLaneId lane)
 {
   WplReport *report = waiter->replay->report;
@@ -168,6 +218,8 @@ static void read_os_calls(Waiter *waiter, WplLaneId lane)
     if (!is_long_and_between_nodes(waiter, event))
       continue;
     WplMeaning meaning = wpl_label_meaning(report, event->label);
+    if (meaning.behaviour == WPL_DOES_SLEEP)
+      add_sleep(waiter, lane, event);
     if ((meaning.behaviour != WPL_DOES_WAIT && meaning.behaviour != WPL_DOES_LOCK) ||
         meaning.traits & (WPL_TRAIT_AWAITS_CHILD | WPL_TRAIT_JOINS_THREAD))
       continue;

@@ -11,6 +11,8 @@
 #define BLOCK_NODES 16000
 
 #define MAX_UNNOTED_SHARE 0.02
+/* Next to no time is one part in this many of the waits for other threads. */
+#define UNPLACED_FRACTION 20
 
 /* One worker's sums. */
 typedef struct {
@@ -170,13 +172,16 @@ static gboolean looks_into_graphs(const GArray *changes)
   return FALSE;
 }
 
-/* A range or a line that no launching thread has may be that of a thread which they wait for. */
+/* A range or a line that the launching threads hardly run may be that of a thread or task which
+ * they wait for. */
 static const WplChange *find_unplaced_change(const Sums *total, const GArray *changes)
 {
+  int64_t least = wpl_ledger_tagged(total->limits, WPL_PATH_OTHERS) / UNPLACED_FRACTION;
   for (guint i = 0; i < changes->len; i++) {
     const WplChange *change = &g_array_index(changes, WplChange, i);
-    if ((change->sort == WPL_CHANGE_RANGE || change->sort == WPL_CHANGE_LINE) &&
-        !wpl_matched_own(&total->matched[i]) && !total->matched[i].in_other_ranks)
+    const WplMatched *matched = &total->matched[i];
+    if ((change->sort == WPL_CHANGE_RANGE || change->sort == WPL_CHANGE_LINE) && !matched->n_work &&
+        matched->host_ns <= least && !matched->in_other_ranks)
       return change;
   }
   return NULL;
@@ -229,8 +234,8 @@ static void judge(WplWhatIf *result, const Sums *total, const Job *job)
                           total->predicted);
   if (unplaced && waits > WPL_MAX_UNKNOWN_SHARE)
     SAY(result->doubts,
-        _("No thread that launches GPU work runs “%s”. They wait for others for %s of the time, "
-          "but the trace doesn't show that they wait for this."),
+        _("The threads that launch GPU work spend next to no time in “%s”. They wait for others "
+          "for %s of the time, but the trace doesn't show that they wait for this."),
         unplaced->pattern, wpl_format_share(waits).text);
   else if (share_of(total->of_helpers, total->predicted) > WPL_MAX_UNKNOWN_SHARE)
     SAY(result->doubts,

@@ -9,6 +9,9 @@
 /* An occasion is a trifle under one part in this many of the mean. */
 #define TRIFLE_FRACTION 10
 #define MAX_RARE_OCCASIONS 10
+/* A further line is named if it has more than one part in this many. */
+#define OTHER_LINE_FRACTION 5
+#define MAX_NAMED_LINES 3
 
 #define MAX_TIGHT_LAUNCHES 8
 #define MAX_TIGHT_CALLS 128
@@ -258,6 +261,20 @@ void wpl_habit_say_names(WplDraft *draft, const WplLedger *names, WplLedgerField
     draft->place = range.key.range;
 }
 
+/* The gain is for all of the time, so the lines that have much of the rest matter too. */
+static void say_other_lines(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
+{
+  const WplCodeLine *named[MAX_NAMED_LINES] = {draft->source};
+  for (size_t count = 1; count < MAX_NAMED_LINES; count++) {
+    named[count] = wpl_line_tally_next(sum->lines, named, count);
+    double ns = named[count] ? wpl_line_tally_get(sum->lines, named[count]) : 0;
+    if (ns * OTHER_LINE_FRACTION <= (double)sum->time)
+      return;
+    g_autofree char *phrase = wpl_source_phrase(inquiry->lexicon, named[count]);
+    wpl_say(draft->summary, _("Another %s comes from %s."), WPL_SHARE(ns, sum->time), phrase);
+  }
+}
+
 void wpl_habit_say_where(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
 {
   const WplCodeLine *line = wpl_line_tally_top(sum->lines, (double)sum->time);
@@ -276,6 +293,8 @@ void wpl_habit_say_where(const WplInquiry *inquiry, WplDraft *draft, const WplHa
     say_share(draft, ns, sum->time, _("It comes from %s."), _("About %s of it comes from %s."),
               phrase);
   draft->source = line;
+  if (sum->elsewhere <= sum->time / 2)
+    say_other_lines(inquiry, draft, sum);
 }
 
 uint32_t wpl_tight_loop_start(const WplSurveyed *item, uint32_t call)
@@ -315,4 +334,18 @@ const char *wpl_advice(const WplInquiry *inquiry, const char *const by_framework
   if (framework == WPL_FRAMEWORK_TRITON && !by_framework[framework])
     framework = WPL_FRAMEWORK_PYTORCH;
   return _(by_framework[by_framework[framework] ? framework : WPL_FRAMEWORK_NONE]);
+}
+
+WplHandover wpl_habit_handovers(const WplInquiry *inquiry, const WplHabitSum *sum)
+{
+  const WplStretch *longest = NULL;
+  for (guint i = 0; i < sum->stretches->len; i++) {
+    const WplStretch *each = wpl_habit_stretch(sum, i);
+    if (each->stack && (!longest || wpl_stretch_length(each) > wpl_stretch_length(longest)))
+      longest = each;
+  }
+  WplCodeLines *lines = wpl_places_lines(inquiry->places);
+  return longest ? wpl_stack_handovers(lines, longest->stack,
+                                       wpl_code_line_of_stack(lines, longest->stack))
+                 : 0;
 }

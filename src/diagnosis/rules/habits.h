@@ -69,6 +69,9 @@ static inline int64_t wpl_weighted(const WplStretch *stretch, int64_t ns)
 /* The one with the most time; none if that is under half. */
 WplErrand wpl_habit_errand(const WplHabitSum *sum);
 
+/* What the user's line goes through in the longest stretch that has a stack. */
+WplHandover wpl_habit_handovers(const WplInquiry *inquiry, const WplHabitSum *sum);
+
 /* A draft whose cost is the sum's idle time, and whose likely fix is that the stretches go. */
 WplDraft *wpl_habit_draft(WplInquiry *inquiry, const WplHabitSum *sum, const char *rule,
                           const char *title, WplDepth depth);

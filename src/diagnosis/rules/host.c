@@ -54,12 +54,20 @@ static const char *advise_checkpoint(const WplInquiry *inquiry, const WplHabitSu
 
 static const char *advise_output(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
+  if (wpl_habit_errand(sum) == WPL_ERRAND_ENQUEUE)
+    return _("Whatever takes from that queue doesn't keep up. Make it quicker, or run more "
+             "consumers, or put less into the queue.");
+  if (wpl_habit_errand(sum) == WPL_ERRAND_POST)
+    return _("If that request only reports something, send it less often or from another thread. "
+             "If it fetches input, fetch that ahead on another thread, or keep it.");
   return _("Write less, or less often, and don't flush or sync each time. Or hand the data to "
            "another thread that writes it.");
 }
 
 static const char *advise_subprocess(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
+  if (wpl_habit_handovers(inquiry, sum) & WPL_HANDOVER_PROCESSES)
+    return _("Start the processes or their pool once, before the loop, and reuse them.");
   return _("Run the command once, or less often, or from another thread that the loop doesn't wait "
            "for. Or get the same result from a library call.");
 }
@@ -69,7 +77,10 @@ static const char *advise_preparation(const WplInquiry *inquiry, const WplHabitS
   if (wpl_habit_errand(sum) == WPL_ERRAND_DATASET)
     return _("This DataLoader has no workers. Give it num_workers, with persistent_workers=True; "
              "or prepare the data once, ahead of the run.");
-  if (wpl_habit_errand(sum) == WPL_ERRAND_DECODE)
+  WplEntry top = wpl_ledger_top(sum->names, WPL_BY_NAME, NULL);
+  if (wpl_habit_errand(sum) == WPL_ERRAND_DECODE ||
+      (top.cost.ns > sum->time / RELATED_FRACTION &&
+       top.key.name->meaning.behaviour == WPL_DOES_READ))
     return _("Prepare the data once, ahead of the loop; or in other processes or threads while the "
              "GPU works.");
   return _(

@@ -75,3 +75,16 @@ const WplCodeLine *wpl_line_tally_top(WplLineTally *tally, double whole)
   }
   return of_line > whole / LINE_FRACTION || of_function > whole / FUNCTION_FRACTION ? top : NULL;
 }
+
+const WplCodeLine *wpl_line_tally_next(WplLineTally *tally, const WplCodeLine *const *taken,
+                                       size_t n_taken)
+{
+  g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(tally), compare_places);
+  for (size_t i = 0; i < n_taken; i++)
+    lines = g_list_remove(lines, taken[i]);
+  const WplCodeLine *top = NULL;
+  for (const GList *link = lines; link; link = link->next)
+    if (!top || wpl_line_tally_get(tally, link->data) > wpl_line_tally_get(tally, top))
+      top = link->data;
+  return top;
+}

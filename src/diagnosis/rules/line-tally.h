@@ -14,3 +14,6 @@ double wpl_line_tally_function(WplLineTally *tally, const WplCodeLine *line);
 /* The costliest line of the costliest function, if either holds a real share of `whole`; else NULL.
  */
 const WplCodeLine *wpl_line_tally_top(WplLineTally *tally, double whole);
+/* The line with the most that is not among those; NULL if there is none. */
+const WplCodeLine *wpl_line_tally_next(WplLineTally *tally, const WplCodeLine *const *taken,
+                                       size_t n_taken);

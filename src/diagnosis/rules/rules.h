@@ -115,6 +115,9 @@ static inline void wpl_fix_add(GArray *fix, WplEdit edit)
 /* What that fix alone would save of the judged time. */
 int64_t wpl_fix_gain(const WplInquiry *inquiry, GArray *fix);
 
+/* Whether the trace supports that figure. */
+gboolean wpl_fix_is_sure(const WplInquiry *inquiry, GArray *fix);
+
 /* Whether gaining `ns` of the judged time could make a finding: ask before costly work. */
 gboolean wpl_inquiry_matters(const WplInquiry *inquiry, int64_t ns);
 

@@ -246,7 +246,7 @@ static void weigh_against_host_work(const WplInquiry *inquiry, WplDraft *draft,
   double share = (double)gain / (double)MAX(1, inquiry->sample->unprofiled);
   if (2 * n_needless > sum->stretches->len && 2 * gain >= wpl_fix_gain(inquiry, work->likely))
     draft->depth = WPL_DEPTH_NEEDLESS;
-  else if (share >= WPL_MIN_SHARE_OF_USUAL)
+  else if (share >= WPL_MIN_SHARE_OF_USUAL && wpl_fix_is_sure(inquiry, draft->likely))
     wpl_say(work->cure,
             _("Or remove the wait at %s, so that this work runs while the GPU is busy. That saves "
               "about %s of the time."),

@@ -23,17 +23,60 @@ static gboolean awaits_message(const WplInquiry *inquiry, const WplHabitSum *sum
          !wpl_stack_handovers(wpl_places_lines(inquiry->places), wait.stack, NULL);
 }
 
+/* A loop that waits in short spells times out too, but its last wait gets what it wanted. */
+static gboolean times_out(const WplHabitSum *sum)
+{
+  int64_t timed_out = 0, pending = 0;
+  for (guint i = 0; i < sum->stretches->len; i++) {
+    const WplStretch *wait = wpl_habit_stretch(sum, i);
+    int64_t length = wpl_stretch_length(wait);
+    if (wait->detail == WPL_DETAIL_TIMEOUT)
+      pending = wpl_add_saturating(pending, wpl_weighted(wait, length));
+    else if (length >= WPL_LONG_STRETCH_NS)
+      pending = 0;
+    if (i + 1 == sum->stretches->len ||
+        wpl_habit_stretch(sum, i + 1)->interlude != wait->interlude) {
+      timed_out = wpl_add_saturating(timed_out, pending);
+      pending = 0;
+    }
+  }
+  return timed_out > sum->time / 2;
+}
+
+static const char *advise_timers(const WplInquiry *inquiry, const WplHabitSum *sum)
+{
+  WplEvent wait;
+  if (wpl_report_event(inquiry->lexicon->report, sum->worst.event, &wait) &&
+      wpl_stack_is_between_tasks(inquiry->survey->errands, wait.stack))
+    return _("All of asyncio's tasks are waiting, and a timer ends that: asyncio.sleep(), or the "
+             "timeout of wait_for(). Shorten or remove it, unless it stands for the time between "
+             "requests.");
+  return _("These waits end by timing out. Shorten the timeout, or don't wait for more once there "
+           "is work to do.");
+}
+
 static const char *advise_waiting(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
   if (wpl_habit_errand(sum) == WPL_ERRAND_LOADER)
     return _("Give the DataLoader more workers (num_workers), and keep them between epochs "
              "(persistent_workers=True). Or make each sample cheaper, or prepare it ahead of the "
              "run.");
+  if (times_out(sum))
+    return advise_timers(inquiry, sum);
+  WplHandover handover = wpl_habit_handovers(inquiry, sum);
+  if (handover & WPL_HANDOVER_FUTURES)
+    return _(
+        "It waits for a task. If that makes input, submit it further ahead, use more workers, or "
+        "make it cheaper. If it saves or sends a result, don't wait for it until later.");
   if (awaits_message(inquiry, sum))
     return _(
         "It waits for a message from a socket or a pipe. If that is data, fetch it ahead on "
         "another thread. If it only confirms what was sent, send from another thread. A server "
         "that waits for requests needs more load.");
+  if (!handover && sum->elsewhere == 0 && inquiry->framework == WPL_FRAMEWORK_NONE)
+    return _("If the other thread makes input, keep more of it ready, with more producers or "
+             "cheaper batches. If it takes this thread's output, make it quicker. A server that "
+             "waits for requests needs more load.");
   return _("Make input ready before it is needed: run more producers, keep a queue of batches "
            "ahead, or make each batch cheaper to prepare. A server that waits for requests needs "
            "more load.");

@@ -168,14 +168,23 @@ static int64_t gain_of(const Weighing *weighing, const WplDraft *draft)
   return replay_fixes(weighing->inquiry, fixes);
 }
 
+static WplUnsure judge_fix(const WplReplaySample *sample, GArray *fix)
+{
+  g_autoptr(GPtrArray) fixes = g_ptr_array_new();
+  g_ptr_array_add(fixes, fix);
+  return wpl_replay_sample_unsure(sample, apply_fixes, &(Fixing){sample, fixes});
+}
+
+gboolean wpl_fix_is_sure(const WplInquiry *inquiry, GArray *fix)
+{
+  return judge_fix(inquiry->sample, fix) == WPL_SURE;
+}
+
 static WplUnsure find_unsure(const Weighing *weighing, const WplDraft *draft)
 {
-  const WplReplaySample *sample = weighing->inquiry->sample;
   if (!is_replayed(weighing, draft))
     return weighing->can_predict ? WPL_SURE : WPL_UNSURE_LAUNCHES;
-  g_autoptr(GPtrArray) fixes = g_ptr_array_new();
-  g_ptr_array_add(fixes, draft->likely);
-  return wpl_replay_sample_unsure(sample, apply_fixes, &(Fixing){sample, fixes});
+  return judge_fix(weighing->inquiry->sample, draft->likely);
 }
 
 /* `share` is of the time that the fixes so far leave. */

@@ -370,7 +370,9 @@ static gboolean serves_main_thread(const WplSurveyor *surveyor, const Interval *
                                    const WplStretch *wait)
 {
   WplReport *report = surveyor->survey->lexicon->report;
-  return wait->habit == WPL_HABIT_AWAITING_INPUT && !wait->errand && !wait->line &&
+  /* The threads of a pool take turns, and each waits through all that the main one does. */
+  gboolean is_for_turn = wait->habit == WPL_N_HABITS && !surveyor->main_launches;
+  return (wait->habit == WPL_HABIT_AWAITING_INPUT || is_for_turn) && !wait->errand && !wait->line &&
          interval->source == surveyor && surveyor->main && surveyor->id != surveyor->main &&
          wpl_python_event_track(report, surveyor->main);
 }
@@ -388,6 +390,24 @@ static WplStackId find_stack(const WplSurveyor *source, const WplIdlePart *part)
                   wpl_errand_of_stack(source->survey->errands, last, NULL))
              ? last
              : 0;
+}
+
+static void add_wait(WplSurveyor *surveyor, WplSurveyor *source, const WplIdlePart *part,
+                     WplStretch *stretch)
+{
+  WplErrands *errands = surveyor->survey->errands;
+  /* The main thread only waits for its helpers' waits, which count by themselves. */
+  if (stretch->habit == WPL_HABIT_SYNCHRONIZING && source != surveyor &&
+      surveyor->survey->framework != WPL_FRAMEWORK_JAX)
+    return;
+  if (stretch->habit == WPL_HABIT_AWAITING_INPUT && wpl_wait_timed_out(errands, part->event))
+    stretch->detail = WPL_DETAIL_TIMEOUT;
+  if (wpl_stack_is_between_tasks(errands, stretch->stack))
+    stretch->line = NULL;
+  if (stretch->habit == WPL_HABIT_AWAITING_INPUT || stretch->habit == WPL_HABIT_LOCKING ||
+      stretch->habit == WPL_HABIT_AWAITING_GIL)
+    follow_wait(source, part, stretch);
+  wpl_stretch_add(surveyor, stretch);
 }
 
 static void add_parts(WplSurveyor *surveyor, const Interval *interval, WplSpan rest)
@@ -418,10 +438,7 @@ static void add_parts(WplSurveyor *surveyor, const Interval *interval, WplSpan r
     if (serves_main_thread(surveyor, interval, &stretch)) {
       add_main_thread(surveyor, interval, part.span);
     } else if (stretch.habit != WPL_N_HABITS) {
-      if (stretch.habit == WPL_HABIT_AWAITING_INPUT || stretch.habit == WPL_HABIT_LOCKING ||
-          stretch.habit == WPL_HABIT_AWAITING_GIL)
-        follow_wait(source, &part, &stretch);
-      wpl_stretch_add(surveyor, &stretch);
+      add_wait(surveyor, source, &part, &stretch);
     }
   }
 }

@@ -7,6 +7,8 @@
 #define MAX_SCALAR_BYTES 16
 /* Data that comes back is of about the size that it left with. */
 #define MAX_SIZE_RATIO 16
+/* A sample stands for what is this near to it. */
+#define MAX_SAMPLE_AGE_NS 3000000
 
 typedef struct {
   WplSurvey *survey;
@@ -134,15 +136,16 @@ static WplOrder order_of(const Interlude *interlude, const WplStretch *a, const 
 static WplStretch *find_return(const Interlude *interlude, const WplStretch *download)
 {
   WplStretch *found = NULL;
-  gboolean has_worked = FALSE;
+  gboolean has_worked = FALSE, has_left = FALSE;
   for (WplStretch *each = interlude->first + (download - interlude->first) + 1;
        each < interlude->end; each++) {
     has_worked |= is_host_work(each) && each->line && each->line == download->line;
+    has_left |= is_host_work(each) && order_of(interlude, download, each) == WPL_ORDER_BEFORE;
     if (!is_copy(each, WPL_DETAIL_UPLOAD) || each->bytes <= MAX_SCALAR_BYTES ||
         each->bytes / MAX_SIZE_RATIO > download->bytes)
       continue;
     WplOrder order = order_of(interlude, download, each);
-    if (order == WPL_ORDER_BEFORE || (order == WPL_ORDER_SAME && has_worked))
+    if (order == WPL_ORDER_BEFORE || (order == WPL_ORDER_SAME && has_worked && !has_left))
       found = each;
   }
   return found;
@@ -261,6 +264,51 @@ static void absorb_preemption(const Interlude *interlude)
   }
 }
 
+static gboolean may_be_unsampled(const WplStretch *stretch)
+{
+  return stretch->call == WPL_NO_NODE && !stretch->line && !stretch->errand &&
+         (stretch->habit == WPL_HABIT_COMPUTING ||
+          (!stretch->stack &&
+           (stretch->habit == WPL_HABIT_READING || stretch->habit == WPL_HABIT_WRITING)));
+}
+
+/* Short OS calls have no stack, and cut the time between them into pieces that mostly have no
+ * sample. Each is taken for the line of the sample before it, or with -1 of that after it. */
+static void spread_lines(const Interlude *interlude, int direction)
+{
+  const WplStretch *sampled = NULL;
+  ptrdiff_t count = interlude->end - interlude->first;
+  for (ptrdiff_t i = 0; i < count; i++) {
+    WplStretch *each = interlude->first + (direction > 0 ? i : count - 1 - i);
+    if (each->call != WPL_NO_NODE) {
+      sampled = NULL;
+    } else if (each->line && each->habit == WPL_HABIT_COMPUTING && !each->is_imputed) {
+      sampled = each;
+    } else if (sampled && may_be_unsampled(each) &&
+               MAX(each->span.end - sampled->span.end, sampled->span.start - each->span.start) <=
+                   MAX_SAMPLE_AGE_NS) {
+      each->line = sampled->line;
+      each->stack = sampled->stack;
+      each->is_imputed = TRUE;
+    }
+  }
+}
+
+/* A line that mostly computes, such as an import, is not held up by the few reads within it. */
+static void absorb_minor_reads(const Interlude *interlude)
+{
+  Anchors reads = find_anchors(interlude, WPL_HABIT_READING);
+  const WplCodeLine *line = reads.first ? reads.longest->line : NULL;
+  int64_t computing = 0;
+  for (const WplStretch *each = interlude->first; line && each < interlude->end; each++)
+    if (each->habit == WPL_HABIT_COMPUTING && each->line == line)
+      computing += wpl_stretch_length(each);
+  for (WplStretch *each = interlude->first; computing > 2 * reads.ns && each < interlude->end;
+       each++)
+    if (each->habit == WPL_HABIT_READING && (!each->line || each->line == line))
+      each->habit = WPL_HABIT_COMPUTING;
+}
+
 void wpl_survey_interlude(WplSurvey *survey, size_t first)
 {
   static const WplHabit anchors[] = {WPL_HABIT_COMPILING, WPL_HABIT_SAVING, WPL_HABIT_SUBPROCESS,
@@ -269,10 +317,13 @@ void wpl_survey_interlude(WplSurvey *survey, size_t first)
                          wpl_stretch_at(survey, survey->stretches->len)};
   if (interlude.end - interlude.first < 2)
     return;
+  spread_lines(&interlude, 1);
+  spread_lines(&interlude, -1);
   for (size_t i = 0; i < G_N_ELEMENTS(anchors); i++)
     absorb(&interlude, anchors[i]);
   find_round_trip(&interlude);
   find_preparation(&interlude);
   complete_preparation(&interlude);
+  absorb_minor_reads(&interlude);
   absorb_preemption(&interlude);
 }

@@ -75,6 +75,8 @@ WplHabit wpl_habit_of_errand(WplErrand errand)
   case WPL_ERRAND_SAVE:
     return WPL_HABIT_SAVING;
   case WPL_ERRAND_OUTPUT:
+  case WPL_ERRAND_ENQUEUE:
+  case WPL_ERRAND_POST:
     return WPL_HABIT_WRITING;
   case WPL_ERRAND_SUBPROCESS:
     return WPL_HABIT_SUBPROCESS;

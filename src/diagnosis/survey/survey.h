@@ -47,6 +47,7 @@ typedef enum {
   WPL_DETAIL_DOWNLOAD,
   WPL_DETAIL_BLOCKING_LAUNCH,
   WPL_DETAIL_FREE,
+  WPL_DETAIL_TIMEOUT,     /* a wait that ended because its time was up */
   WPL_DETAIL_UNEXPLAINED, /* off the CPU, and the trace doesn't say why */
   WPL_DETAIL_CORELESS,    /* preempted, in the middle of another habit */
   WPL_DETAIL_ESTIMATED,   /* from the share of its time that the thread had no core */
@@ -62,6 +63,7 @@ typedef struct {
   gboolean is_repeated : 1;  /* an upload that holds what the last one did */
   gboolean is_varied : 1;    /* one that is known not to */
   gboolean is_elsewhere : 1; /* `line` ran on a thread that this one waited for */
+  gboolean is_imputed : 1;   /* `line` and `stack` are those of a sample nearby */
   gboolean is_delegated : 1; /* a copy that `peer` launched, and this thread waited for */
   float overlap;             /* the share of its time that another thread's stretch counts */
   float share;               /* of the span that is the habit's */

@@ -4,6 +4,7 @@ A comment with the case's name marks its line. `framework` stands for the instal
 which a program uses its GPU; test_causes.py installs it.
 """
 
+import contextlib
 import ctypes
 import gc
 import logging
@@ -282,6 +283,64 @@ def varied_uploads():
     batches = [os.urandom(20_000_000) for _ in range(2)]
     for step in train():
         gpu.send(batches[step % 2])  # varied-uploads
+
+
+@case
+def batch_timeout():
+    requests = queue.Queue()
+    for _ in train(12):
+        with contextlib.suppress(queue.Empty):
+            requests.get(timeout=0.012)  # batch-timeout
+
+
+@case
+def full_queue():
+    results = queue.Queue(1)
+    in_background(lambda: time.sleep(results.get()))
+    for _ in train(14):
+        results.put(0.012)  # full-queue
+
+
+@case
+def forked_worker():
+    import multiprocessing
+
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        for _ in train(12):
+            pool.apply(sum, [range(1_000_000)])  # forked-worker
+
+
+@case
+def short_calls():
+    for _ in train(12):
+        gpu.item()
+        [os.stat(__file__) and sum(range(3000)) for _ in range(400)]  # short-calls
+
+
+@case
+def on_a_worker():
+    """The work lets go of the GIL, which the worker would else wait for."""
+    import asyncio
+    import concurrent.futures
+    import hashlib
+
+    async def serve(pool):
+        for _ in range(12):
+            hashlib.pbkdf2_hmac("sha256", b"", b"", 40_000)  # on-a-worker
+            await asyncio.wrap_future(pool.submit(lambda: gpu.item(gpu.model())))
+
+    asyncio.run(serve(concurrent.futures.ThreadPoolExecutor(1)))
+
+
+@case
+def async_timer():
+    import asyncio
+
+    async def serve():
+        for _ in train(12):
+            await asyncio.sleep(0.012)
+
+    asyncio.run(serve())
 
 
 CASES[sys.argv[2]]()

@@ -215,7 +215,7 @@ static void append(GString *outgoing, const void *bytes, int64_t size)
 
 static void write_batch(WplBatches *batches, gboolean is_last)
 {
-  g_autofree Sizes *sizes = g_new(Sizes, batches->n_columns);
+  g_autofree Sizes *sizes = g_new0(Sizes, batches->n_columns);
   for (size_t i = 0; i < batches->n_columns && !batches->error; i++) {
     sizes[i] = lay_out(&batches->columns[i], batches->n_rows);
     if (sizes[i].text_bytes > INT32_MAX)

@@ -166,10 +166,13 @@ static int cancel_thread(void)
 static volatile sig_atomic_t n_handled;
 static sigjmp_buf way_out;
 
+/* It sets the timer anew as it ends. At a fixed rate, a machine on which the handler takes longer
+ * than the period would run nothing else. */
 static void write_in_handler(int number)
 {
   int saved_errno = errno;
   n_handled += write(-1, "", 1) < 0 && errno == EBADF;
+  setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 100}, NULL);
   errno = saved_errno;
 }
 
@@ -188,7 +191,7 @@ static int call_in_handlers(void)
 {
   long n_ranges = 0;
   nvtxMarkA("start");
-  set_timer(write_in_handler, 100, 100);
+  set_timer(write_in_handler, 100, 0);
   for (; n_handled < N_SIGNALS; n_ranges++) {
     nvtxRangePushA("busy");
     nvtxRangePop();

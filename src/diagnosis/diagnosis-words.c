@@ -174,6 +174,8 @@ static char *write_headline(const WplDiagnosis *diagnosis)
   append_busy(text, diagnosis);
   g_string_append(text, " · ");
   const WplFinding *first = first_finding(diagnosis);
+  if (!first && diagnosis->moment && wpl_moment_say_forgotten(diagnosis->moment, text))
+    return g_string_free(text, FALSE);
   if (diagnosis->idlest)
     append_idlest_cause(text, diagnosis);
   else if (!first && ends_in_start_up(diagnosis))

@@ -47,7 +47,7 @@ const WplOption wpl_options[] = {
      N_("The NVTX range to record")},
     {"capture-range-end", 0, CAPTURE(wpl_read_range_end, n_ranges),
      "none|stop|stop-shutdown|repeat[:N]|repeat-shutdown:N",
-     N_("What happens when the range ends; by default stop-shutdown")},
+     N_("What happens when the range ends; by default stop-shutdown, and in a watch stop")},
     {"kill", 0, LAUNCH(wpl_read_kill, kill_signal), "none|sigterm|sigkill|NUMBER",
      N_("The signal that ends the program at a shutdown; by default sigterm")},
     {"wait", 0, LAUNCH(wpl_read_wait, wait_for_all), "all|primary",

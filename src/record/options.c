@@ -242,6 +242,9 @@ WplRecordOptions *wpl_record_options_for_start(const WplRecordOptions *launch,
                                                const char *const *words, GError **error)
 {
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+  /* A watched program outlives its traces, unless the words say otherwise. */
+  if (launch->watches)
+    g_strv_builder_add(builder, "--capture-range-end=stop");
   g_strv_builder_addv(builder, (const char **)launch->words->pdata);
   /* A `start` is the end of waiting. */
   g_strv_builder_add(builder, "--delay=0");

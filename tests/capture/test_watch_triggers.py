@@ -39,11 +39,13 @@ def test_the_baseline_has_kernels_and_no_other_gap_is_idle_time(tmp_path, loop):
 
 def test_a_range_and_a_hang(tmp_path, loop):
     triggers = "--trigger=range:step 3*:150ms,hang:1", "--watch-baseline=0"
-    watch(tmp_path, *triggers, *loop("step", 60, "sleep@20", "sleep@30"))
+    whole = watch(tmp_path, *triggers, *loop("step", 60, "sleep@20", "sleep@30"))
+    assert "trigger_unmatched" not in whole.diagnostics()
     assert names(tmp_path) == ["run", "run.1"]
     finding = only_finding(tmp_path / "run.1.warpline")
     assert finding["rule"] == "slow-range" and finding["source"]["text"].endswith("# sleep")
-    watch(tmp_path, *triggers, *loop("step", 60, "hang@50"))
+    whole = watch(tmp_path, *triggers, "--trigger=range:stpe:1", *loop("step", 60, "hang@50"))
+    assert whole.diagnostics()["trigger_unmatched"]["count"] == 1
     finding = only_finding(tmp_path / "run.1.warpline")
     assert finding["rule"] == "standstill" and finding["source"]["text"].endswith("# hang")
 
@@ -88,10 +90,27 @@ def test_the_ring_forgets_events_but_not_steps(tmp_path, loop):
         def has_forgotten():
             run_steps(process)
             path = warpline("snapshot", session).stderr.split("Report: ")[1].split()[0]
-            return int(Report(path).info()["watch_first_step"]) > 1
+            return int(Report(path).info()["watch_first_step"]) > 50
 
+        run_steps(process, "sleep_longer")
         wait_until(has_forgotten)
         process.stdin.close()
         assert process.wait(60) == 0
     whole = Report(tmp_path / "run.warpline")
     assert whole.count("name = 'step 1'") == 0 and whole.info()["watch_first_step"] == "1"
+    assert "Step 50 took" in analyze(whole.path, "--filter-step=50")["headline"]
+    assert "No findings" not in analyze(whole.path)["headline"]
+
+
+def test_a_capture_range_leaves_a_watched_program_running(tmp_path, loop):
+    session = f"--session={tmp_path.name}"
+    options = "--mode=watch", "--trigger=none", "-o", tmp_path / "run"
+    with running("profile", session, *options, *loop("step", 0)) as process:
+        run_steps(process)
+        warpline("start", session, "-c", "nvtx", "-p", "step 60")
+        run_steps(process)
+        wait_until((tmp_path / "run.1.warpline").exists)
+        run_steps(process)
+        process.stdin.close()
+        assert process.wait(60) == 0
+    assert Report(tmp_path / "run.warpline").count("name = 'Step'") == 150

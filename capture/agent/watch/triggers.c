@@ -19,8 +19,10 @@ WplTriggers wpl_triggers_make(const WplPacket *options, const WplLoop *loop)
                           .loop = loop,
                           .slow_factor = wpl_message_number(options, "slow_factor", 0),
                           .hang_time = wpl_message_number(options, "hang_time", 0)};
-  for (const char *limit = NULL; (limit = wpl_message_next(options, "range_limit", limit));)
+  for (const char *limit = NULL; (limit = wpl_message_next(options, "range_limit", limit));) {
     triggers.longest_range = MAX(triggers.longest_range, wpl_parse_number(limit));
+    triggers.unseen_ranges = triggers.unseen_ranges << 1 | 1;
+  }
   return triggers;
 }
 
@@ -103,13 +105,17 @@ static bool is_named(const char *name, const char *wanted)
 static void take_range(WplTriggers *triggers, const char *name, WplMoment range)
 {
   const char *wanted = NULL, *limit = NULL;
-  while ((wanted = wpl_message_next(triggers->options, "range_name", wanted)) &&
-         (limit = wpl_message_next(triggers->options, "range_limit", limit))) {
-    if (is_named(name, wanted) && length_of(&range) > wpl_parse_number(limit)) {
-      fire(triggers, range);
-      return;
+  bool is_slow = false;
+  for (uint64_t bit = 1; (wanted = wpl_message_next(triggers->options, "range_name", wanted)) &&
+                         (limit = wpl_message_next(triggers->options, "range_limit", limit));
+       bit <<= 1) {
+    if (is_named(name, wanted)) {
+      triggers->unseen_ranges &= ~bit;
+      is_slow |= length_of(&range) > wpl_parse_number(limit);
     }
   }
+  if (is_slow)
+    fire(triggers, range);
 }
 
 static void take_crash(WplTriggers *triggers, uint32_t pid, int64_t now)

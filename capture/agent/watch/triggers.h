@@ -17,6 +17,7 @@ typedef struct {
   WplMoment moment;
   int64_t n_passed_over; /* for the limits */
   int64_t longest_range; /* of the durations that ranges may take */
+  uint64_t unseen_ranges; /* a bit for each of the first names that no range has had */
   /* private */
   const WplPacket *options;
   const WplLoop *loop;

@@ -198,6 +198,9 @@ static void describe(WplWatcher *watcher, const WplMoment *moment)
   if (watcher->triggers.n_passed_over > 0)
     warn(watcher, "moments_not_saved", watcher->triggers.n_passed_over,
          N_("Some moments were not saved, because of --watch-interval or --watch-reports"));
+  if (watcher->triggers.unseen_ranges && moment->cause <= WPL_CAUSE_SNAPSHOT)
+    warn(watcher, "trigger_unmatched", __builtin_popcountll(watcher->triggers.unseen_ranges),
+         N_("A --trigger=range has a name that the watch has seen on no NVTX range"));
 }
 
 /* What ends the report is taken out of the ring again, with the frames that it may have defined. */

@@ -116,7 +116,8 @@ static gboolean add_share(WplShareFinder *finder, WplTrackId thread, int64_t tim
 typedef struct {
   WplTrackId thread;
   WplSpan span;
-  gboolean is_awaited; /* by the thread whose part it is: its own waits explain nothing */
+  /* Nullable: that of the thread whose part it is, for this one. The span may be a part of it. */
+  const WplEvent *wait;
   WplHandover through; /* nonzero: only stacks that pass through such code count */
   gboolean is_peer;    /* it holds the other up all the while, with a core or without */
 } Look;
@@ -168,12 +169,12 @@ static void add_samples(WplShareFinder *finder, const Look *look, WplSpan span)
     add_event(finder, look, sample, each, TRUE);
 }
 
-/* A call that outlasts a wait for its thread is not what that wait was for. */
+/* A wait for a thread is not for that one's own waits, nor for a call that outlasts it. */
 static gboolean explains(WplShareFinder *finder, const Look *look, const WplEvent *call)
 {
   WplBehaviour behaviour = wpl_label_meaning(finder->report, call->label).behaviour;
-  return !look->is_awaited ||
-         (behaviour != WPL_DOES_WAIT && behaviour != WPL_DOES_LOCK && call->end <= look->span.end);
+  return !look->wait ||
+         (behaviour != WPL_DOES_WAIT && behaviour != WPL_DOES_LOCK && call->end <= look->wait->end);
 }
 
 static void add_thread(WplShareFinder *finder, const Look *look)
@@ -244,7 +245,7 @@ static gboolean add_workers(WplShareFinder *finder, WplTrackId waiter, const Wpl
                        wpl_report_track(report, waiter)->process))
       continue;
     guint n_before = finder->shares->len;
-    add_thread(finder, &(Look){thread, part->span, TRUE, through});
+    add_thread(finder, &(Look){thread, part->span, part->event, through});
     n_workers += finder->shares->len > n_before;
   }
   return n_workers > 0 && mark_elsewhere(finder, n_workers);
@@ -254,7 +255,7 @@ static gboolean add_workers(WplShareFinder *finder, WplTrackId waiter, const Wpl
 static gboolean add_awaited(WplShareFinder *finder, WplTrackId thread, const WplIdlePart *part)
 {
   if (part->peer) {
-    add_thread(finder, &(Look){part->peer, part->span, TRUE, .is_peer = TRUE});
+    add_thread(finder, &(Look){part->peer, part->span, part->event, .is_peer = TRUE});
     if (mark_elsewhere(finder, 1))
       return TRUE;
   }

@@ -16,6 +16,7 @@
 /* A step that no trigger chose is explained if it is this slow. */
 #define SLOW_FACTOR 3
 #define MIN_EXCESS_NS 50000000
+#define N_WARM_UP_STEPS 8
 
 #define NUMBER(number) (wpl_digits_of_integer((int64_t)(number)).text)
 
@@ -24,6 +25,7 @@ struct WplSavedMoment {
   WplWatched watched;
   WplSpan scope;
   WplCodeLines *lines;
+  WplStep forgotten; /* a slow step whose events are gone, if nothing else is amiss; else zeros */
 };
 
 /* What is explained. */
@@ -52,10 +54,14 @@ void wpl_saved_moment_free(WplSavedMoment *moment)
 }
 
 /* Tracing makes a baseline's steps unlike the others. */
+static gboolean is_apart_from_baseline(const WplWatched *watched, WplSpan span)
+{
+  return span.end < watched->baseline.start || span.start > watched->baseline.end;
+}
+
 static gboolean is_comparable(const WplWatched *watched, WplSpan span)
 {
-  return span.start >= watched->kept.start &&
-         (span.end < watched->baseline.start || span.start > watched->baseline.end);
+  return span.start >= watched->kept.start && is_apart_from_baseline(watched, span);
 }
 
 static int compare_lengths(const void *first, const void *second)
@@ -136,6 +142,35 @@ static void gather_steps(const WplSavedMoment *moment, Subject *subject)
   }
 }
 
+static gboolean is_slow(const WplSavedMoment *moment, WplSpan step, int64_t usual)
+{
+  int64_t length = wpl_span_length(step);
+  return moment->scope.start != INT64_MIN
+             ? length - usual > usual / 2
+             : length / SLOW_FACTOR > usual && length - usual >= MIN_EXCESS_NS;
+}
+
+/* The slowest. Unless they were asked for, the first steps of a run are taken for its warm-up. */
+static WplStep find_forgotten(const WplSavedMoment *moment, int64_t usual)
+{
+  const WplWatched *watched = &moment->watched;
+  WplStep slowest = {0};
+  if (!watched->steps || !usual)
+    return slowest;
+  g_auto(WplCursor) cursor = wpl_cursor_open_outline(moment->lexicon->report, watched->steps,
+                                                     (WplSpan){INT64_MIN, watched->kept.start});
+  for (const WplEvent *event; (event = wpl_cursor_next(&cursor));) {
+    WplStep step = {wpl_cursor_ref(&cursor).index + 1, {event->start, event->end}};
+    gboolean is_wanted = moment->scope.start != INT64_MIN
+                             ? wpl_step_counts_for(&step, moment->scope)
+                             : watched->first_step + (int64_t)step.number > N_WARM_UP_STEPS;
+    if (is_wanted && is_apart_from_baseline(watched, step.span) &&
+        wpl_span_length(step.span) > wpl_span_length(slowest.span))
+      slowest = step;
+  }
+  return is_slow(moment, slowest.span, usual) ? slowest : (WplStep){0};
+}
+
 /* FALSE if nothing is amiss. */
 static gboolean find_subject(const WplSavedMoment *moment, Subject *subject)
 {
@@ -148,11 +183,7 @@ static gboolean find_subject(const WplSavedMoment *moment, Subject *subject)
   else
     gather_steps(moment, subject);
   keep_usual(subject);
-  int64_t length = wpl_span_length(subject->span);
-  if (is_given || moment->scope.start != INT64_MIN)
-    return is_given || length - subject->usual_length > subject->usual_length / 2;
-  return length / SLOW_FACTOR > subject->usual_length &&
-         length - subject->usual_length >= MIN_EXCESS_NS;
+  return is_given || is_slow(moment, subject->span, subject->usual_length);
 }
 
 static void say_subject(const WplSavedMoment *moment, const Subject *subject, GString *text)
@@ -362,8 +393,10 @@ void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts, GArray *fin
   };
   g_autoptr(GArray) usual = g_array_new(FALSE, FALSE, sizeof(WplSpan));
   Subject subject = {.usual = usual};
-  if (!find_subject(moment, &subject) || !rules[subject.cause][0])
+  if (!find_subject(moment, &subject) || !rules[subject.cause][0]) {
+    moment->forgotten = find_forgotten(moment, subject.usual_length);
     return;
+  }
   int64_t length = wpl_span_length(subject.span), extra = MAX(0, length - subject.usual_length);
   g_autoptr(GString) summary = g_string_new(NULL);
   say_subject(moment, &subject, summary);
@@ -402,6 +435,15 @@ void wpl_moment_say_steps(const WplSavedMoment *moment, const WplSteps *steps, G
     g_string_append_printf(text, " · %s", _("A process crashed or failed"));
 }
 
+gboolean wpl_moment_say_forgotten(const WplSavedMoment *moment, GString *text)
+{
+  if (moment->forgotten.number)
+    g_string_append_printf(text, _("Step %s took %s, but its events were not kept"),
+                           NUMBER(moment->forgotten.number),
+                           WPL_DURATION(wpl_span_length(moment->forgotten.span)));
+  return moment->forgotten.number > 0;
+}
+
 static void say_baseline(const WplWatched *watched, const WplSteps *steps, GString *text)
 {
   uint64_t last = wpl_baseline_step(watched, steps).number;
@@ -430,5 +472,8 @@ void wpl_moment_say_contents(const WplSavedMoment *moment, const WplSteps *steps
   else
     wpl_say(text, _("No range, graph or optimizer repeated, so no slow step could be noticed. Put "
                     "an NVTX range named “step” around the loop's body."));
+  if (moment->forgotten.number)
+    wpl_say(text, _("If step %s set off a trigger, one of the numbered reports explains it."),
+            NUMBER(moment->forgotten.number));
   say_baseline(watched, steps, text);
 }

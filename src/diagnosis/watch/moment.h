@@ -16,5 +16,8 @@ void wpl_moment_explain(WplSavedMoment *moment, GStringChunk *texts, GArray *fin
 
 /* The first part of the headline. */
 void wpl_moment_say_steps(const WplSavedMoment *moment, const WplSteps *steps, GString *text);
+/* Its second part, where there is no finding only because a slow step's events are gone. FALSE
+ * otherwise. */
+gboolean wpl_moment_say_forgotten(const WplSavedMoment *moment, GString *text);
 /* A note on why the report was saved, and what it holds. */
 void wpl_moment_say_contents(const WplSavedMoment *moment, const WplSteps *steps, GString *text);

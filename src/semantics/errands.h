@@ -33,6 +33,11 @@ typedef enum {
   WPL_N_ERRANDS,
 } WplErrand;
 
+static inline gboolean wpl_errand_fetches(WplErrand errand)
+{
+  return errand >= WPL_ERRAND_LOADER && errand <= WPL_ERRAND_PROMPT;
+}
+
 static inline gboolean wpl_errand_compiles(WplErrand errand)
 {
   return errand >= WPL_ERRAND_TRACE_JAX;

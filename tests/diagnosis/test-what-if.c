@@ -2,7 +2,7 @@
  * later, and a synchronization returns 3 µs after the GPU is done. Lengths run from the first
  * kernel's start to the last one's end. */
 #include "diagnosis/replay/sample.h"
-#include "diagnosis/replay/what-if.h"
+#include "diagnosis/replay/what-if/what-if.h"
 #include "program.h"
 #include "semantics/profiler-code.h"
 

@@ -170,3 +170,15 @@ def test_steps_with_more_of_everything_are_slow_in_one_stream(tmp_path):
         run.launch("adam_update")
         run.synchronize()
     assert rules(analyze(run.save(tmp_path / "run.json"))) == ["slow-steps"]
+
+
+@pytest.mark.parametrize(("factor", "step"), [("100", 5000), ("inf", 3000)])
+def test_only_code_that_is_removed_stops_waiting(tmp_path, factor, step):
+    run = Program()
+    for _ in range(N_FRAMES):
+        run.compute(2000)
+        run.launch("filter", duration=3000)
+        with run.range("log"):
+            run.download()
+    path = run.save(tmp_path / "run.json")
+    assert what_if(f"--range=log:{factor}", path) == pytest.approx(step, rel=0.05)

@@ -1,6 +1,7 @@
 """Beyond the first finding's cause and line: its advice, later findings, and what-if."""
 
 import json
+import re
 
 import pytest
 from scorecard.keep import CAPTURES
@@ -12,12 +13,15 @@ def findings(name):
     return analyze(CAPTURES / f"{name}.warpline")["findings"]
 
 
-def without_first_line(name):
-    source = findings(name)[0]["source"]
-    change = f"--line={source['file']}:{source['line']}:inf"
+def what_if(change, name):
     return json.loads(
         warpline("what-if", "-f", "json", change, CAPTURES / f"{name}.warpline").stdout
     )
+
+
+def without_first_line(name):
+    source = findings(name)[0]["source"]
+    return what_if(f"--line={source['file']}:{source['line']}:inf", name)
 
 
 @pytest.mark.parametrize(
@@ -56,3 +60,19 @@ def test_a_line_has_its_time_between_samples(name):
 
 def test_what_helper_threads_do_for_a_line_is_not_known():
     assert without_first_line("ash-plume")["predicted_ns"] is None
+
+
+def test_what_a_freeing_line_causes_is_said_to_stay():
+    assert "allocations that follow" in " ".join(without_first_line("empty-cache")["notes"])
+
+
+@pytest.mark.parametrize("name", ["spectra-autoencoder", "terrain-smoothing", "healthy"])
+def test_loggers_compilers_and_idle_helpers_wait_for_no_input(name):
+    answer = what_if("--instant-input", name)
+    assert answer["changes"][0]["host_ns"] < 0.05 * answer["measured_ns"]
+
+
+def test_what_if_takes_a_kernel_by_the_name_that_a_table_shows():
+    arguments = "stats", "-q", "-r", "cuda_gpu_kern_sum", CAPTURES / "unfused-attention.warpline"
+    shown = re.search(r"\w+<\w+, \w+, \w+", warpline(*arguments).stdout)[0]
+    assert what_if(f"--kernel={shown}:2", "unfused-attention")["changes"][0]["gpu_ns"] > 0

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "diagnosis/lines/whence.h"
-#include "diagnosis/replay/changes.h"
+#include "diagnosis/replay/what-if/changes.h"
 
 #include <gtk/gtk.h>
 

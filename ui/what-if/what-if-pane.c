@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/i18n.h"
-#include "diagnosis/replay/what-if.h"
+#include "diagnosis/replay/what-if/what-if.h"
 #include "document/scope-switch.h"
 #include "document/tracer.h"
 #include "resources.h"

@@ -15,8 +15,8 @@ typedef struct {
 typedef struct {
   bool has_moment; /* whoever saves `moment` then calls wpl_triggers_note_saved() */
   WplMoment moment;
-  int64_t n_passed_over; /* for the limits */
-  int64_t longest_range; /* of the durations that ranges may take */
+  int64_t n_passed_over;  /* for the limits */
+  int64_t longest_range;  /* of the durations that ranges may take */
   uint64_t unseen_ranges; /* a bit for each of the first names that no range has had */
   /* private */
   const WplPacket *options;

@@ -1,5 +1,5 @@
 /* `warpline what-if` */
-#include "diagnosis/replay/what-if.h"
+#include "diagnosis/replay/what-if/what-if.h"
 
 #include "base/error.h"
 #include "base/i18n.h"

@@ -21,7 +21,8 @@ struct WplPlaces {
   WplLexicon *lexicon;
   WplCodeLines *lines;
   WplOrigins *origins;
-  WplShareFinder *finder; /* made at the first need */
+  WplShareFinder *finder; /* made at the first need, as is the next */
+  WplErrands *errands;
   GHashTable *activities; /* by thread */
   GPtrArray *pools;
   Pool **pool_of; /* by node */
@@ -53,6 +54,7 @@ void wpl_places_free(WplPlaces *places)
   g_free(places->pool_of);
   g_array_unref(places->filled);
   g_clear_pointer(&places->finder, wpl_share_finder_free);
+  g_clear_pointer(&places->errands, wpl_errands_free);
   wpl_origins_free(places->origins);
   wpl_code_lines_free(places->lines);
   g_free(places);
@@ -61,6 +63,13 @@ void wpl_places_free(WplPlaces *places)
 WplCodeLines *wpl_places_lines(const WplPlaces *places)
 {
   return places->lines;
+}
+
+WplErrands *wpl_places_errands(WplPlaces *places)
+{
+  if (!places->errands)
+    places->errands = wpl_errands_new(places->lexicon->report, places->lines);
+  return places->errands;
 }
 
 static WplStackId find_stack(const WplReplay *replay, uint32_t id)

@@ -3,6 +3,7 @@
 
 #include "diagnosis/lines/shares.h"
 #include "diagnosis/replay/replay.h"
+#include "semantics/errands.h"
 
 /* Host time up to this long is the cost of making the next call, and has that call's origin. */
 #define WPL_MAX_CALLING_NS 100000
@@ -16,6 +17,7 @@ void wpl_places_free(WplPlaces *places);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplPlaces, wpl_places_free)
 
 WplCodeLines *wpl_places_lines(const WplPlaces *places);
+WplErrands *wpl_places_errands(WplPlaces *places);
 
 /* These are valid until the next call. A call without a stack takes the next launch's, if that is
  * near. */

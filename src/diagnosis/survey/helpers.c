@@ -2,31 +2,6 @@
  * on many at once. Those have no line of the user's, and their time passes side by side. */
 #include "base/bisect.h"
 #include "diagnosis/survey/survey-private.h"
-#include "report/cursor.h"
-
-/* A sample stands for the thread's stack for this long. */
-#define MAX_SAMPLE_AGE_NS 20000000
-
-static WplStackId last_stack(WplReport *report, WplTrackId thread, WplTrackType type, WplSpan span)
-{
-  const WplTrack *track = wpl_report_child(report, thread, type);
-  if (!track || !track->n_lanes)
-    return 0;
-  WplIndexRange range = wpl_report_lane_range(report, track->first_lane, span);
-  WplEvent event;
-  return range.first < range.end &&
-                 wpl_report_event(report, (WplEventRef){track->first_lane, range.end - 1}, &event)
-             ? event.stack
-             : 0;
-}
-
-WplStackId wpl_thread_stack_at(WplReport *report, WplTrackId thread, int64_t time)
-{
-  WplStackId stack = last_stack(report, thread, WPL_TRACK_OSRT, (WplSpan){time, time + 1});
-  return stack ? stack
-               : last_stack(report, thread, WPL_TRACK_SAMPLES,
-                            (WplSpan){time - MAX_SAMPLE_AGE_NS, time + 1});
-}
 
 void wpl_stretch_place_with_main(WplSurveyor *surveyor, WplStretch *stretch, int64_t time)
 {

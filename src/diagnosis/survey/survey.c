@@ -64,28 +64,6 @@ static GArray *list_launchers(const WplSurvey *survey, const WplSurveyed *item)
   return launchers;
 }
 
-/* XLA's thread ids are hashes, so the lowest need not be the oldest. */
-static gboolean leads(WplReport *report, const WplTrack *thread, const WplTrack *other)
-{
-  gboolean runs_python = wpl_python_call_track(report, thread->id) != NULL;
-  if (runs_python != (wpl_python_call_track(report, other->id) != NULL))
-    return runs_python;
-  return thread->tid < other->tid;
-}
-
-WplTrackId wpl_main_thread(WplReport *report, WplTrackId process)
-{
-  const WplTrack *first = NULL;
-  WPL_FOR_CHILDREN_OF_TYPE (thread, report, process, WPL_TRACK_THREAD) {
-    if (thread->tid == thread->pid)
-      return thread->id;
-    if (wpl_report_child(report, thread->id, WPL_TRACK_API) &&
-        (!first || leads(report, thread, first)))
-      first = thread;
-  }
-  return first ? first->id : 0;
-}
-
 static void open_surveyor(WplSurveyor *surveyor)
 {
   surveyor->activity = wpl_activity_new(surveyor->survey->lexicon, surveyor->id, surveyor->lender);
@@ -230,7 +208,7 @@ WplSurvey *wpl_survey_new(WplLexicon *lexicon, const WplSteps *steps, WplSpan sp
                         steps->gpu,
                         steps->process,
                         places,
-                        wpl_errands_new(report, wpl_places_lines(places)),
+                        wpl_places_errands(places),
                         find_framework(report, sample),
                         g_new(WplSurveyed, sample->n_items),
                         sample->n_items,
@@ -265,7 +243,6 @@ void wpl_survey_free(WplSurvey *survey)
     wpl_origins_free(item->origins);
   }
   g_free(survey->items);
-  wpl_errands_free(survey->errands);
   g_array_unref(survey->stretches);
   g_free(survey);
 }

@@ -6,6 +6,7 @@
  * together: the copies before a checkpoint's writes are part of the checkpoint. */
 #pragma once
 
+#include "diagnosis/lines/threads.h"
 #include "diagnosis/replay/places.h"
 #include "diagnosis/replay/sample.h"
 #include "semantics/errands.h"
@@ -117,12 +118,6 @@ WplSurvey *wpl_survey_new(WplLexicon *lexicon, const WplSteps *steps, WplSpan sp
 void wpl_survey_free(WplSurvey *survey);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplSurvey, wpl_survey_free)
-
-/* The thread that began the process; or if the trace lacks it, the first to call CUDA; or 0. */
-WplTrackId wpl_main_thread(WplReport *report, WplTrackId process);
-
-/* That of the OS call that the thread is in, or else of a recent sample; 0 with neither. */
-WplStackId wpl_thread_stack_at(WplReport *report, WplTrackId thread, int64_t time);
 
 /* How much of `span` the lulls cover. */
 int64_t wpl_lulls_within(const GArray *lulls, WplSpan span);

@@ -1,9 +1,11 @@
-#include "diagnosis/replay/changes.h"
+#include "diagnosis/replay/what-if/changes.h"
 
 #include "base/error.h"
 #include "base/i18n.h"
+#include "diagnosis/lines/threads.h"
 #include "diagnosis/replay/replay-private.h"
 #include "semantics/context.h"
+#include "semantics/kernel-names.h"
 #include "semantics/modules.h"
 
 #include <math.h>
@@ -175,8 +177,12 @@ static gboolean matches_label(Editor *editor, WplLabelId id)
   const WplLabel *label = wpl_report_label(editor->replay->report, id);
   gboolean is_operator = label->kind == WPL_KIND_OPERATOR || wpl_operator_length(label);
   g_autofree char *name = wpl_operator_name(label);
-  gboolean matches = (editor->change->sort != WPL_CHANGE_OPERATOR || is_operator) &&
-                     (matches_name(editor, name) || matches_name(editor, label->short_name));
+  /* Users copy the names that tables show. */
+  g_autofree char *brief = wpl_label_brief_name(label), *title = wpl_label_title(label);
+  gboolean matches =
+      (editor->change->sort != WPL_CHANGE_OPERATOR || is_operator) &&
+      (matches_name(editor, name) || matches_name(editor, label->short_name) ||
+       (editor->change->folded && (matches_name(editor, brief) || matches_name(editor, title))));
   g_hash_table_insert(editor->by_label, GUINT_TO_POINTER(id), GINT_TO_POINTER(matches));
   return editor->recent[id % N_RECENT].matches = matches;
 }
@@ -291,6 +297,13 @@ static gboolean is_in_loader(const Editor *editor, WplStackId stack)
          wpl_stack_handovers(wpl_places_lines(editor->places), stack, NULL) & WPL_HANDOVER_LOADER;
 }
 
+/* A logger waits for an answer too, and a compiler for its threads. */
+static gboolean may_be_for_input(const Editor *editor, WplStackId stack)
+{
+  WplErrand errand = wpl_errand_of_stack(wpl_places_errands(editor->places), stack, NULL);
+  return !errand || wpl_errand_fetches(errand);
+}
+
 /* A data loader's time, and any read. */
 static double input_share(const Editor *editor, const WplIdlePart *part)
 {
@@ -300,7 +313,8 @@ static double input_share(const Editor *editor, const WplIdlePart *part)
   if (part->event)
     return is_in_loader(editor, part->event->stack) ||
            (part->cause == WPL_IDLE_BLOCKED && part->name &&
-            part->name->meaning.behaviour == WPL_DOES_READ);
+            part->name->meaning.behaviour == WPL_DOES_READ &&
+            may_be_for_input(editor, part->event->stack));
   return part->culprit.lane && wpl_report_event(editor->replay->report, part->culprit, &sample) &&
          is_in_loader(editor, sample.stack);
 }
@@ -379,16 +393,48 @@ static void speed_up_stretch(Editor *editor, uint32_t id, WplSpan span, gboolean
   }
 }
 
+/* Beside a main thread that launches, one without a line of the user's only waits for orders. */
+static gboolean awaits_input(const Editor *editor, const WplNode *wait)
+{
+  const WplReplay *replay = editor->replay;
+  WplStackId stack = wpl_thread_stack_at(replay->report, wait->thread, wait->found.event.start);
+  if (!may_be_for_input(editor, stack))
+    return FALSE;
+  WplTrackId main =
+      wpl_main_thread(replay->report, wpl_report_track(replay->report, wait->thread)->process);
+  const WplReplayThread *leader = main == wait->thread ? NULL : wpl_replay_thread(replay, main);
+  return !leader || !leader->launches || !wpl_report_has_code_lines(replay->report) ||
+         wpl_code_line_of_stack(wpl_places_lines(editor->places), stack);
+}
+
 static void speed_up_wait(Editor *editor, uint32_t id, WplSpan own)
 {
   const WplNode *node = wpl_node(editor->replay, id);
   WplSpan span = node->waits == WPL_WAITS_INPUT ? (WplSpan){node->found.event.start, own.end} : own;
-  gboolean is_input = (node->waits == WPL_WAITS_INPUT && !node->is_paced) ||
-                      (node->waits == WPL_WAITS_OTHERS && own.start == node->found.event.start);
-  if (editor->change->sort == WPL_CHANGE_INSTANT_INPUT && is_input)
+  if (editor->change->sort == WPL_CHANGE_INSTANT_INPUT &&
+      ((node->waits == WPL_WAITS_INPUT && !node->is_paced) ||
+       (node->waits == WPL_WAITS_OTHERS && own.start == node->found.event.start &&
+        awaits_input(editor, node))))
     speed_up_host(editor, id, span, 1);
   else
     speed_up_stretch(editor, id, span, node->waits == WPL_WAITS_LOCK);
+}
+
+/* However fast the host is, it waits for the GPU as long as before; but code that is gone waits for
+ * nothing. */
+static void remove_wait(Editor *editor, uint32_t id)
+{
+  const WplNode *call = wpl_node(editor->replay, id);
+  if (!isinf(editor->change->factor) || call->sort != WPL_NODE_CALL ||
+      (call->waits != WPL_WAITS_SYNC && call->waits != WPL_WAITS_COPY &&
+       call->waits != WPL_WAITS_FREE))
+    return;
+  if (goes_by_ranges(editor)
+          ? !matches_ranges(editor, ranges_at(editor, call->thread, call->found.event.start))
+          : !matches_node(editor, id))
+    return;
+  wpl_edit_no_wait(editor->edits, id);
+  editor->matched->frees |= call->waits == WPL_WAITS_FREE;
 }
 
 static void speed_up_thread(Editor *editor, const WplReplayThread *thread)
@@ -412,6 +458,8 @@ static void speed_up_thread(Editor *editor, const WplReplayThread *thread)
       speed_up_stretch(editor, id, own, FALSE);
     else
       speed_up_host(editor, id, own, matches);
+    if (goes_by_call || goes_by_ranges(editor))
+      remove_wait(editor, id);
   }
 }
 

@@ -1,6 +1,6 @@
 /* A prediction as sentences and tables, for the command line and the window. */
 #include "base/i18n.h"
-#include "diagnosis/replay/what-if.h"
+#include "diagnosis/replay/what-if/what-if.h"
 
 static WplQuantity format_step(const WplWhatIf *result, int64_t ns)
 {

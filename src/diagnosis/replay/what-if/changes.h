@@ -44,6 +44,7 @@ typedef struct {
   uint64_t n_work, n_calls;
   int64_t work_ns, host_ns; /* as recorded */
   gboolean in_other_ranks;  /* whose share those leave out */
+  gboolean frees;           /* it removes calls that free GPU memory */
 } WplMatched;
 
 static inline gboolean wpl_matched_own(const WplMatched *matched)

@@ -1,4 +1,4 @@
-#include "diagnosis/replay/what-if.h"
+#include "diagnosis/replay/what-if/what-if.h"
 
 #include "base/i18n.h"
 #include "base/parallel.h"
@@ -150,6 +150,7 @@ static void merge_sums(Sums *total, Sums *sums, guint n_changes)
     total->matched[i].work_ns += sums->matched[i].work_ns;
     total->matched[i].host_ns += sums->matched[i].host_ns;
     total->matched[i].in_other_ranks |= sums->matched[i].in_other_ranks;
+    total->matched[i].frees |= sums->matched[i].frees;
   }
   wpl_ledger_merge(total->limits, sums->limits, WPL_BY_ALL);
   wpl_ledger_free(sums->limits);
@@ -247,6 +248,12 @@ static void judge(WplWhatIf *result, const Sums *total, const Job *job)
         _("%s of the GPU's work is in graphs that were traced whole. Record with "
           "--cuda-graph-trace=node to see their kernels."),
         wpl_format_share(in_graphs).text);
+  for (guint i = 0; i < job->changes->len; i++)
+    if (total->matched[i].frees)
+      SAY(result->notes,
+          _("“%s” frees GPU memory. The allocations that follow keep their time here, although a "
+            "caching allocator would no longer need them."),
+          g_array_index(job->changes, WplChange, i).pattern);
   if (unmatched > WPL_MAX_GUESSED_SHARE)
     SAY(result->notes,
         _("%s of the GPU's work is communication whose other ranks are not matched here. Its time "

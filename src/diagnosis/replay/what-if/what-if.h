@@ -3,8 +3,8 @@
 #pragma once
 
 #include "diagnosis/ledger.h"
-#include "diagnosis/replay/changes.h"
 #include "diagnosis/replay/path.h"
+#include "diagnosis/replay/what-if/changes.h"
 #include "semantics/steps/steps.h"
 #include "table/table.h"
 

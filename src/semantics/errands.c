@@ -33,6 +33,8 @@ static const struct {
     {WPL_ERRAND_OUTPUT, "tqdm/", "display"},
     {WPL_ERRAND_OUTPUT, "torch/utils/tensorboard/writer.py"},
     {WPL_ERRAND_OUTPUT, "tensorboardX/writer.py"},
+    {WPL_ERRAND_OUTPUT, "tensorboardX/event_file_writer.py"},
+    {WPL_ERRAND_OUTPUT, "tensorboard/summary/writer/"},
     {WPL_ERRAND_OUTPUT, "wandb/", "log"},
     {WPL_ERRAND_OUTPUT, "mlflow/", "log_*"},
     {WPL_ERRAND_OUTPUT, "matplotlib/", "savefig imsave"},
@@ -41,10 +43,19 @@ static const struct {
     {WPL_ERRAND_ENQUEUE, "queue.py", "put"},
     {WPL_ERRAND_ENQUEUE, "multiprocessing/queues.py", "put"},
     {WPL_ERRAND_POST, "requests/", "post put"},
+    {WPL_ERRAND_POST, "httpx/", "post put"},
     {WPL_ERRAND_SUBPROCESS, "subprocess.py"},
 
     {WPL_ERRAND_DATASET, "torch/utils/data/_utils/fetch.py"},
+    {WPL_ERRAND_WORKERS, "torch/utils/data/dataloader.py", "_get_iterator _shutdown_workers"},
     {WPL_ERRAND_LOADER, "torch/utils/data/dataloader.py"},
+    {WPL_ERRAND_REQUEST, "requests/", "get request"},
+    {WPL_ERRAND_REQUEST, "urllib/request.py", "urlopen"},
+    {WPL_ERRAND_REQUEST, "urllib3/", "request urlopen"},
+    {WPL_ERRAND_REQUEST, "http/client.py", "request getresponse"},
+    {WPL_ERRAND_REQUEST, "httpx/", "get request"},
+    {WPL_ERRAND_REQUEST, "botocore/client.py", "_make_api_call"},
+    {WPL_ERRAND_REQUEST, "redis/client.py", "execute_command"},
     {WPL_ERRAND_DECODE, "PIL/"},
     {WPL_ERRAND_DECODE, "torchvision/io/"},
     {WPL_ERRAND_DECODE, "transformers/tokenization_", "__call__ encode* batch_encode*"},
@@ -117,7 +128,7 @@ static const Row os_call_rows[] = {
 typedef struct {
   WplStackId caller;
   uint8_t errand;
-  bool is_known;
+  bool is_known, is_under_python;
 } Note;
 
 struct WplErrands {
@@ -184,12 +195,15 @@ static WplErrand errand_of_python(const WplCodeLine *line)
   return WPL_ERRAND_NONE;
 }
 
-static WplErrand errand_of_frame(WplErrands *errands, WplStackId id)
+static WplErrand errand_of_frame(WplErrands *errands, WplStackId id, bool is_under_python)
 {
   const WplFrame *frame = wpl_report_frame(errands->report, id);
   if (frame->kind == WPL_FRAME_PYTHON)
     return errand_of_python(wpl_code_line_of_frame(errands->lines, id));
   WplErrand errand = LOOK_UP(function_rows, frame->function);
+  /* Python prints by other means, and its extensions format text for their own use. */
+  if (errand == WPL_ERRAND_OUTPUT && is_under_python)
+    return WPL_ERRAND_NONE;
   return errand ? errand : LOOK_UP(module_rows, after_last(frame->module, '/'));
 }
 
@@ -211,7 +225,9 @@ void wpl_errands_free(WplErrands *errands)
 
 WplErrand wpl_errand_within(WplErrand outer, WplErrand inner)
 {
-  return !outer || (outer == WPL_ERRAND_LOADER && inner == WPL_ERRAND_DATASET) ||
+  return !outer ||
+                 (outer == WPL_ERRAND_LOADER &&
+                  (inner == WPL_ERRAND_DATASET || inner == WPL_ERRAND_WORKERS)) ||
                  (outer == WPL_ERRAND_TRACE_JAX && inner == WPL_ERRAND_COMPILE_JAX)
              ? inner
              : outer;
@@ -226,9 +242,10 @@ static void learn_stack(WplErrands *errands, WplStackId stack)
   for (guint i = unknown->len; i-- > 0;) {
     Note outer = errands->by_frame[stack];
     WplStackId id = g_array_index(unknown, WplStackId, i);
-    errands->by_frame[id] =
-        (Note){outer.errand ? outer.caller : stack,
-               wpl_errand_within(outer.errand, errand_of_frame(errands, id)), true};
+    errands->by_frame[id] = (Note){
+        outer.errand ? outer.caller : stack,
+        wpl_errand_within(outer.errand, errand_of_frame(errands, id, outer.is_under_python)), true,
+        outer.is_under_python || wpl_report_frame(errands->report, id)->kind == WPL_FRAME_PYTHON};
     stack = id;
   }
 }

@@ -14,8 +14,10 @@ typedef enum {
   WPL_ERRAND_POST,    /* an HTTP request with a body, which may report or fetch */
   WPL_ERRAND_SUBPROCESS,
   WPL_ERRAND_LOADER,  /* PyTorch's DataLoader */
+  WPL_ERRAND_WORKERS, /* one that starts or ends its worker processes */
   WPL_ERRAND_DATASET, /* a DataLoader that makes its batches on the calling thread */
   WPL_ERRAND_DECODE,  /* images, sound, text or tables, outside a DataLoader */
+  WPL_ERRAND_REQUEST, /* a client's round trip to a server */
   WPL_ERRAND_PROMPT,  /* Python's input() */
   WPL_ERRAND_EMPTY_CACHE,
   WPL_ERRAND_ANOMALY, /* noting an operator's stack, for PyTorch's anomaly detection */

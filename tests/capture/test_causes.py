@@ -44,7 +44,13 @@ CAUSES = {
     "varied-uploads": ("pageable-copy", "Pin the host buffers"),
     "batch-timeout": ("input-starved", "Shorten the timeout"),
     "full-queue": ("blocking-output", "more consumers"),
-    "forked-worker": ("input-starved", "more producers"),
+    "forked-worker": ("input-starved", "send less with each task"),
+    "heavy-argument": ("input-starved", "send less with each task"),
+    "new-workers": ("input-starved", "More workers would take longer"),
+    "many-requests": ("input-starved", "Ask for more in one request"),
+    "paced": ("input-starved", "nothing is wrong"),
+    "histograms": ("blocking-output", "making the output"),
+    "compress": ("host-round-trip", "The copy itself is quick"),
     "short-calls": ("host-bound", "out of the loop"),
     "on-a-worker": ("host-bound", "out of the loop"),
 }
@@ -74,12 +80,40 @@ def save(parts, path):
     "torch/utils/__init__.py": "from torch.utils import data",
     "torch/utils/data/__init__.py": "from torch.utils.data.dataloader import DataLoader",
     "torch/utils/data/dataloader.py": """
+import time
 from torch.utils.data._utils.fetch import fetch
 def DataLoader(dataset, size):
     while True:
         yield fetch(dataset, size)
+def _get_iterator(): time.sleep(0.01)
+def epoch(n_batches):
+    _get_iterator()
+    time.sleep(0.02)
+    yield from range(n_batches)
 """,
     "torch/utils/data/_utils/fetch.py": "def fetch(rows, n): return [rows[i] for i in range(n)]",
+    "requests/__init__.py": """
+def get(server):
+    sum(range(30_000))
+    server.send(b"x")
+    return server.recv(1)
+""",
+    "tensorboardX/__init__.py": "from tensorboardX.writer import add_histogram",
+    "tensorboardX/writer.py": """
+import time
+from tensorboardX.event_file_writer import events
+def add_histogram():
+    events.put(sum(range(200_000)))
+    time.sleep(0.0001)
+""",
+    "tensorboardX/event_file_writer.py": """
+import queue, threading
+events = queue.Queue()
+def run():
+    while events.get():
+        sum(range(300_000))
+threading.Thread(target=run, daemon=True).start()
+""",
     "jax/__init__.py": """
 import types
 from jax._src.compiler import backend_compile
@@ -134,7 +168,7 @@ def check_cause(result, name):
         "findings"
     ]
     assert f"planted_causes.py:{number}" in first["summary"] and words in first["cure"]
-    assert ("DataLoader" in first["cure"]) == (name == "decode-in-main")
+    assert ("DataLoader" in first["cure"]) == (name in ("decode-in-main", "new-workers"))
     assert "If the data is the same" not in first["cure"]
     return [each["rule"] for each in others]
 
@@ -144,6 +178,8 @@ def test_the_first_finding_is_the_planted_cause(tmp_path, stand_in, name):
     others = check_cause(capture(tmp_path, stand_in, name), name)
     if name in ("checkpoint", "cupy-round-trip", "there-and-back"):
         assert not {"pageable-copy", "blocking-output", "host-bound"} & set(others)
+    if name in ("new-workers", "many-requests", "histograms"):
+        assert not {"input-starved", "blocking-output", "lock-contention"} & set(others)
 
 
 @pytest.mark.parametrize("name", ["healthy", "healthy-jax"])

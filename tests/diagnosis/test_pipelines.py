@@ -182,3 +182,30 @@ def test_only_code_that_is_removed_stops_waiting(tmp_path, factor, step):
             run.download()
     path = run.save(tmp_path / "run.json")
     assert what_if(f"--range=log:{factor}", path) == pytest.approx(step, rel=0.05)
+
+
+def loop_with_pauses(path, pause_of_step, cold=True):
+    run = Program(cold)
+    for step in range(N_FRAMES):
+        with run.range("frame"):
+            run.launch("filter", "blur", duration=1500)
+            run.synchronize()
+            run.compute(pause_of_step(step))
+    return analyze(run.save(path / "run.json"))
+
+
+@pytest.mark.parametrize(
+    ("period", "cold", "is_set_up"), [(99, True, True), (20, True, False), (99, False, False)]
+)
+def test_only_a_single_early_pause_is_warm_up(tmp_path, period, cold, is_set_up):
+    result = loop_with_pauses(tmp_path, lambda step: 500_000 * (step % period == 2), cold)
+    assert rules(result) == ([] if is_set_up else ["host-bound"])
+
+
+@pytest.mark.parametrize(
+    ("pause_of_step", "grows"),
+    [(lambda step: 300 * step, True), (lambda step: 3000 if step < 30 else 9000, False)],
+)
+def test_work_that_keeps_growing_is_said_to(tmp_path, pause_of_step, grows):
+    first = loop_with_pauses(tmp_path, pause_of_step)["findings"][0]
+    assert (first["rule"], "It grows" in first["summary"]) == ("host-bound", grows)

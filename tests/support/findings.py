@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 
 from support.project import warpline
@@ -35,9 +36,14 @@ def worth(finding):
     return finding["max_gain_ns"] if gain is None else gain
 
 
-@functools.cache
 def analyze(*paths):
     """The JSON, once it has passed the checks that hold for every trace."""
+    files = [os.stat(path) for path in paths if os.path.isfile(path)]
+    return analyze_version(paths, tuple((file.st_mtime_ns, file.st_size) for file in files))
+
+
+@functools.cache
+def analyze_version(paths, version):
     result = json.loads(warpline("analyze", "-f", "json", *paths).stdout)
     for gpu in result["gpus"]:
         assert sum(part["ns"] for part in gpu["idle"]) == gpu["span_ns"] - gpu["busy_ns"]

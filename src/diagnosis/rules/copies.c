@@ -12,6 +12,8 @@
 /* Copies in the two directions are alike if they differ by less than one part in this many. */
 #define ALIKE_FRACTION 8
 #define MANY_COPIES 8
+/* With its copies under one part in this many, a trip is about the work on the host. */
+#define COPYING_FRACTION 20
 /* Pieces that take turns on streams have at most this many copies each, in one direction. */
 #define MAX_COPIES_OF_PIECE 16
 
@@ -147,8 +149,11 @@ void wpl_rule_round_trip(WplInquiry *inquiry)
   g_auto(WplHabitSum) downloads = wpl_habit_sum(inquiry, WPL_HABIT_ROUND_TRIP, is_download, NULL);
   Traffic traffic = add_up_copies(survey, &sum);
   gboolean returns = traffic.bytes[WPL_DETAIL_UPLOAD] > 0;
+  gboolean is_work = !returns && traffic.ns < sum.time / COPYING_FRACTION;
   WplDraft *draft = wpl_draft_new(inquiry, "host-round-trip",
-                                  _("Copies to the host that need not happen"), WPL_DEPTH_ROOT);
+                                  is_work ? _("Host work on data from the GPU")
+                                          : _("Copies to the host that need not happen"),
+                                  WPL_DEPTH_ROOT);
   draft->cost = sum.worst;
   draft->cost.ns = wpl_add_saturating(sum.idle, traffic.exposed);
   for (guint i = 0; i < sum.stretches->len; i++) {
@@ -175,7 +180,10 @@ void wpl_rule_round_trip(WplInquiry *inquiry)
       wpl_inquiry_time(inquiry, draft->cost.ns).text);
   say_trip_lines(inquiry, draft, &sum, &downloads);
   g_string_assign(draft->cure, wpl_advice(inquiry, cures));
-  if (!returns)
+  if (is_work)
+    wpl_say(draft->cure, _("The copy itself is quick. If the host must do that work, as when it "
+                           "saves the data, make it cheaper or hand it to another thread."));
+  else if (!returns)
     wpl_say(draft->cure,
             traffic.pageable_bytes > traffic.bytes[WPL_DETAIL_DOWNLOAD] / 2
                 ? _("If the host needs all of it, copy less often, or into pinned memory without "

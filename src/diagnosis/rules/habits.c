@@ -1,7 +1,9 @@
 #include "diagnosis/rules/habits.h"
 
 #include "analysis/source-text.h"
+#include "base/compare.h"
 #include "base/i18n.h"
+#include "base/median.h"
 #include "semantics/xla.h"
 
 /* With under one part in this many missing, a name stands for all of a cost. */
@@ -12,6 +14,8 @@
 /* A further line is named if it has more than one part in this many. */
 #define OTHER_LINE_FRACTION 5
 #define MAX_NAMED_LINES 3
+#define MIN_OCCASIONS_OF_QUARTER 5
+#define MIN_GROWTH 1.15
 
 #define MAX_TIGHT_LAUNCHES 8
 #define MAX_TIGHT_CALLS 128
@@ -42,10 +46,43 @@ static void count_occasions(WplHabitSum *sum, const GArray *occasions)
       sum->n_interludes += all[i].weight;
 }
 
+static int compare_occasions(const void *first, const void *second)
+{
+  return wpl_compare_int64(&((const Occasion *)first)->span.start,
+                           &((const Occasion *)second)->span.start);
+}
+
+/* Each quarter of the run must outdo the one before, which a host that slows down once does not. */
+static void find_growth(WplHabitSum *sum, GArray *occasions)
+{
+  guint count = occasions->len / 4;
+  int64_t medians[4];
+  if (count < MIN_OCCASIONS_OF_QUARTER)
+    return;
+  g_array_sort(occasions, compare_occasions);
+  for (guint quarter = 0; quarter < 4; quarter++) {
+    WplMedian median = {0};
+    for (guint i = 0; i < count; i++)
+      wpl_median_add(&median, g_array_index(occasions, Occasion, quarter * count + i).cost.ns);
+    medians[quarter] = wpl_median_or(&median, 0);
+    if (quarter > 0 && (double)medians[quarter] < MIN_GROWTH * (double)medians[quarter - 1])
+      return;
+  }
+  if (medians[3] / 2 > medians[0]) {
+    sum->at_first = medians[0];
+    sum->at_last = medians[3];
+  }
+}
+
 static void add_stretch(const WplSurvey *survey, WplHabitSum *sum, const WplStretch *stretch)
 {
   double weight = stretch->weight * (1 - stretch->overlap);
-  int64_t ns = wpl_scaled(wpl_stretch_length(stretch), weight);
+  /* A download first waits for the kernels before it, which is no cost of the trip. */
+  gboolean awaits_kernels = stretch->habit == WPL_HABIT_ROUND_TRIP && stretch->call != WPL_NO_NODE;
+  int64_t ns = wpl_scaled(
+      awaits_kernels ? wpl_lulls_within(survey->items[stretch->item].uncomputed, stretch->span)
+                     : wpl_stretch_length(stretch),
+      weight);
   sum->time = wpl_add_saturating(sum->time, ns);
   if (survey->n_items) {
     int64_t idle = wpl_lulls_within(survey->items[stretch->item].idle, stretch->span);
@@ -88,6 +125,9 @@ WplHabitSum wpl_habit_sum(const WplInquiry *inquiry, WplHabit habit, WplStretchF
       wpl_cost_add(&occasion->cost, wpl_stretch_length(stretch), stretch->span, stretch->event);
   }
   count_occasions(&sum, occasions);
+  if (habit == WPL_HABIT_COMPUTING || habit == WPL_HABIT_PREPARING || habit == WPL_HABIT_SAVING ||
+      habit == WPL_HABIT_WRITING || habit == WPL_HABIT_ROUND_TRIP)
+    find_growth(&sum, occasions);
   return sum;
 }
 
@@ -275,7 +315,7 @@ static void say_other_lines(const WplInquiry *inquiry, WplDraft *draft, const Wp
   }
 }
 
-void wpl_habit_say_where(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
+static void say_lines(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
 {
   const WplCodeLine *line = wpl_line_tally_top(sum->lines, (double)sum->time);
   WplEntry range = wpl_ledger_top(sum->names, WPL_BY_RANGE, NULL);
@@ -287,14 +327,24 @@ void wpl_habit_say_where(const WplInquiry *inquiry, WplDraft *draft, const WplHa
   g_autofree char *phrase = wpl_source_phrase(inquiry->lexicon, line);
   double ns = wpl_line_tally_get(sum->lines, line);
   if (sum->elsewhere > sum->time / 2)
-    say_share(draft, ns, sum->time, _("Meanwhile, the other thread is running %s."),
-              _("For %s of the wait, the other thread is running %s."), phrase);
+    say_share(draft, ns, sum->time, _("Meanwhile, the other thread is at %s."),
+              _("For %s of the wait, the other thread is at %s."), phrase);
   else
     say_share(draft, ns, sum->time, _("It comes from %s."), _("About %s of it comes from %s."),
               phrase);
   draft->source = line;
   if (sum->elsewhere <= sum->time / 2)
     say_other_lines(inquiry, draft, sum);
+}
+
+void wpl_habit_say_where(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
+{
+  say_lines(inquiry, draft, sum);
+  if (sum->at_last)
+    wpl_say(draft->summary,
+            _("It grows as the run goes on, from about %s each time to %s. Look for data that "
+              "piles up, and work only on what is new."),
+            WPL_DURATION(sum->at_first), WPL_DURATION(sum->at_last));
 }
 
 uint32_t wpl_tight_loop_start(const WplSurveyed *item, uint32_t call)

@@ -40,6 +40,7 @@ typedef struct {
   int64_t by_detail[WPL_N_DETAILS];
   WplLineTally *lines;
   int64_t elsewhere;
+  int64_t at_first, at_last; /* the usual interlude's part, if that keeps growing; else 0 */
 } WplHabitSum;
 
 typedef gboolean WplStretchFilter(const WplStretch *stretch, const void *user_data);

@@ -52,6 +52,18 @@ static const char *advise_checkpoint(const WplInquiry *inquiry, const WplHabitSu
   return wpl_advice(inquiry, texts);
 }
 
+static gboolean is_mostly_computing(const WplHabitSum *sum)
+{
+  int64_t sampled = 0;
+  for (size_t i = 0; i < sum->names->n_entries; i++) {
+    const WplEntry *entry = sum->names->entries[i];
+    if (entry->key.name && entry->key.name->kind == WPL_KIND_SAMPLE)
+      sampled += entry->cost.ns;
+  }
+  int64_t own = sum->time - sum->by_detail[WPL_DETAIL_CORELESS] - sum->by_detail[WPL_DETAIL_LOGGER];
+  return sampled > own - own / 4;
+}
+
 static const char *advise_output(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
   if (wpl_habit_errand(sum) == WPL_ERRAND_ENQUEUE)
@@ -60,6 +72,10 @@ static const char *advise_output(const WplInquiry *inquiry, const WplHabitSum *s
   if (wpl_habit_errand(sum) == WPL_ERRAND_POST)
     return _("If that request only reports something, send it less often or from another thread. "
              "If it fetches input, fetch that ahead on another thread, or keep it.");
+  if (inquiry->framework != WPL_FRAMEWORK_NONE && is_mostly_computing(sum))
+    return _("Most of that time goes to making the output, and not to waiting for it to be "
+             "written. Write less, or less often. Or hand the data to another process, or to a "
+             "thread if the work lets go of the GIL.");
   return _("Write less, or less often, and don't flush or sync each time. Or hand the data to "
            "another thread that writes it.");
 }
@@ -76,17 +92,16 @@ static const char *advise_preparation(const WplInquiry *inquiry, const WplHabitS
 {
   if (wpl_habit_errand(sum) == WPL_ERRAND_DATASET)
     return _("This DataLoader has no workers. Give it num_workers, with persistent_workers=True; "
-             "or prepare the data once, ahead of the run.");
+             "or make the samples cheaper, or prepare them once, ahead of the run.");
   WplEntry top = wpl_ledger_top(sum->names, WPL_BY_NAME, NULL);
   if (wpl_habit_errand(sum) == WPL_ERRAND_DECODE ||
       (top.cost.ns > sum->time / RELATED_FRACTION &&
        top.key.name->meaning.behaviour == WPL_DOES_READ))
     return _("Prepare the data once, ahead of the loop; or in other processes or threads while the "
              "GPU works.");
-  return _(
-      "Make the data on the GPU itself. If it is the same each time, make it once, ahead of the "
-      "loop, and keep it there. Or prepare it in other processes or threads while the GPU "
-      "works.");
+  return _("If it gives the same result each time, do it once, ahead of the loop. If it computes "
+           "arrays, make them on the GPU itself. Otherwise make it cheaper, or do it in other "
+           "processes or threads while the GPU works.");
 }
 
 /* What the GPU makes or keeps needs no upload. Returns whether most of that data repeats. */
@@ -388,8 +403,8 @@ static const char *advise_host_work(const WplInquiry *inquiry, const WplHabitSum
         "Take this work out of the loop, or do it less often. Or replace its Python loops with "
         "operations on whole arrays, on the GPU if the data is there; or move it to another "
         "process.");
-  return _("Take this work out of the loop, or do it less often. Or move it onto the GPU, or to "
-           "another thread while the GPU is busy.");
+  return _("Take this work out of the loop, do it less often, or make it cheaper. Or move it to "
+           "another thread while the GPU is busy; or if it computes arrays, onto the GPU.");
 }
 
 void wpl_rule_host_bound(WplInquiry *inquiry)

@@ -61,6 +61,10 @@ static const char *advise_waiting(const WplInquiry *inquiry, const WplHabitSum *
     return _("Give the DataLoader more workers (num_workers), and keep them between epochs "
              "(persistent_workers=True). Or make each sample cheaper, or prepare it ahead of the "
              "run.");
+  if (wpl_habit_errand(sum) == WPL_ERRAND_REQUEST)
+    return _("It waits for a server to answer. Ask for more in one request, send requests side by "
+             "side or ahead of need, or keep the answers. If a request only reports something, "
+             "send it from another thread.");
   if (times_out(sum))
     return advise_timers(inquiry, sum);
   WplHandover handover = wpl_habit_handovers(inquiry, sum);
@@ -68,6 +72,10 @@ static const char *advise_waiting(const WplInquiry *inquiry, const WplHabitSum *
     return _(
         "It waits for a task. If that makes input, submit it further ahead, use more workers, or "
         "make it cheaper. If it saves or sends a result, don't wait for it until later.");
+  if (handover & WPL_HANDOVER_PROCESSES && sum->elsewhere < sum->time / 2)
+    return _("It waits for other processes, which are seldom in your code meanwhile. If their "
+             "tasks are quick, the time goes to pickling and passing data: send less with each "
+             "task, and give large objects to the workers once. Otherwise run more producers.");
   if (awaits_message(inquiry, sum))
     return _(
         "It waits for a message from a socket or a pipe. If that is data, fetch it ahead on "
@@ -82,12 +90,42 @@ static const char *advise_waiting(const WplInquiry *inquiry, const WplHabitSum *
            "more load.");
 }
 
+static gboolean is_paced(const WplSurvey *survey)
+{
+  for (const WplSurveyed *item = survey->items; item < survey->items + survey->n_items; item++)
+    for (uint32_t id = item->n_work; id < item->n_nodes; id++)
+      if (item->nodes[id].is_paced)
+        return TRUE;
+  return FALSE;
+}
+
+static void tell_pace(WplDraft *draft)
+{
+  draft->title = _("A loop that sets its own pace");
+  wpl_say(draft->summary, _("It sleeps until a deadline, so the loop keeps a fixed rate."));
+  g_string_assign(draft->cure, _("If that rate is what you want, nothing is wrong, and the GPU has "
+                                 "time to spare. Otherwise raise it, or remove the sleep."));
+}
+
+/* `wanted` points to whether it is to be about starting a loader's workers. */
+static gboolean is_about_workers(const WplStretch *stretch, const void *wanted)
+{
+  return (stretch->errand == WPL_ERRAND_WORKERS) == *(const gboolean *)wanted;
+}
+
 void wpl_rule_input(WplInquiry *inquiry)
 {
   static const struct {
     WplHabit habit;
     const char *title, *lead, *cure;
+    gboolean is_about_workers;
   } sorts[] = {
+      {WPL_HABIT_AWAITING_INPUT, N_("Starting a loader's workers"),
+       N_("Starting a DataLoader's workers and waiting for their first batch takes %s; it happens "
+          "%s."),
+       N_("Create the DataLoader once, with persistent_workers=True. For data that is already in "
+          "memory, use no workers. More workers would take longer to start."),
+       TRUE},
       {WPL_HABIT_AWAITING_INPUT, N_("Waiting for input"),
        N_("The launching thread waits for input for %s; it happens %s.")},
       {WPL_HABIT_READING, N_("Reading input"),
@@ -103,7 +141,8 @@ void wpl_rule_input(WplInquiry *inquiry)
           "next GPU work before waiting.")},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(sorts); i++) {
-    g_auto(WplHabitSum) sum = wpl_habit_sum(inquiry, sorts[i].habit, NULL, NULL);
+    g_auto(WplHabitSum) sum =
+        wpl_habit_sum(inquiry, sorts[i].habit, is_about_workers, &sorts[i].is_about_workers);
     if (!wpl_inquiry_matters(inquiry, sum.time))
       continue;
     WplDraft *draft =
@@ -114,6 +153,8 @@ void wpl_rule_input(WplInquiry *inquiry)
       wpl_say(draft->summary, _("The workers set the pace, so whatever the thread saves elsewhere, "
                                 "even the profiler's cost, only makes it wait longer."));
     g_string_assign(draft->cure, sorts[i].cure ? _(sorts[i].cure) : advise_waiting(inquiry, &sum));
+    if (sorts[i].habit == WPL_HABIT_SLEEPING && is_paced(inquiry->survey))
+      tell_pace(draft);
   }
 }
 

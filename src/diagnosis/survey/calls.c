@@ -11,6 +11,7 @@
 
 #define MIN_POLLS_IN_LOOP 16
 #define MAX_POLLING_PAUSE_NS 20000
+#define MAX_PARTS_OF_POLLING 32
 
 /* A kernel this long outlasts its launch, unless launches block. */
 #define MIN_OUTLASTING_NS 50000
@@ -98,7 +99,22 @@ static void take_completion(Walk *walk, WplStretch *copy)
   }
 }
 
-/* A single poll asks and goes on; only a loop of them waits. */
+static gboolean naps(const Walk *walk, WplSpan rest)
+{
+  int64_t start = rest.start, asleep = 0;
+  WplIdlePart part;
+  for (int i = 0; i < MAX_PARTS_OF_POLLING && rest.start < rest.end; i++) {
+    wpl_activity_part(walk->surveyor.activity, rest, &part);
+    if (part.cause == WPL_IDLE_BLOCKED && part.name &&
+        part.name->meaning.behaviour == WPL_DOES_SLEEP)
+      asleep += wpl_span_length(part.span);
+    rest.start = part.span.end;
+  }
+  return asleep > (rest.start - start) / 2;
+}
+
+/* A single poll asks and goes on; only a loop of them waits. With sleeps between them, it takes
+ * no core, and is a wait like any other. */
 static gboolean take_polls(Walk *walk, WplStretch *stretch)
 {
   size_t last = walk->at;
@@ -108,8 +124,8 @@ static gboolean take_polls(Walk *walk, WplStretch *stretch)
     last++;
   if (last + 1 - walk->at < MIN_POLLS_IN_LOOP && node_at(walk, walk->at)->waits != WPL_WAITS_SYNC)
     return FALSE;
-  stretch->habit = WPL_HABIT_POLLING;
   stretch->span.end = node_at(walk, last)->found.event.end;
+  stretch->habit = naps(walk, stretch->span) ? WPL_HABIT_SYNCHRONIZING : WPL_HABIT_POLLING;
   walk->at = last;
   return TRUE;
 }

@@ -19,6 +19,9 @@
 /* So far back, a preempted thread's last sample is looked for. */
 #define MAX_PREEMPTION_NS 500000000
 
+/* Other threads' lines explain a wait if they have one part in this many of it. */
+#define EXPLAINING_FRACTION 6
+
 #define MAX_LOCK_WAITS 100000
 
 /* The time between two nodes that matter. */
@@ -127,24 +130,38 @@ static const WplCodeLine *line_of_last_sample(const WplSurvey *survey, WplTrackI
              : NULL;
 }
 
-/* The line that others ran most while this thread waited for them. */
+/* The line that others ran most while this thread waited for them. Workers that are hardly ever on
+ * a line spend their time on something else, such as passing data around. */
 static void follow_wait(WplSurveyor *source, const WplIdlePart *part, WplStretch *stretch)
 {
   const GArray *shares = wpl_places_shares(source->survey->places, source->id, part);
-  const WplLineShare *all = (const WplLineShare *)(void *)shares->data;
+  const WplLineShare *all = (const WplLineShare *)(void *)shares->data, *top = NULL;
   guint stride = shares->len / MAX_PIECES + 1;
-  int64_t most = 0;
-  if (stretch->habit == WPL_HABIT_AWAITING_GIL)
-    stretch->line = NULL;
+  int64_t most = 0, explained = 0;
+  for (guint i = 0; i < shares->len; i++)
+    explained += all[i].ns;
   for (guint i = 0; i < shares->len && all[i].is_elsewhere; i += stride) {
     int64_t ns = 0;
     for (guint k = i; k < shares->len; k++)
       ns += all[k].line == all[i].line ? all[k].ns : 0;
-    if (ns > most) {
-      most = ns;
-      stretch->line = all[i].line;
-      stretch->is_elsewhere = TRUE;
+    top = ns > most ? &all[i] : top;
+    most = MAX(most, ns);
+  }
+  if (stretch->habit == WPL_HABIT_AWAITING_GIL) {
+    stretch->line = NULL;
+    /* A logger's own thread works on what it was given. */
+    if (top && top->line->owner != WPL_CODE_USER &&
+        wpl_errand_of_stack(source->survey->errands, top->stack, NULL) == WPL_ERRAND_OUTPUT) {
+      stretch->habit = WPL_HABIT_WRITING;
+      stretch->errand = WPL_ERRAND_OUTPUT;
+      stretch->detail = WPL_DETAIL_LOGGER;
+      return;
     }
+  }
+  if (top && (stretch->habit != WPL_HABIT_AWAITING_INPUT ||
+              explained >= wpl_span_length(part->span) / EXPLAINING_FRACTION)) {
+    stretch->line = top->line;
+    stretch->is_elsewhere = TRUE;
   }
   /* A holder without a core is not sampled, and stays where it was. */
   if (stretch->habit == WPL_HABIT_AWAITING_GIL && !stretch->line && part->peer) {

@@ -83,6 +83,15 @@ static gboolean belongs(const WplStretch *stretch, const Anchors *anchors)
          (stretch > anchors->first && !stretch->line);
 }
 
+/* Library code says what all of a line is for. A mere call of send() doesn't: the line may be there
+ * for the answer. */
+static gboolean is_telling(const Interlude *interlude, const WplStretch *anchor)
+{
+  return anchor->errand && (anchor->habit != WPL_HABIT_WRITING || !anchor->name ||
+                            anchor->name->kind != WPL_KIND_OSRT ||
+                            wpl_errand_of_stack(interlude->survey->errands, anchor->stack, NULL));
+}
+
 static void absorb(const Interlude *interlude, WplHabit habit)
 {
   Anchors anchors = find_anchors(interlude, habit);
@@ -96,7 +105,7 @@ static void absorb(const Interlude *interlude, WplHabit habit)
       g_ptr_array_add(members, each);
       ns += wpl_stretch_length(each);
     }
-  if (anchors.ns < ns / TELLING_FRACTION && !anchors.longest->errand)
+  if (anchors.ns < ns / TELLING_FRACTION && !is_telling(interlude, anchors.longest))
     return;
   if (anchors.ns < ns / TELLING_FRACTION && download.bytes && habit == WPL_HABIT_WRITING)
     return;
@@ -108,6 +117,9 @@ static void absorb(const Interlude *interlude, WplHabit habit)
     if (habit == WPL_HABIT_SAVING || !member->line)
       member->line = anchors.longest->line;
   }
+  for (WplStretch *each = interlude->first; each < interlude->end; each++)
+    if (habit == WPL_HABIT_WRITING && each->habit == habit && !each->line)
+      each->line = anchors.longest->line;
 }
 
 static gboolean is_copy(const WplStretch *stretch, WplDetail direction)
@@ -309,6 +321,28 @@ static void absorb_minor_reads(const Interlude *interlude)
       each->habit = WPL_HABIT_COMPUTING;
 }
 
+/* What lies within an errand has none of its own if it has no stack; and workers that have just
+ * begun need time for their first batch. */
+static void complete_input(const Interlude *interlude, WplErrand errand, WplErrand part)
+{
+  const WplStretch *first = NULL, *last = NULL;
+  for (const WplStretch *each = interlude->first; each < interlude->end; each++)
+    if (each->errand == errand) {
+      first = first ? first : each;
+      last = each;
+    }
+  for (WplStretch *each = interlude->first; first && each < interlude->end; each++) {
+    gboolean is_within = each > first && each < last && each->call == WPL_NO_NODE && !each->stack &&
+                         may_serve(each, WPL_HABIT_AWAITING_INPUT);
+    if (is_within || (part && each->errand == part)) {
+      each->habit = WPL_HABIT_AWAITING_INPUT;
+      each->errand = errand;
+      each->line = each->line && !each->is_elsewhere ? each->line : last->line;
+      each->is_elsewhere = FALSE;
+    }
+  }
+}
+
 void wpl_survey_interlude(WplSurvey *survey, size_t first)
 {
   static const WplHabit anchors[] = {WPL_HABIT_COMPILING, WPL_HABIT_SAVING, WPL_HABIT_SUBPROCESS,
@@ -317,6 +351,8 @@ void wpl_survey_interlude(WplSurvey *survey, size_t first)
                          wpl_stretch_at(survey, survey->stretches->len)};
   if (interlude.end - interlude.first < 2)
     return;
+  complete_input(&interlude, WPL_ERRAND_WORKERS, WPL_ERRAND_LOADER);
+  complete_input(&interlude, WPL_ERRAND_REQUEST, WPL_ERRAND_NONE);
   spread_lines(&interlude, 1);
   spread_lines(&interlude, -1);
   for (size_t i = 0; i < G_N_ELEMENTS(anchors); i++)

@@ -81,6 +81,8 @@ WplHabit wpl_habit_of_errand(WplErrand errand)
   case WPL_ERRAND_SUBPROCESS:
     return WPL_HABIT_SUBPROCESS;
   case WPL_ERRAND_LOADER:
+  case WPL_ERRAND_WORKERS:
+  case WPL_ERRAND_REQUEST:
     return WPL_HABIT_AWAITING_INPUT;
   case WPL_ERRAND_DATASET:
   case WPL_ERRAND_DECODE:

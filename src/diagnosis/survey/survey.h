@@ -52,6 +52,7 @@ typedef enum {
   WPL_DETAIL_UNEXPLAINED, /* off the CPU, and the trace doesn't say why */
   WPL_DETAIL_CORELESS,    /* preempted, in the middle of another habit */
   WPL_DETAIL_ESTIMATED,   /* from the share of its time that the thread had no core */
+  WPL_DETAIL_LOGGER,      /* a wait for the GIL, which a logger's own thread holds */
   WPL_N_DETAILS,
 } WplDetail;
 

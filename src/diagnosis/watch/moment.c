@@ -323,6 +323,7 @@ static const char *advise(const WplDifference *difference)
   case WPL_ERRAND_SAVE:
     return _("Save the checkpoint in the background, or less often.");
   case WPL_ERRAND_LOADER:
+  case WPL_ERRAND_WORKERS:
   case WPL_ERRAND_DATASET:
     return _("Prefetch more batches, and keep the loader's workers alive between epochs.");
   default:

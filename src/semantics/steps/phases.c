@@ -23,6 +23,9 @@
 #define WARM_SLOWNESS 3.0
 /* So are up to this many steps of a sort that never comes back. */
 #define MAX_ONE_OFF_STEPS 10
+/* So are those up to one that takes this many times as long, in this first part of the steps. */
+#define SET_UP_SLOWNESS 10
+#define EARLY_FRACTION 10
 
 typedef struct {
   WplProfile profile; /* of its first step */
@@ -273,11 +276,31 @@ static void assign_phases(WplStepLog *log)
   }
 }
 
+/* A program may try its model a few times, and only then load its data. This gives the number of
+ * the early step that holds such a pause, if no later one but the last two is like it; else 0. */
+static uint64_t find_set_up(const WplSteps *steps)
+{
+  uint64_t n_early = MIN(MAX_ONE_OFF_STEPS, steps->n_steps / EARLY_FRACTION), found = 0;
+  int64_t pause = 0, later = 0;
+  for (WplStep step = {0}; wpl_steps_next(steps, &step) && step.index < steps->n_steps - 1;) {
+    int64_t length = wpl_span_length(step.span);
+    if (step.index > n_early) {
+      later = MAX(later, length);
+    } else if (length / SET_UP_SLOWNESS > step.phase->median) {
+      found = step.index;
+      pause = length;
+    }
+    if (step.index >= n_early && later >= pause / 2)
+      return 0;
+  }
+  return found;
+}
+
 /* What is slow in every step sets the median, and so is no warm-up. */
 static uint64_t count_warm_up(const WplSteps *steps, gboolean is_cold)
 {
   const WplPhase *main = &steps->phases[WPL_PHASE_STEADY];
-  uint64_t count = 0, n_main = 0;
+  uint64_t count = 0, n_main = 0, set_up = is_cold ? find_set_up(steps) : 0;
   for (WplStep step = {0}; wpl_steps_next(steps, &step); count++) {
     const WplPhase *phase = step.phase;
     gboolean is_slow = (double)(step.span.end - step.span.start) >
@@ -285,7 +308,7 @@ static uint64_t count_warm_up(const WplSteps *steps, gboolean is_cold)
     gboolean is_one_off = is_cold && phase != main && phase->span.end <= main->span.start &&
                           phase->durations.count <= MAX_ONE_OFF_STEPS;
     n_main += phase == main;
-    if ((!is_slow && !is_one_off) || 2 * n_main > main->durations.count)
+    if ((!is_slow && !is_one_off && count >= set_up) || 2 * n_main > main->durations.count)
       break;
   }
   return count;

@@ -310,6 +310,66 @@ def forked_worker():
             pool.apply(sum, [range(1_000_000)])  # forked-worker
 
 
+def look_up(table):
+    return table[0]
+
+
+@case
+def heavy_argument():
+    import multiprocessing
+
+    table = [str(number) for number in range(40_000)]
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        for _ in train(12):
+            pool.apply(look_up, [table])  # heavy-argument
+
+
+@case
+def new_workers():
+    from torch.utils.data.dataloader import epoch
+
+    for _ in range(6):
+        for _ in epoch(4):  # new-workers
+            gpu.item(gpu.model())
+
+
+@case
+def many_requests():
+    import requests
+
+    server = connect_to_slow_echo()
+    for _ in train(8):
+        [requests.get(server) for _ in range(3)]  # many-requests
+
+
+@case
+def paced():
+    start = time.monotonic()
+    for step in train(30):
+        work_for(0.002 * (step % 4))
+        time.sleep(max(0, start + 0.02 * (step + 1) - time.monotonic()))  # paced
+
+
+@case
+def histograms():
+    import tensorboardX
+
+    for _ in train(12):
+        for _ in range(3):
+            tensorboardX.add_histogram()  # histograms
+
+
+@case
+def compress():
+    import zlib
+
+    mask = os.urandom(400_000)
+    for _ in train(12):
+        gpu.model()
+        gpu.run(b"cuMemcpyDtoH", 50_000, len(mask))
+        zlib.compress(mask)  # compress
+
+
 @case
 def short_calls():
     for _ in train(12):

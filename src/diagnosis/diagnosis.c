@@ -160,8 +160,11 @@ static void add_finding(WplDiagnosis *diagnosis, WplFinding finding)
   }
   if (diagnosis->n_cases > 1) {
     g_autoptr(GString) text = g_string_new(finding.summary);
-    wpl_say(text, _("This affects %u of the %zu GPUs; these figures are from %s."), n_shown,
-            diagnosis->n_cases, title);
+    wpl_say(text,
+            n_shown < diagnosis->n_cases
+                ? _("This affects at least %u of the %zu GPUs; these figures are from %s.")
+                : _("This affects %u of the %zu GPUs; these figures are from %s."),
+            n_shown, diagnosis->n_cases, title);
     finding.summary = g_string_chunk_insert(diagnosis->texts, text->str);
   }
   g_array_append_val(diagnosis->findings, finding);

@@ -48,7 +48,10 @@ static void close_step(Trace *trace)
   WplSpan span = trace->step.span;
   int64_t busy = take_until(&trace->busy, span.end);
   g_autoptr(GPtrArray) causes = wpl_ledger_sorted(trace->idle);
-  const WplLedgerKey *top = causes->len ? &((const WplEntry *)causes->pdata[0])->key : NULL;
+  /* Idle time after the last work of all has no cause. */
+  gboolean is_explained = 2 * wpl_ledger_total(trace->idle).ns >= span.end - span.start - busy;
+  const WplLedgerKey *top =
+      causes->len && is_explained ? &((const WplEntry *)causes->pdata[0])->key : NULL;
   WplDemand demand = wpl_step_demand(trace->demands, span);
   gboolean has_gpu = trace->steps->gpu != 0;
   const WplCell cells[] = {

@@ -1,8 +1,9 @@
 formats_sources = files(
   'cache.c',
+  'demangle.c',
   'export-aids.c',
   'export-context.c',
-    'export-csv.c',
+  'export-csv.c',
   'export.c',
   'import-aids.c',
   'import.c',

@@ -278,7 +278,11 @@ static gboolean add_file(Search *search, const char *path, const char *shown, gb
 /* JAX and TensorFlow put each profile in LOGS/plugins/profile/TIME/. The latest stands for LOGS. */
 static gboolean add_latest_profile(Search *search, const char *logs, GError **error)
 {
-  g_autofree char *all = g_build_filename(logs, "plugins", "profile", NULL);
+  g_autofree char *absolute = g_canonicalize_filename(logs, NULL);
+  g_autofree char *all = g_str_has_suffix(absolute, "/plugins/profile") ? g_strdup(logs)
+                         : g_str_has_suffix(absolute, "/plugins")
+                             ? g_build_filename(logs, "profile", NULL)
+                             : g_build_filename(logs, "plugins", "profile", NULL);
   g_autoptr(GPtrArray) names = list_folder(all, NULL);
   guint first = search->sources->items->len;
   for (guint i = names ? names->len : 0; i-- > 0;) {

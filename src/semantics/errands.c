@@ -112,7 +112,11 @@ static const Row module_rows[] = {
 };
 
 static const Row range_rows[] = {
-    {WPL_ERRAND_COLLECT, "Garbage~collection Python~GC"},
+    {WPL_ERRAND_COLLECT, "Garbage~collection Python~GC <built-in~function~collect>"},
+    {WPL_ERRAND_OUTPUT,
+     "<built-in~function~print> <built-in~function~fsync> <built-in~function~fdatasync> "
+     "<built-in~method~write~of~_io.TextIO* <built-in~method~flush~of~_io.TextIO* "
+     "<built-in~method~write~of~_io.Buffered* <built-in~method~flush~of~_io.Buffered*"},
     {WPL_ERRAND_DATASET, "enumerate(DataLoader)#_SingleProcess*"},
     {WPL_ERRAND_LOADER, "enumerate(DataLoader)*"},
     {WPL_ERRAND_COMPILE_TORCH, "torch.compile torch.compile~(backward) *~(dynamo_timed)"},

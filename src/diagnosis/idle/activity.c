@@ -210,24 +210,21 @@ static const WplWatch *find_main_slice(WplActivity *activity, WplSpan span)
 }
 
 /* Traces of Python's functions or of a library's calls stand in for samples and, where there are
- * no OS calls, for those too. A wait is a part of its own, so the part may end sooner. */
+ * no OS calls, for those too. Each has only its own time, so the part may end sooner. */
 static void name_by_slices(WplActivity *activity, WplIdlePart *part)
 {
   const WplWatch *slice;
   while (part->span.end - part->span.start >= MIN_SLICE_NAMING_NS &&
          (slice = find_main_slice(activity, part->span))) {
-    const WplName *name = wpl_lexicon_label(activity->lexicon, slice->event->label);
-    gboolean waits = name->meaning.behaviour != WPL_DOES_OTHER && activity->os->len == 0;
-    if (waits && slice->event->start > part->span.start) {
+    if (slice->event->start > part->span.start) {
       part->span.end = slice->event->start;
       continue;
     }
-    part->name = name;
+    part->name = wpl_lexicon_label(activity->lexicon, slice->event->label);
     part->culprit = wpl_cursor_ref(&slice->cursor);
-    if (waits) {
+    part->span.end = MIN(part->span.end, slice->event->end);
+    if (part->name->meaning.behaviour != WPL_DOES_OTHER && activity->os->len == 0)
       blame(part, WPL_IDLE_BLOCKED, slice);
-      part->span.end = MIN(part->span.end, slice->event->end);
-    }
     return;
   }
 }

@@ -13,8 +13,6 @@
 #define MIN_SAMPLED 3
 /* Blocks are alike while their lengths differ by less than this factor, or a power of it. */
 #define ALIKE 1.1
-/* The steps' mean may be too short by this share. */
-#define MAX_MISSING_SHARE 0.01
 
 uint64_t wpl_replay_count_steps(const WplSteps *steps, WplSpan span)
 {
@@ -32,7 +30,7 @@ static WplSpan whole_steady_steps(const WplSteps *steps)
     continue;
   double missing = wpl_step_whole_length(steps, &last) - (double)wpl_span_length(last.span);
   return last.span.start > steps->steady.start &&
-                 missing > MAX_MISSING_SHARE * (double)wpl_span_length(steps->steady)
+                 missing > WPL_MAX_MISSING_SHARE * (double)wpl_span_length(steps->steady)
              ? (WplSpan){steps->steady.start, last.span.start}
              : steps->steady;
 }
@@ -206,6 +204,15 @@ WplReplaySample *wpl_replay_sample_new(WplReport *report, const WplSteps *steps,
     sample->unprofiled += llround(item->weight * (double)wpl_replay_unprofiled(item->replay));
   }
   return sample;
+}
+
+void wpl_replay_sample_scale(WplReplaySample *sample, double factor)
+{
+  for (size_t i = 0; i < sample->n_items; i++)
+    sample->items[i].weight *= factor;
+  sample->measured = llround(factor * (double)sample->measured);
+  sample->unchanged = llround(factor * (double)sample->unchanged);
+  sample->unprofiled = llround(factor * (double)sample->unprofiled);
 }
 
 void wpl_replay_sample_free(WplReplaySample *sample)

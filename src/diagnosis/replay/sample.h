@@ -28,6 +28,8 @@ typedef struct {
  * take much of that. */
 WplReplaySample *wpl_replay_sample_new(WplReport *report, const WplSteps *steps, WplSpan span,
                                        uint64_t max_nodes);
+/* Lets it stand for a span that is so many times as long. */
+void wpl_replay_sample_scale(WplReplaySample *sample, double factor);
 void wpl_replay_sample_free(WplReplaySample *sample);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WplReplaySample, wpl_replay_sample_free)
@@ -61,6 +63,9 @@ GArray *wpl_replay_blocks(WplReport *report, const WplSteps *steps, WplSpan span
  * `middle`. */
 WplSpan wpl_replay_span_around(WplReport *report, WplTrackId process, WplSpan span, int64_t middle,
                                uint64_t n_nodes);
+
+/* A last step is left out if the time that it lacks is over this share of all. */
+#define WPL_MAX_MISSING_SHARE 0.01
 
 /* `asked`, as far as it holds the process's GPU work; for WPL_SPAN_ALL, the steady steps if there
  * are any, without a last one that lacks much of its time. */

@@ -44,7 +44,7 @@ WplPhrase wpl_inquiry_time(const WplInquiry *inquiry, int64_t ns)
 WplPhrase wpl_inquiry_times(const WplInquiry *inquiry, double count)
 {
   WplPhrase phrase;
-  double each = count / (double)MAX(1, inquiry->n_steps);
+  double each = count / MAX(1, inquiry->n_turns);
   if (inquiry->n_steps > 1 && round(each) == 2)
     g_strlcpy(phrase.text, _("twice a step"), sizeof phrase.text);
   else if (inquiry->n_steps > 1 && each >= 1.5)

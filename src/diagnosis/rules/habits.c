@@ -214,7 +214,7 @@ static void stop_waits_around(const WplSurvey *survey, const WplStretch *stretch
  * time, and each time may take as long as the worst. */
 static int64_t find_leeway(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
-  if (sum->n_interludes > MAX_RARE_OCCASIONS || 2 * sum->n_interludes >= (double)inquiry->n_steps)
+  if (sum->n_interludes > MAX_RARE_OCCASIONS || 2 * sum->n_interludes >= inquiry->n_turns)
     return 0;
   return MAX(0, wpl_scaled(sum->worst.worst_ns, sum->n_interludes + 1) - sum->time);
 }

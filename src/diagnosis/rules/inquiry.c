@@ -8,6 +8,7 @@
 /* How many calls and pieces of work are replayed: in all, and at least in each inquiry. */
 #define SAMPLE_NODES 50000
 #define MIN_SAMPLE_NODES 8000
+#define MIN_WHOLE_STEPS 2
 
 /* The first settles how much of the time is the program's, by which the others judge. */
 static WplRuleFunc *const rules[] = {
@@ -42,14 +43,42 @@ static int64_t find_profiler_time(WplReport *report, const WplReplaySample *samp
              : 0;
 }
 
+/* The judged time ends with the last GPU work, so its last step may lack much of what the host
+ * does in the others. The whole steps then stand for it, or every figure for a step would be off. */
+static WplSpan choose_replayed_time(const WplEvidence *evidence)
+{
+  WplSpan judged = evidence->judged;
+  const WplSteps *steps = evidence->steps;
+  if (!evidence->gpu || evidence->processes->len > 1 ||
+      wpl_evidence_count_steps(evidence) <= MIN_WHOLE_STEPS)
+    return judged;
+  WplStep last = {0};
+  while (wpl_steps_next(steps, &last))
+    continue;
+  double missing = wpl_step_whole_length(steps, &last) - (double)(judged.end - last.span.start);
+  return last.span.start > judged.start && last.span.start < judged.end &&
+                 missing > WPL_MAX_MISSING_SHARE * (double)wpl_span_length(judged)
+             ? (WplSpan){judged.start, last.span.start}
+             : judged;
+}
+
 int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplProgress *progress,
                     GArray *findings, GString *note)
 {
   WplReport *report = evidence->lexicon->report;
+  WplSpan replayed = choose_replayed_time(evidence);
   g_autoptr(WplReplaySample) sample =
-      evidence->gpu ? wpl_replay_sample_new(report, evidence->steps, evidence->judged,
+      evidence->gpu ? wpl_replay_sample_new(report, evidence->steps, replayed,
                                             MAX(MIN_SAMPLE_NODES, SAMPLE_NODES / n_inquiries))
                     : g_new0(WplReplaySample, 1);
+  double steps_worth = wpl_evidence_steps_worth(evidence);
+  double n_turns = (double)wpl_evidence_count_steps(evidence);
+  if (replayed.end < evidence->judged.end) {
+    double factor = (double)wpl_span_length(evidence->judged) / (double)wpl_span_length(replayed);
+    wpl_replay_sample_scale(sample, factor);
+    steps_worth = factor * wpl_steps_within(evidence->steps, replayed);
+    n_turns = factor * (double)sample->n_steps;
+  }
   g_autoptr(WplPlaces) places = wpl_places_new(evidence->lexicon);
   g_autoptr(WplSurvey) survey =
       wpl_survey_new(evidence->lexicon, evidence->steps, evidence->judged, sample, places);
@@ -62,7 +91,8 @@ int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplPr
                         survey->framework,
                         .length = evidence->judged.end - evidence->judged.start,
                         .n_steps = wpl_evidence_count_steps(evidence),
-                        .steps_worth = wpl_evidence_steps_worth(evidence),
+                        .steps_worth = steps_worth,
+ .n_turns = n_turns,
                         .note = note,
                         .drafts = drafts};
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {

@@ -121,7 +121,7 @@ WplLaunchLoop wpl_launches_find_loop(const WplInquiry *inquiry, const GArray *la
       site_of[i]->count += all[i].weight;
       n_placed += all[i].weight;
     }
-  double n_rounds = count_rounds(sites, (double)inquiry->n_steps, n_placed);
+  double n_rounds = count_rounds(sites, inquiry->n_turns, n_placed);
   g_autoptr(GHashTable) lines = wpl_line_tally_new();
   for (guint i = 0; i < launches->len; i++)
     if (site_of[i] && site_of[i]->count >= MIN_TURNS * n_rounds) {

@@ -372,7 +372,7 @@ static double say_all(const WplInquiry *inquiry, WplDraft *draft, const GArray *
     return count;
   }
   say_late_line(inquiry, draft, launches);
-  if (count < WPL_FEW_LAUNCHES * (double)inquiry->n_steps && !sources->decodes &&
+  if (count < WPL_FEW_LAUNCHES * inquiry->n_turns && !sources->decodes &&
       (inquiry->framework == WPL_FRAMEWORK_CUPY || inquiry->framework == WPL_FRAMEWORK_PYTORCH))
     wpl_say(draft->cure, _("If each step handles one row or sample, handle many at once."));
   wpl_say(draft->cure, "%s", advise(inquiry, sources->jitting, sources->packages));
@@ -438,5 +438,5 @@ void wpl_rule_launch_bound(WplInquiry *inquiry)
                          _("The host launches work %s, and can't keep up: each launch gives the "
                            "GPU only %s of work, on average."));
   if (count > 0 && sources.jitting == WPL_JITTING_SEVERAL && inquiry->n_steps)
-    fix_dispatch(inquiry->survey, draft, MIN(1, (double)inquiry->n_steps / count));
+    fix_dispatch(inquiry->survey, draft, MIN(1, inquiry->n_turns / count));
 }

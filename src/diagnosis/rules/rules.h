@@ -26,6 +26,7 @@ typedef struct {
   int64_t length;                /* of the time that is judged, as recorded */
   uint64_t n_steps;              /* in that time; 0 with none */
   double steps_worth;            /* to divide a time by; see wpl_steps_within() */
+  double n_turns;                /* to divide a count by */
   GString *note;                 /* sentences that are no finding */
   GPtrArray *drafts;             /* so far; the inquiry owns them */
   int64_t coreless;              /* what a free core would save; the rest is the program's time */

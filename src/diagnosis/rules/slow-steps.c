@@ -53,8 +53,11 @@ typedef struct {
 static gboolean next_step(const Study *study, WplStep *step)
 {
   while (wpl_steps_next(study->steps, step))
-    if (step->phase == study->steps->main)
+    if (step->phase == study->steps->main) {
+      /* The last one's range may go on long after the judged time. */
+      step->span.end = CLAMP(study->evidence->judged.end, step->span.start, step->span.end);
       return TRUE;
+    }
   return FALSE;
 }
 

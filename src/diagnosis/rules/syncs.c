@@ -127,7 +127,7 @@ static void fix_waits(const WplInquiry *inquiry, WplDraft *draft, const WplHabit
 {
   double of_source = wpl_line_tally_get(waits->counts, draft->source);
   gboolean is_many =
-      draft->source && of_source >= WPL_MIN_REPEATED_CALLS * (double)MAX(1, inquiry->n_steps);
+      draft->source && of_source >= WPL_MIN_REPEATED_CALLS * MAX(1, inquiry->n_turns);
   for (guint i = 0; i < sum->stretches->len; i++) {
     const WplStretch *wait = wpl_habit_stretch(sum, i);
     gboolean stays = is_many && wait->line &&
@@ -392,7 +392,7 @@ void wpl_rule_excess_sync(WplInquiry *inquiry)
   } else if (sort == WPL_DETAIL_UPLOAD || sort == WPL_DETAIL_DOWNLOAD) {
     draft->min_share = WPL_MIN_SHARE_OF_USUAL;
     /* No graph can span a wait, so where a step has many, they have to go first. */
-    if (inquiry->n_steps && waits.n_waits >= WPL_MIN_REPEATED_CALLS * (double)inquiry->n_steps)
+    if (inquiry->n_steps && waits.n_waits >= WPL_MIN_REPEATED_CALLS * inquiry->n_turns)
       draft->depth = WPL_DEPTH_LOOP;
   }
   wpl_say(draft->summary, _(sorts_of_wait[sort].lead),

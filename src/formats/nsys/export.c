@@ -1,6 +1,7 @@
 #include "base/config.h"
 #include "formats/nsys/export-private.h"
 #include "semantics/job/clocks.h"
+#include "semantics/code-lines.h"
 
 /* `nsys stats` reads the schema's version to know which columns it may ask for. */
 #define SCHEMA_MAJOR "3"
@@ -192,6 +193,9 @@ static void write_run(WplNsysExport *export)
                 wpl_report_info(export->report, WPL_INFO_HOST));
   write_setting(export, WPL_NSYS_CAPTURE_SETTINGS, "PROCESS_0:WORKING_DIR",
                 wpl_report_info(export->report, WPL_INFO_DIRECTORY));
+  if (g_strcmp0(wpl_report_info(export->report, WPL_INFO_SOURCE), "warpline") == 0 &&
+      wpl_report_has_code_lines(export->report))
+    write_setting(export, WPL_NSYS_EXPORT_SETTINGS, "WARPLINE_PARTIAL", "1");
   write_command(export);
   write_times(export);
 }

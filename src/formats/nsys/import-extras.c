@@ -93,6 +93,10 @@ static void read_info(WplNsysImport *import, const WplNsysRow *row)
   };
   if (g_strcmp0(wpl_nsys_text(row, NAME), "WARPLINE_ORIGIN") == 0)
     wpl_writer_set_info_int(import->writer, WPL_INFO_ORIGIN, wpl_nsys_int(row, VALUE));
+  if (g_strcmp0(wpl_nsys_text(row, NAME), "WARPLINE_PARTIAL") == 0)
+    wpl_writer_diagnose(import->writer, WPL_SEVERITY_WARNING, "context_not_exported", 1,
+                        N_("This export lacks the stacks of launches and some arguments, so lines, "
+                           "steps and findings can differ. Open the file that it was made from"));
 }
 
 static const WplNsysScan scans[] = {

@@ -436,7 +436,8 @@ static void note_excerpts(const WplDiagnosis *diagnosis, GString *note)
 static gboolean is_earlier_recording(const WplReport *report, const WplCase *a, const WplCase *b)
 {
   WplTrackId first = a->evidence->steps->process, second = b->evidence->steps->process;
-  return first && second && wpl_report_track_part(report, first) != wpl_report_track_part(report, second) &&
+  return first && second &&
+         wpl_report_track_part(report, first) != wpl_report_track_part(report, second) &&
          wpl_report_track(report, first)->pid == wpl_report_track(report, second)->pid &&
          a->evidence->time.active.end < b->evidence->time.active.start;
 }
@@ -445,9 +446,11 @@ static void note_recordings(const WplDiagnosis *diagnosis, GString *note)
 {
   for (size_t i = 0; i < diagnosis->n_cases && note->len == 0; i++)
     for (size_t k = 0; k < diagnosis->n_cases && note->len == 0; k++)
-      if (is_earlier_recording(diagnosis->lexicon->report, &diagnosis->cases[i], &diagnosis->cases[k]))
-        wpl_say(note, _("Some files seem to be successive recordings of one process. Each is judged "
-                        "by itself and counts as a GPU here, and the steps are those of only one."));
+      if (is_earlier_recording(diagnosis->lexicon->report, &diagnosis->cases[i],
+                               &diagnosis->cases[k]))
+        wpl_say(note,
+                _("Some files seem to be successive recordings of one process. Each is judged "
+                  "by itself and counts as a GPU here, and the steps are those of only one."));
 }
 
 static void note_open_wait(const WplDiagnosis *diagnosis, GString *note)
@@ -461,7 +464,7 @@ void wpl_diagnosis_describe(WplDiagnosis *diagnosis)
       note_open_wait,  note_standstill,     note_straggler,    note_doubt_about_ranks,
       note_from_rules, note_uncharged_time, note_silent_rules, note_profiler_cost,
       note_start_up,   note_missing_data,   note_watch,        note_sampled_graphs,
-      note_excerpts, note_recordings};
+      note_excerpts,   note_recordings};
   diagnosis->headline = write_headline(diagnosis);
   g_autoptr(GString) note = g_string_new(NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(writers); i++) {

@@ -92,6 +92,7 @@ diagnosis_sources = files(
   'rules/gpu.c',
   'rules/habits.c',
   'rules/host.c',
+  'rules/inner-function.c',
   'rules/inquiry.c',
   'rules/launch-sites.c',
   'rules/launches.c',

@@ -275,14 +275,17 @@ static gboolean add_file(Search *search, const char *path, const char *shown, gb
   return TRUE;
 }
 
+static gboolean holds_profiles(const char *folder)
+{
+  g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+  return g_str_has_suffix(absolute, "/plugins/profile");
+}
+
 /* JAX and TensorFlow put each profile in LOGS/plugins/profile/TIME/. The latest stands for LOGS. */
 static gboolean add_latest_profile(Search *search, const char *logs, GError **error)
 {
-  g_autofree char *absolute = g_canonicalize_filename(logs, NULL);
-  g_autofree char *all = g_str_has_suffix(absolute, "/plugins/profile") ? g_strdup(logs)
-                         : g_str_has_suffix(absolute, "/plugins")
-                             ? g_build_filename(logs, "profile", NULL)
-                             : g_build_filename(logs, "plugins", "profile", NULL);
+  g_autofree char *all =
+      holds_profiles(logs) ? g_strdup(logs) : g_build_filename(logs, "plugins", "profile", NULL);
   g_autoptr(GPtrArray) names = list_folder(all, NULL);
   guint first = search->sources->items->len;
   for (guint i = names ? names->len : 0; i-- > 0;) {
@@ -305,7 +308,7 @@ static gboolean add_path(Search *search, const char *path, GError **error)
            add_file(search, copy, path, TRUE, error);
   }
   if (g_file_test(path, G_FILE_TEST_IS_DIR))
-    return add_folder(search, path, path, error) &&
+    return (holds_profiles(path) || add_folder(search, path, path, error)) &&
            (sources->items->len > first || add_latest_profile(search, path, error)) &&
            (sources->items->len > first ||
             wpl_error_in_file(error, WPL_ERROR_FOREIGN, path, _("this folder holds no trace")));

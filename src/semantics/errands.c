@@ -48,7 +48,9 @@ static const struct {
 
     {WPL_ERRAND_DATASET, "torch/utils/data/_utils/fetch.py"},
     {WPL_ERRAND_WORKERS, "torch/utils/data/dataloader.py", "_get_iterator _shutdown_workers"},
+    {WPL_ERRAND_SAMPLER, "torch/utils/data/dataloader.py", "_next_index"},
     {WPL_ERRAND_LOADER, "torch/utils/data/dataloader.py"},
+    {WPL_ERRAND_RECEIVE, "torch/multiprocessing/reductions.py", "rebuild_*"},
     {WPL_ERRAND_REQUEST, "requests/", "get request"},
     {WPL_ERRAND_REQUEST, "urllib/request.py", "urlopen"},
     {WPL_ERRAND_REQUEST, "urllib3/", "request urlopen"},
@@ -229,12 +231,11 @@ void wpl_errands_free(WplErrands *errands)
 
 WplErrand wpl_errand_within(WplErrand outer, WplErrand inner)
 {
-  return !outer ||
-                 (outer == WPL_ERRAND_LOADER &&
-                  (inner == WPL_ERRAND_DATASET || inner == WPL_ERRAND_WORKERS)) ||
-                 (outer == WPL_ERRAND_TRACE_JAX && inner == WPL_ERRAND_COMPILE_JAX)
-             ? inner
-             : outer;
+  gboolean is_more_exact =
+      (outer == WPL_ERRAND_LOADER && inner > outer && inner <= WPL_ERRAND_DATASET) ||
+      (outer == WPL_ERRAND_DATASET && inner == WPL_ERRAND_SAMPLER) ||
+      (outer == WPL_ERRAND_TRACE_JAX && inner == WPL_ERRAND_COMPILE_JAX);
+  return !outer || is_more_exact ? inner : outer;
 }
 
 static void learn_stack(WplErrands *errands, WplStackId stack)
@@ -358,15 +359,27 @@ gboolean wpl_wait_timed_out(WplErrands *errands, const WplEvent *wait)
 
 static gboolean is_event_loop(const WplCodeLine *line)
 {
-  return line->owner != WPL_CODE_USER && is_under(line->file, "asyncio/base_events.py");
+  return line->owner != WPL_CODE_USER && (is_under(line->file, "asyncio/base_events.py") ||
+                                          is_under(line->file, "asyncio/runners.py"));
 }
 
-gboolean wpl_stack_is_between_tasks(WplErrands *errands, WplStackId stack)
+gboolean wpl_stack_line_only_starts_loop(WplErrands *errands, WplStackId stack)
+{
+  const WplCodeLine *users = wpl_code_line_of_stack(errands->lines, stack);
+  for (; stack; stack = wpl_report_frame(errands->report, stack)->caller) {
+    const WplCodeLine *line = wpl_code_line_of_frame(errands->lines, stack);
+    if (line && (line == users || is_event_loop(line)))
+      return is_event_loop(line);
+  }
+  return FALSE;
+}
+
+gboolean wpl_stack_is_in_task(WplErrands *errands, WplStackId stack)
 {
   for (; stack; stack = wpl_report_frame(errands->report, stack)->caller) {
     const WplCodeLine *line = wpl_code_line_of_frame(errands->lines, stack);
-    if (line && (line->owner > WPL_CODE_FRAMEWORK || is_event_loop(line)))
-      return is_event_loop(line);
+    if (line && line->owner != WPL_CODE_USER && is_under(line->file, "asyncio/events.py"))
+      return TRUE;
   }
   return FALSE;
 }
@@ -376,8 +389,13 @@ gboolean wpl_operator_sorts(const char *name)
   return matches("aten::sort aten::argsort aten::msort", name);
 }
 
+typedef struct {
+  const WplCodeLine *line;
+  gboolean is_called_back; /* through a library's Python, such as a trainer's */
+} UserFrame;
+
 /* The innermost first. Tasks of an event loop take turns, whatever the text that started them. */
-static size_t list_user_lines(WplErrands *errands, WplStackId stack, const WplCodeLine **lines)
+static size_t list_user_frames(WplErrands *errands, WplStackId stack, UserFrame *frames)
 {
   size_t count = 0;
   for (; stack && count < MAX_USER_DEPTH;
@@ -386,23 +404,29 @@ static size_t list_user_lines(WplErrands *errands, WplStackId stack, const WplCo
     if (line && is_event_loop(line))
       break;
     if (line && line->owner == WPL_CODE_USER)
-      lines[count++] = line;
+      frames[count++] = (UserFrame){line};
+    else if (line && line->is_python && count > 0)
+      frames[count - 1].is_called_back = TRUE;
   }
   return count;
 }
 
+/* A library calls back in an order of its own, which the user's text doesn't show. */
 WplOrder wpl_errands_order(WplErrands *errands, WplStackId first, WplStackId second)
 {
-  const WplCodeLine *a[MAX_USER_DEPTH], *b[MAX_USER_DEPTH];
-  size_t n_a = list_user_lines(errands, first, a), n_b = list_user_lines(errands, second, b);
+  UserFrame a[MAX_USER_DEPTH], b[MAX_USER_DEPTH];
+  size_t n_a = list_user_frames(errands, first, a), n_b = list_user_frames(errands, second, b);
   if (!n_a || !n_b)
     return WPL_ORDER_UNKNOWN;
-  for (WplOrder order = WPL_ORDER_UNKNOWN; n_a && n_b; n_a--, n_b--, order = WPL_ORDER_BESIDE) {
-    const WplCodeLine *x = a[n_a - 1], *y = b[n_b - 1];
+  WplOrder order = WPL_ORDER_UNKNOWN;
+  for (; n_a && n_b; n_a--, n_b--, order = WPL_ORDER_BESIDE) {
+    const WplCodeLine *x = a[n_a - 1].line, *y = b[n_b - 1].line;
     if (x->file != y->file || x->function != y->function)
-      return order;
+      break;
     if (x->line != y->line)
       return x->line < y->line ? WPL_ORDER_BEFORE : WPL_ORDER_AFTER;
   }
-  return WPL_ORDER_SAME;
+  if ((n_a && a[n_a - 1].is_called_back) || (n_b && b[n_b - 1].is_called_back))
+    return WPL_ORDER_UNKNOWN;
+  return n_a && n_b ? order : WPL_ORDER_SAME;
 }

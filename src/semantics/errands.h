@@ -15,6 +15,8 @@ typedef enum {
   WPL_ERRAND_SUBPROCESS,
   WPL_ERRAND_LOADER,  /* PyTorch's DataLoader */
   WPL_ERRAND_WORKERS, /* one that starts or ends its worker processes */
+  WPL_ERRAND_RECEIVE, /* one that takes a batch's tensors over from a worker */
+  WPL_ERRAND_SAMPLER, /* one that draws its indices, which it never leaves to workers */
   WPL_ERRAND_DATASET, /* a DataLoader that makes its batches on the calling thread */
   WPL_ERRAND_DECODE,  /* images, sound, text or tables, outside a DataLoader */
   WPL_ERRAND_REQUEST, /* a client's round trip to a server */
@@ -80,8 +82,9 @@ gboolean wpl_call_awaits_message(const char *name);
 /* Whether it ended because its time was up. Without Python's frames, a result of 0 may be an
  * import's lack of one. */
 gboolean wpl_wait_timed_out(WplErrands *errands, const WplEvent *wait);
-/* Whether asyncio's loop is between two tasks. The user's line then only started the loop. */
-gboolean wpl_stack_is_between_tasks(WplErrands *errands, WplStackId stack);
+/* Whether the user's line is outside asyncio's loop, and so says nothing of what that does. */
+gboolean wpl_stack_line_only_starts_loop(WplErrands *errands, WplStackId stack);
+gboolean wpl_stack_is_in_task(WplErrands *errands, WplStackId stack);
 
 gboolean wpl_operator_sorts(const char *name);
 /* Whether an operator waits for the GPU only to time cuDNN's algorithms. */

@@ -48,12 +48,19 @@ CAUSES = {
     "heavy-argument": ("input-starved", "send less with each task"),
     "new-workers": ("input-starved", "More workers would take longer"),
     "many-requests": ("input-starved", "Ask for more in one request"),
+    "sampler": ("data-preparation", "however many workers"),
+    "small-tensors": ("input-starved", "collate_fn"),
+    "metrics-callback": ("host-bound", "out of the loop"),
+    "copy-state": ("host-bound", "out of the loop"),
+    "blocked-loop": ("input-starved", "asyncio.to_thread()"),
     "paced": ("input-starved", "nothing is wrong"),
     "histograms": ("blocking-output", "making the output"),
     "compress": ("host-round-trip", "The copy itself is quick"),
     "short-calls": ("host-bound", "out of the loop"),
     "on-a-worker": ("host-bound", "out of the loop"),
 }
+
+WITH_LOADER = ("decode-in-main", "new-workers", "sampler", "small-tensors")
 
 PLAYED = {
     "torch/__init__.py": """
@@ -81,10 +88,16 @@ def save(parts, path):
     "torch/utils/data/__init__.py": "from torch.utils.data.dataloader import DataLoader",
     "torch/utils/data/dataloader.py": """
 import time
+from torch.multiprocessing.reductions import rebuild_tensor
 from torch.utils.data._utils.fetch import fetch
 def DataLoader(dataset, size):
     while True:
         yield fetch(dataset, size)
+def _next_index(sampler): return next(sampler)
+def sampled(sampler):
+    while True:
+        yield _next_index(sampler)
+def receive(n_tensors): return [rebuild_tensor() for _ in range(n_tensors)]
 def _get_iterator(): time.sleep(0.01)
 def epoch(n_batches):
     _get_iterator()
@@ -92,6 +105,15 @@ def epoch(n_batches):
     yield from range(n_batches)
 """,
     "torch/utils/data/_utils/fetch.py": "def fetch(rows, n): return [rows[i] for i in range(n)]",
+    "torch/multiprocessing/reductions.py": "def rebuild_tensor(): return sum(range(20_000))",
+    "lightning/__init__.py": """
+import framework
+def fit(callback):
+    for step in range(12):
+        framework.upload(200_000)
+        framework.item(framework.model())
+        callback()
+""",
     "requests/__init__.py": """
 def get(server):
     sum(range(30_000))
@@ -168,7 +190,8 @@ def check_cause(result, name):
         "findings"
     ]
     assert f"planted_causes.py:{number}" in first["summary"] and words in first["cure"]
-    assert ("DataLoader" in first["cure"]) == (name in ("decode-in-main", "new-workers"))
+    assert ("DataLoader" in first["cure"]) == (name in WITH_LOADER)
+    assert ("library's deepcopy (copy.py)" in first["summary"]) == (name == "copy-state")
     assert "If the data is the same" not in first["cure"]
     return [each["rule"] for each in others]
 
@@ -178,6 +201,8 @@ def test_the_first_finding_is_the_planted_cause(tmp_path, stand_in, name):
     others = check_cause(capture(tmp_path, stand_in, name), name)
     if name in ("checkpoint", "cupy-round-trip", "there-and-back"):
         assert not {"pageable-copy", "blocking-output", "host-bound"} & set(others)
+    if name == "copy-state":
+        assert "garbage-collection" not in others
     if name in ("new-workers", "many-requests", "histograms"):
         assert not {"input-starved", "blocking-output", "lock-contention"} & set(others)
 

@@ -7,6 +7,7 @@ import pytest
 from support.findings import analyze, rules
 from support.project import warpline
 from support.simulated import H100, Program
+from support.traces import trace
 
 N_FRAMES = 60
 
@@ -209,3 +210,56 @@ def test_only_a_single_early_pause_is_warm_up(tmp_path, period, cold, is_set_up)
 def test_work_that_keeps_growing_is_said_to(tmp_path, pause_of_step, grows):
     first = loop_with_pauses(tmp_path, pause_of_step)["findings"][0]
     assert (first["rule"], "It grows" in first["summary"]) == ("host-bound", grows)
+
+
+def python_call(run, name, duration):
+    run.add("python_function", name, run.now, duration)
+    run.compute(duration)
+
+
+def saving_loop(path, n_steps, after_step):
+    run = Program()
+    for step in range(n_steps):
+        with run.range(f"ProfilerStep#{step}"):
+            run.launch("filter", "blur", duration=4000)
+            run.synchronize()
+            after_step(run, step)
+    return analyze(run.save(path / "run.json"))
+
+
+def test_a_slow_last_step_is_no_finding_of_its_own(tmp_path):
+    def save(run, step):
+        python_call(run, "torch/serialization.py(1100): _save", 80_000 * (step % 5 == 4))
+
+    assert rules(saving_loop(tmp_path, 10, save)) == ["checkpoint"]
+
+
+@pytest.mark.parametrize(
+    ("call", "rule"),
+    [
+        ("<built-in function collect>", "garbage-collection"),
+        ("<built-in method write of _io.TextIOWrapper object at 0x7f00>", "blocking-output"),
+    ],
+)
+def test_figures_for_a_step_are_those_of_whole_steps(tmp_path, call, rule):
+    first = saving_loop(tmp_path, 4, lambda run, _: python_call(run, call, 8000))["findings"][0]
+    assert first["rule"] == rule and "8.00 ms a step" in first["summary"]
+    assert (first["step_ns"], first["predicted_step_ns"]) == pytest.approx((16e6, 8e6), rel=0.01)
+
+
+def test_a_traced_function_has_only_its_own_time(tmp_path):
+    def work(run, _):
+        run.compute(1500)
+        python_call(run, "train.py(5): small", 4000)
+        run.compute(1500)
+
+    idle = saving_loop(tmp_path, 10, work)["gpus"][0]["idle"]
+    assert sum(part["ns"] for part in idle if "small" in part["name"]) == 9 * 4_000_000
+
+
+def test_the_time_before_the_next_upload_is_no_round_trip():
+    """A replay ends at that upload. Each step blocks for 75 ms, of which a kernel takes 18."""
+    result = analyze(trace("saxpy-mpi-2022"))
+    (copies,) = [each for each in result["findings"] if each["rule"] == "pageable-copy"]
+    assert "for 74.9 ms a step" in copies["summary"] and "host-round-trip" not in rules(result)
+    assert copies["step_ns"] - copies["predicted_step_ns"] < 57e6

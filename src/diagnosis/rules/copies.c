@@ -119,13 +119,13 @@ static void drop_aftermath(const WplSurvey *survey, WplDraft *draft, const WplSt
   }
 }
 
-/* A host that needs the result keeps the wait that completes the copy. Where another thread copies,
- * that is its only one. */
+/* A host that needs the result keeps the wait that completes the copy, which may be its only
+ * one. */
 static void stop_blocking(GArray *fix, const WplStretch *copy, gboolean needs_result)
 {
   WplStretch own = *copy;
   own.sync = needs_result ? WPL_NO_NODE : own.sync;
-  if (!needs_result || !copy->is_delegated)
+  if (!needs_result || (!copy->is_delegated && copy->sync != WPL_NO_NODE))
     wpl_fix_stop_waiting(fix, &own);
 }
 

@@ -8,7 +8,7 @@
 
 /* With under one part in this many missing, a name stands for all of a cost. */
 #define WHOLE_FRACTION 20
-/* An occasion is a trifle under one part in this many of the mean. */
+/* An occasion is a trifle under one part in this many of the usual one. */
 #define TRIFLE_FRACTION 10
 #define MAX_RARE_OCCASIONS 10
 /* A further line is named if it has more than one part in this many. */
@@ -30,8 +30,26 @@ typedef struct {
   float weight;
 } Occasion;
 
-/* A wait that is next to nothing beside the others doesn't count as happening. */
-static void count_occasions(WplHabitSum *sum, const GArray *occasions)
+static int compare_costs(const void *first, const void *second)
+{
+  return wpl_compare_int64(&((const Occasion *)second)->cost.ns,
+                           &((const Occasion *)first)->cost.ns);
+}
+
+/* The least of the longest ones that make up three quarters of `ns`. */
+static double find_telling_length(GArray *occasions, double ns)
+{
+  g_array_sort(occasions, compare_costs);
+  const Occasion *each = (const Occasion *)(void *)occasions->data,
+                 *last = each + occasions->len - 1;
+  for (double rest = ns; each < last && (rest -= each->weight * (double)each->cost.ns) > ns / 4;)
+    each++;
+  return (double)each->cost.ns;
+}
+
+/* A wait that is next to nothing beside the others doesn't count as happening. Every step has a
+ * little host work, so that is measured against the occasions that have most of it. */
+static void count_occasions(WplHabitSum *sum, WplHabit habit, GArray *occasions)
 {
   Occasion *all = (Occasion *)(void *)occasions->data;
   double ns = 0, count = 0;
@@ -41,8 +59,11 @@ static void count_occasions(WplHabitSum *sum, const GArray *occasions)
     ns += all[i].weight * (double)all[i].cost.ns;
     count += all[i].weight;
   }
+  if (count == 0)
+    return;
+  double usual = habit == WPL_HABIT_COMPUTING ? find_telling_length(occasions, ns) : ns / count;
   for (guint i = 0; i < occasions->len; i++)
-    if ((double)all[i].cost.ns * count * TRIFLE_FRACTION >= ns)
+    if ((double)all[i].cost.ns * TRIFLE_FRACTION >= usual)
       sum->n_interludes += all[i].weight;
 }
 
@@ -124,7 +145,7 @@ WplHabitSum wpl_habit_sum(const WplInquiry *inquiry, WplHabit habit, WplStretchF
     else
       wpl_cost_add(&occasion->cost, wpl_stretch_length(stretch), stretch->span, stretch->event);
   }
-  count_occasions(&sum, occasions);
+  count_occasions(&sum, habit, occasions);
   if (habit == WPL_HABIT_COMPUTING || habit == WPL_HABIT_PREPARING || habit == WPL_HABIT_SAVING ||
       habit == WPL_HABIT_WRITING || habit == WPL_HABIT_ROUND_TRIP)
     find_growth(&sum, occasions);

@@ -83,6 +83,8 @@ void wpl_habit_say_time(const WplInquiry *inquiry, WplDraft *draft, const WplHab
 /* The user's line; and without one or in a range of the user's, the call or function and the range.
  */
 void wpl_habit_say_where(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum);
+/* inner-function.c: the innermost of a library's Python functions that has most of the time. */
+void wpl_habit_say_function(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum);
 void wpl_habit_say_names(WplDraft *draft, const WplLedger *names, WplLedgerFields fields);
 
 void wpl_fix_stop_waiting(GArray *fix, const WplStretch *stretch);

@@ -90,6 +90,10 @@ static const char *advise_subprocess(const WplInquiry *inquiry, const WplHabitSu
 
 static const char *advise_preparation(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
+  if (wpl_habit_errand(sum) == WPL_ERRAND_SAMPLER)
+    return _("The DataLoader's sampler runs in the main process, however many workers there are. "
+             "Draw all indices of an epoch at once. Keep the loader's iterator, since each iter() "
+             "shuffles anew.");
   if (wpl_habit_errand(sum) == WPL_ERRAND_DATASET)
     return _("This DataLoader has no workers. Give it num_workers, with persistent_workers=True; "
              "or make the samples cheaper, or prepare them once, ahead of the run.");
@@ -179,6 +183,8 @@ void wpl_rule_errands(WplInquiry *inquiry)
         wpl_habit_draft(inquiry, &sum, errands[i].rule, _(errands[i].title), WPL_DEPTH_ROOT);
     wpl_habit_say_time(inquiry, draft, &sum, _(errands[i].lead));
     wpl_habit_say_where(inquiry, draft, &sum);
+    if (errands[i].habit == WPL_HABIT_PREPARING)
+      wpl_habit_say_function(inquiry, draft, &sum);
     g_string_assign(draft->cure, errands[i].advise(inquiry, &sum));
     if (errands[i].habit == WPL_HABIT_PREPARING)
       fit_preparation(inquiry, draft, &sum);
@@ -384,6 +390,8 @@ static GHashTable *find_related_lines(const WplHabitSum *sum)
 
 static const char *advise_host_work(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
+  if (wpl_habit_errand(sum) == WPL_ERRAND_ANOMALY)
+    return _("PyTorch's anomaly detection notes the stack of each operator. Turn it off.");
   int64_t in_python = 0;
   for (size_t i = 0; i < sum->names->n_entries; i++) {
     const WplEntry *entry = sum->names->entries[i];
@@ -424,5 +432,6 @@ void wpl_rule_host_bound(WplInquiry *inquiry)
   wpl_habit_say_time(inquiry, draft, &sum,
                      _("Long stretches of host work between launches take %s; they happen %s."));
   wpl_habit_say_where(inquiry, draft, &sum);
+  wpl_habit_say_function(inquiry, draft, &sum);
   g_string_assign(draft->cure, advise_host_work(inquiry, &sum));
 }

@@ -44,7 +44,8 @@ static int64_t find_profiler_time(WplReport *report, const WplReplaySample *samp
 }
 
 /* The judged time ends with the last GPU work, so its last step may lack much of what the host
- * does in the others. The whole steps then stand for it, or every figure for a step would be off. */
+ * does in the others. The whole steps then stand for it, or every figure for a step would be off.
+ */
 static WplSpan choose_replayed_time(const WplEvidence *evidence)
 {
   WplSpan judged = evidence->judged;
@@ -92,7 +93,7 @@ int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplPr
                         .length = evidence->judged.end - evidence->judged.start,
                         .n_steps = wpl_evidence_count_steps(evidence),
                         .steps_worth = steps_worth,
- .n_turns = n_turns,
+                        .n_turns = n_turns,
                         .note = note,
                         .drafts = drafts};
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {

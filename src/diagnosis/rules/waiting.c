@@ -18,9 +18,10 @@ static gboolean awaits_message(const WplInquiry *inquiry, const WplHabitSum *sum
 {
   WplEntry top = wpl_ledger_top(sum->names, WPL_BY_NAME, NULL);
   WplEvent wait;
+  WplCodeLines *lines = wpl_places_lines(inquiry->places);
   return top.key.name && wpl_call_awaits_message(top.key.name->text) &&
          wpl_report_event(inquiry->lexicon->report, top.cost.event, &wait) &&
-         !wpl_stack_handovers(wpl_places_lines(inquiry->places), wait.stack, NULL);
+         !wpl_stack_handovers(lines, wait.stack, wpl_code_line_of_stack(lines, wait.stack));
 }
 
 /* A loop that waits in short spells times out too, but its last wait gets what it wanted. */
@@ -47,7 +48,8 @@ static const char *advise_timers(const WplInquiry *inquiry, const WplHabitSum *s
 {
   WplEvent wait;
   if (wpl_report_event(inquiry->lexicon->report, sum->worst.event, &wait) &&
-      wpl_stack_is_between_tasks(inquiry->survey->errands, wait.stack))
+      wpl_stack_line_only_starts_loop(inquiry->survey->errands, wait.stack) &&
+      !wpl_stack_is_in_task(inquiry->survey->errands, wait.stack))
     return _("All of asyncio's tasks are waiting, and a timer ends that: asyncio.sleep(), or the "
              "timeout of wait_for(). Shorten or remove it, unless it stands for the time between "
              "requests.");
@@ -58,9 +60,13 @@ static const char *advise_timers(const WplInquiry *inquiry, const WplHabitSum *s
 static const char *advise_waiting(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
   if (wpl_habit_errand(sum) == WPL_ERRAND_LOADER)
-    return _("Give the DataLoader more workers (num_workers), and keep them between epochs "
-             "(persistent_workers=True). Or make each sample cheaper, or prepare it ahead of the "
-             "run.");
+    return _("Give the DataLoader more workers (num_workers), up to the number of free cores, and "
+             "keep them between epochs (persistent_workers=True). Or make each sample cheaper, or "
+             "prepare it ahead of the run.");
+  if (wpl_habit_errand(sum) == WPL_ERRAND_RECEIVE)
+    return _("Most of that time goes to taking tensors over from the DataLoader's workers, one by "
+             "one, so more workers don't help. Return a few large tensors for each batch: stack "
+             "or concatenate them in collate_fn.");
   if (wpl_habit_errand(sum) == WPL_ERRAND_REQUEST)
     return _("It waits for a server to answer. Ask for more in one request, send requests side by "
              "side or ahead of need, or keep the answers. If a request only reports something, "
@@ -105,6 +111,19 @@ static void tell_pace(WplDraft *draft)
   wpl_say(draft->summary, _("It sleeps until a deadline, so the loop keeps a fixed rate."));
   g_string_assign(draft->cure, _("If that rate is what you want, nothing is wrong, and the GPU has "
                                  "time to spare. Otherwise raise it, or remove the sleep."));
+}
+
+static void say_blocked_loop(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
+{
+  int64_t in_tasks = 0;
+  for (guint i = 0; i < sum->stretches->len; i++) {
+    const WplStretch *wait = wpl_habit_stretch(sum, i);
+    if (wait->line && wpl_stack_is_in_task(inquiry->survey->errands, wait->stack))
+      in_tasks = wpl_add_saturating(in_tasks, wpl_weighted(wait, wpl_stretch_length(wait)));
+  }
+  if (in_tasks > sum->time / 2)
+    wpl_say(draft->cure, _("This call blocks asyncio's loop, so no other task runs meanwhile. "
+                           "Await an asynchronous form of it, or asyncio.to_thread()."));
 }
 
 /* `wanted` points to whether it is to be about starting a loader's workers. */
@@ -152,7 +171,8 @@ void wpl_rule_input(WplInquiry *inquiry)
     if (wpl_habit_errand(&sum) == WPL_ERRAND_LOADER && sum.n_interludes > 1)
       wpl_say(draft->summary, _("The workers set the pace, so whatever the thread saves elsewhere, "
                                 "even the profiler's cost, only makes it wait longer."));
-    g_string_assign(draft->cure, sorts[i].cure ? _(sorts[i].cure) : advise_waiting(inquiry, &sum));
+    say_blocked_loop(inquiry, draft, &sum);
+    wpl_say(draft->cure, "%s", sorts[i].cure ? _(sorts[i].cure) : advise_waiting(inquiry, &sum));
     if (sorts[i].habit == WPL_HABIT_SLEEPING && is_paced(inquiry->survey))
       tell_pace(draft);
   }

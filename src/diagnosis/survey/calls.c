@@ -232,6 +232,34 @@ static void add_launch(Walk *walk, const WplNode *call)
     end_interlude(walk);
 }
 
+/* The replay ends with the next step's first launch, but lacks its work. If that is an upload, it
+ * still tells what the time before it was for. */
+static void end_last_interlude(Walk *walk)
+{
+  WplSurveyor *surveyor = &walk->surveyor;
+  WplSurvey *survey = surveyor->survey;
+  size_t at = walk->n_ids - 1;
+  while (at > 0 && node_at(walk, at)->sort != WPL_NODE_CALL)
+    at--;
+  const WplNode *call = node_at(walk, at);
+  g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(WplFound));
+  if (call->sort == WPL_NODE_CALL && !call->is_in_span && call->work == WPL_NO_NODE)
+    wpl_links_work(surveyor->links, call->found.ref.lane, &call->found.event, found);
+  WplStretch upload = wpl_stretch_begin(surveyor, span_of(call), WPL_HABIT_LAUNCHING);
+  if (found->len == 0 ||
+      !wpl_stretch_describe_copy(survey, &(WplNode){.found = g_array_index(found, WplFound, 0)},
+                                 &upload) ||
+      upload.detail != WPL_DETAIL_UPLOAD) {
+    end_interlude(walk);
+    return;
+  }
+  upload.call = walk->ids[at];
+  wpl_stretch_place(surveyor, &upload, call->found.event.start, call->found.event.stack);
+  g_array_append_val(survey->stretches, upload);
+  end_interlude(walk);
+  g_array_set_size(survey->stretches, survey->stretches->len - 1);
+}
+
 static void walk_thread(Walk *walk)
 {
   for (; walk->at < walk->n_ids; walk->at++) {
@@ -257,7 +285,7 @@ static void walk_thread(Walk *walk)
   if (walk->surveyor.is_alone || walk->surveyor.id == walk->surveyor.main)
     reach(walk, wpl_replay_extent(walk->surveyor.item->replay).end, walk->ids[walk->n_ids - 1],
           NULL);
-  end_interlude(walk);
+  end_last_interlude(walk);
 }
 
 /* cuDNN's tuning lasts from the start of its operator to the last wait in that. */

@@ -46,6 +46,41 @@ void wpl_survey_unsampled(WplSurvey *survey)
     }
 }
 
+/* Collections come where objects are made. On a line that takes far longer to make them than they
+ * take to collect, they go with that work. */
+void wpl_survey_collections(WplSurvey *survey)
+{
+  typedef struct {
+    double collecting, working;
+    WplHabit habit;
+    WplErrand errand;
+  } Line;
+  g_autoptr(GHashTable) lines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  for (guint i = 0; i < survey->stretches->len; i++) {
+    const WplStretch *each = wpl_stretch_at(survey, i);
+    if (!each->line || each->line->is_function ||
+        (each->habit != WPL_HABIT_COLLECTING && !wpl_stretch_is_host_work(each)))
+      continue;
+    Line *line = g_hash_table_lookup(lines, each->line);
+    if (!line)
+      g_hash_table_insert(lines, (void *)each->line, line = g_new0(Line, 1));
+    double ns = (double)wpl_stretch_length(each) * each->weight;
+    if (each->habit == WPL_HABIT_COLLECTING)
+      line->collecting += ns;
+    else
+      *line = (Line){line->collecting, line->working + ns, each->habit, each->errand};
+  }
+  for (guint i = 0; i < survey->stretches->len; i++) {
+    WplStretch *each = wpl_stretch_at(survey, i);
+    const Line *line =
+        each->habit == WPL_HABIT_COLLECTING ? g_hash_table_lookup(lines, each->line) : NULL;
+    if (line && line->working > 2 * line->collecting) {
+      each->habit = line->habit;
+      each->errand = line->errand;
+    }
+  }
+}
+
 typedef struct {
   int64_t bytes; /* first, for the hash table */
   unsigned n_compared, n_differing;

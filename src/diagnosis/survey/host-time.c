@@ -303,6 +303,8 @@ static void add_running(WplSurveyor *surveyor, const Interval *interval, const W
                         WplStretch *stretch)
 {
   stretch->habit = judge_running(interval, part, stretch);
+  if (wpl_stack_line_only_starts_loop(surveyor->survey->errands, stretch->stack))
+    stretch->line = NULL;
   stretch->share = (float)(1 - part->coreless);
   if (wpl_span_length(interval->span) <= MAX_FRAMEWORK_NS)
     stretch->next_line = interval->next_line;
@@ -419,7 +421,7 @@ static void add_wait(WplSurveyor *surveyor, WplSurveyor *source, const WplIdlePa
     return;
   if (stretch->habit == WPL_HABIT_AWAITING_INPUT && wpl_wait_timed_out(errands, part->event))
     stretch->detail = WPL_DETAIL_TIMEOUT;
-  if (wpl_stack_is_between_tasks(errands, stretch->stack))
+  if (wpl_stack_line_only_starts_loop(errands, stretch->stack))
     stretch->line = NULL;
   if (stretch->habit == WPL_HABIT_AWAITING_INPUT || stretch->habit == WPL_HABIT_LOCKING ||
       stretch->habit == WPL_HABIT_AWAITING_GIL)

@@ -152,11 +152,11 @@ static WplStretch *find_return(const Interlude *interlude, const WplStretch *dow
   for (WplStretch *each = interlude->first + (download - interlude->first) + 1;
        each < interlude->end; each++) {
     has_worked |= is_host_work(each) && each->line && each->line == download->line;
-    has_left |= is_host_work(each) && order_of(interlude, download, each) == WPL_ORDER_BEFORE;
+    WplOrder order = order_of(interlude, download, each);
+    has_left |= is_host_work(each) && (order == WPL_ORDER_BEFORE || order == WPL_ORDER_AFTER);
     if (!is_copy(each, WPL_DETAIL_UPLOAD) || each->bytes <= MAX_SCALAR_BYTES ||
         each->bytes / MAX_SIZE_RATIO > download->bytes)
       continue;
-    WplOrder order = order_of(interlude, download, each);
     if (order == WPL_ORDER_BEFORE || (order == WPL_ORDER_SAME && has_worked && !has_left))
       found = each;
   }
@@ -239,15 +239,21 @@ static void find_preparation(const Interlude *interlude)
   }
 }
 
-/* Reading, decoding and computing take turns for each sample of a batch. */
+/* Reading, decoding and computing take turns for each sample of a batch. But all that a DataLoader
+ * does has it on the stack. */
 static void complete_preparation(const Interlude *interlude)
 {
   Anchors anchors = find_anchors(interlude, WPL_HABIT_PREPARING);
-  for (WplStretch *each = interlude->first; anchors.first && each < anchors.last; each++)
+  if (!anchors.first)
+    return;
+  WplErrand errand = anchors.longest->errand;
+  gboolean is_loader = errand == WPL_ERRAND_DATASET || errand == WPL_ERRAND_SAMPLER;
+  for (WplStretch *each = interlude->first; each < anchors.last; each++)
     if (each > anchors.first &&
-        (each->habit == WPL_HABIT_COMPUTING || each->habit == WPL_HABIT_READING)) {
+        (each->habit == WPL_HABIT_COMPUTING || each->habit == WPL_HABIT_READING) &&
+        (!is_loader || !each->line)) {
       each->habit = WPL_HABIT_PREPARING;
-      each->errand = anchors.longest->errand;
+      each->errand = errand;
     }
 }
 
@@ -301,6 +307,7 @@ static void spread_lines(const Interlude *interlude, int direction)
                    MAX_SAMPLE_AGE_NS) {
       each->line = sampled->line;
       each->stack = sampled->stack;
+      each->errand = sampled->errand;
       each->is_imputed = TRUE;
     }
   }
@@ -321,9 +328,10 @@ static void absorb_minor_reads(const Interlude *interlude)
       each->habit = WPL_HABIT_COMPUTING;
 }
 
-/* What lies within an errand has none of its own if it has no stack; and workers that have just
- * begun need time for their first batch. */
-static void complete_input(const Interlude *interlude, WplErrand errand, WplErrand part)
+/* What has no stack belongs to the errand around it. So does what has only the wider errand `part`;
+ * with `reaches_on`, also afterwards. */
+static void complete_input(const Interlude *interlude, WplErrand errand, WplErrand part,
+                           gboolean reaches_on)
 {
   const WplStretch *first = NULL, *last = NULL;
   for (const WplStretch *each = interlude->first; each < interlude->end; each++)
@@ -332,9 +340,10 @@ static void complete_input(const Interlude *interlude, WplErrand errand, WplErra
       last = each;
     }
   for (WplStretch *each = interlude->first; first && each < interlude->end; each++) {
-    gboolean is_within = each > first && each < last && each->call == WPL_NO_NODE && !each->stack &&
-                         may_serve(each, WPL_HABIT_AWAITING_INPUT);
-    if (is_within || (part && each->errand == part)) {
+    gboolean is_within = each > first && each < last;
+    if (part && each->errand == part ? is_within || reaches_on
+                                     : is_within && each->call == WPL_NO_NODE && !each->stack &&
+                                           may_serve(each, WPL_HABIT_AWAITING_INPUT)) {
       each->habit = WPL_HABIT_AWAITING_INPUT;
       each->errand = errand;
       each->line = each->line && !each->is_elsewhere ? each->line : last->line;
@@ -351,8 +360,10 @@ void wpl_survey_interlude(WplSurvey *survey, size_t first)
                          wpl_stretch_at(survey, survey->stretches->len)};
   if (interlude.end - interlude.first < 2)
     return;
-  complete_input(&interlude, WPL_ERRAND_WORKERS, WPL_ERRAND_LOADER);
-  complete_input(&interlude, WPL_ERRAND_REQUEST, WPL_ERRAND_NONE);
+  /* Workers that have just begun need time for their first batch. */
+  complete_input(&interlude, WPL_ERRAND_WORKERS, WPL_ERRAND_LOADER, TRUE);
+  complete_input(&interlude, WPL_ERRAND_RECEIVE, WPL_ERRAND_LOADER, FALSE);
+  complete_input(&interlude, WPL_ERRAND_REQUEST, WPL_ERRAND_NONE, FALSE);
   spread_lines(&interlude, 1);
   spread_lines(&interlude, -1);
   for (size_t i = 0; i < G_N_ELEMENTS(anchors); i++)

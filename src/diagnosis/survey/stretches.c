@@ -82,8 +82,10 @@ WplHabit wpl_habit_of_errand(WplErrand errand)
     return WPL_HABIT_SUBPROCESS;
   case WPL_ERRAND_LOADER:
   case WPL_ERRAND_WORKERS:
+  case WPL_ERRAND_RECEIVE:
   case WPL_ERRAND_REQUEST:
     return WPL_HABIT_AWAITING_INPUT;
+  case WPL_ERRAND_SAMPLER:
   case WPL_ERRAND_DATASET:
   case WPL_ERRAND_DECODE:
     return WPL_HABIT_PREPARING;

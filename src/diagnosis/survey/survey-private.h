@@ -24,6 +24,7 @@ typedef struct {
       is_of_pool;  /* its time between calls follows the main thread's, and is not counted again */
   WplSpan counted; /* the time that is within the replay's span */
   WplActivity *activity;
+  WplLinks *links;
   WplOrigins *origins;
   GArray *delegated; /* of WplDelegated, by time; the replay's threads share it */
   GArray *tunings;   /* of WplSpan */
@@ -84,4 +85,5 @@ void wpl_survey_interlude(WplSurvey *survey, size_t first);
 /* hindsight.c: afterwards, for the whole survey. */
 void wpl_survey_downloads(WplSurvey *survey);
 void wpl_survey_unsampled(WplSurvey *survey);
+void wpl_survey_collections(WplSurvey *survey);
 void wpl_survey_repeats(WplSurvey *survey);

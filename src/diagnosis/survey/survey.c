@@ -135,6 +135,7 @@ static void survey_item(WplSurvey *survey, uint32_t index, WplLinks *links)
                             .is_of_pool = is_of_pool(survey->lexicon->report, crew, thread->id),
                             .counted =
                                 thread->process == survey->process ? counted : (WplSpan){0, -1},
+                            .links = links,
                             .origins = item->origins,
                             .delegated = delegated};
     open_surveyor(&surveyor);
@@ -231,6 +232,7 @@ WplSurvey *wpl_survey_new(WplLexicon *lexicon, const WplSteps *steps, WplSpan sp
     survey_host(survey, span);
   wpl_survey_downloads(survey);
   wpl_survey_unsampled(survey);
+  wpl_survey_collections(survey);
   wpl_survey_repeats(survey);
   return survey;
 }

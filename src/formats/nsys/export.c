@@ -1,7 +1,7 @@
 #include "base/config.h"
 #include "formats/nsys/export-private.h"
-#include "semantics/job/clocks.h"
 #include "semantics/code-lines.h"
+#include "semantics/job/clocks.h"
 
 /* `nsys stats` reads the schema's version to know which columns it may ask for. */
 #define SCHEMA_MAJOR "3"

@@ -343,6 +343,57 @@ def many_requests():
 
 
 @case
+def sampler():
+    from torch.utils.data.dataloader import sampled
+
+    def draw():
+        while True:
+            yield sum(range(1_000_000))  # sampler
+
+    for _ in zip(train(12), sampled(draw()), strict=False):
+        pass
+
+
+@case
+def small_tensors():
+    from torch.utils.data.dataloader import receive
+
+    for _ in train(12):
+        receive(64)  # small-tensors
+
+
+@case
+def metrics_callback():
+    """The trainer's upload follows it, but it prepares nothing."""
+    import lightning
+
+    def score():
+        return sum(range(1_000_000))  # metrics-callback
+
+    lightning.fit(score)
+
+
+@case
+def copy_state():
+    import copy
+
+    state = [{"weights": [layer]} for layer in range(4000)]
+    for _ in train(12):
+        copy.deepcopy(state)  # copy-state
+
+
+@case
+def blocked_loop():
+    import asyncio
+
+    async def serve():
+        for _ in train(12):
+            time.sleep(0.012)  # blocked-loop
+
+    asyncio.run(serve())
+
+
+@case
 def paced():
     start = time.monotonic()
     for step in train(30):

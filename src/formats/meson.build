@@ -1,6 +1,5 @@
 formats_sources = files(
   'cache.c',
-  'demangle.c',
   'export-aids.c',
   'export-context.c',
   'export-csv.c',

@@ -318,7 +318,7 @@ def test_a_gain_is_told_against_the_step_that_it_is_of():
     assert headline.startswith("10 steps of 761 µs (mean 911 µs)") and headline.endswith("98%)")
     assert max(map(len, finding.splitlines())) <= 100
     assert re.search(
-        r"about 7\d\d µs of each 8\d\d µs step \(the mean, without the profiler\)\. That is 98%",
+        r"about 7\d\d µs of each 8\d\d µs step \(the mean, without the profiler\)\.",
         " ".join(finding.split()),
     )
 

@@ -232,6 +232,18 @@ def test_a_slow_last_step_is_no_finding_of_its_own(tmp_path):
         python_call(run, "torch/serialization.py(1100): _save", 80_000 * (step % 5 == 4))
 
     assert rules(saving_loop(tmp_path, 10, save)) == ["checkpoint"]
+    steps = warpline("stats", "-q", "-f", "json", "-r", "step_trace", tmp_path / "run.json").stdout
+    assert [step["Idle Cause"] for step in json.loads(steps)][4::5] == ["cpu", None]
+
+
+def test_successive_recordings_of_a_process_are_said_to_be(tmp_path):
+    run = Program()
+    for cycle in range(2):
+        run.events = []
+        run.launch(*["filter"] * 20, duration=1000)
+        run.synchronize()
+        run.save(tmp_path / f"{cycle}.json")
+    assert "successive recordings" in " ".join(analyze(tmp_path)["notes"])
 
 
 @pytest.mark.parametrize(

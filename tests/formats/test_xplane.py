@@ -62,6 +62,7 @@ def test_a_log_folder_opens_as_its_latest_profile(tmp_path):
     about = info(tmp_path)
     assert [file["path"] for file in about["files"]] == [str(latest)]
     assert diagnostics(tmp_path) == {"copy_skipped": 2, "subfolder_skipped": 3}
+    assert info(tmp_path / "plugins/profile")["files"] == about["files"]
     assert about["gpus"][0]["name"] == "NVIDIA H200"
     assert about["files"][0]["info"]["host"] == "vm"
     counters = "SELECT name, device, count(*) AS n FROM events WHERE kind = 'counter' GROUP BY 1"

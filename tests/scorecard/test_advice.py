@@ -76,3 +76,8 @@ def test_what_if_takes_a_kernel_by_the_name_that_a_table_shows():
     arguments = "stats", "-q", "-r", "cuda_gpu_kern_sum", CAPTURES / "unfused-attention.warpline"
     shown = re.search(r"\w+<\w+, \w+, \w+", warpline(*arguments).stdout)[0]
     assert what_if(f"--kernel={shown}:2", "unfused-attention")["changes"][0]["gpu_ns"] > 0
+
+
+def test_an_export_without_stacks_says_so(tmp_path):
+    warpline("export", "-o", tmp_path / "run.sqlite", CAPTURES / "healthy.warpline")
+    assert "lacks the stacks" in warpline("analyze", tmp_path / "run.sqlite").stderr

@@ -74,8 +74,9 @@ int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplPr
                     : g_new0(WplReplaySample, 1);
   double steps_worth = wpl_evidence_steps_worth(evidence);
   double n_turns = (double)wpl_evidence_count_steps(evidence);
+  double factor = 1;
   if (replayed.end < evidence->judged.end) {
-    double factor = (double)wpl_span_length(evidence->judged) / (double)wpl_span_length(replayed);
+    factor = (double)wpl_span_length(evidence->judged) / (double)wpl_span_length(replayed);
     wpl_replay_sample_scale(sample, factor);
     steps_worth = factor * wpl_steps_within(evidence->steps, replayed);
     n_turns = factor * (double)sample->n_steps;
@@ -94,6 +95,7 @@ int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplPr
                         .n_steps = wpl_evidence_count_steps(evidence),
                         .steps_worth = steps_worth,
                         .n_turns = n_turns,
+                        .scale = factor,
                         .note = note,
                         .drafts = drafts};
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {

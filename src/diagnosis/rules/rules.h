@@ -27,6 +27,7 @@ typedef struct {
   uint64_t n_steps;              /* in that time; 0 with none */
   double steps_worth;            /* to divide a time by; see wpl_steps_within() */
   double n_turns;                /* to divide a count by */
+  double scale;                  /* by which the whole steps stand for a cut one too; or 1 */
   GString *note;                 /* sentences that are no finding */
   GPtrArray *drafts;             /* so far; the inquiry owns them */
   int64_t coreless;              /* what a free core would save; the rest is the program's time */

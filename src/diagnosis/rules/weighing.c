@@ -334,6 +334,14 @@ static int64_t find_bound(const Weighing *weighing, const Candidate *candidate)
   return MAX(1, most);
 }
 
+/* What stands for a cut step must not add idle time that the run did not have. */
+static int64_t find_cost(const WplInquiry *inquiry, const WplDraft *draft)
+{
+  int64_t idle = wpl_ledger_total(inquiry->evidence->judged_idle).ns;
+  return (double)draft->cost.ns <= inquiry->scale * (double)idle ? MIN(draft->cost.ns, idle)
+                                                                 : draft->cost.ns;
+}
+
 /* In one block of memory. */
 static WplCodeLine *copy_line(const WplCodeLine *line)
 {
@@ -370,7 +378,7 @@ static WplFinding make_finding(const Weighing *weighing, const Candidate *candid
       .summary = g_strdup(draft->summary->str),
       .cure = g_strdup(draft->cure->str),
       .changes_results = draft->changes_results,
-      .cost_ns = draft->cost.ns,
+      .cost_ns = find_cost(inquiry, draft),
       .gain_ns = unsure ? -1 : MIN(candidate->gain, MIN(most, MAX(0, length))),
       .max_gain_ns = most,
       .length_ns = MAX(1, length),

@@ -1,6 +1,5 @@
 /* GPU work, for the dialects that have any. Work whose process is not yet known waits for it. */
 #include "formats/chrome/mapping.h"
-#include "formats/demangle.h"
 
 #include <xxhash.h>
 
@@ -198,8 +197,8 @@ WplLabelId wpl_chrome_kernel_label(WplChromeImport *import, const char *name)
   WplLabelId id = GPOINTER_TO_UINT(g_hash_table_lookup(gpus->kernel_labels, name));
   if (id)
     return id;
-  g_autofree char *plain = wpl_demangle(name), *short_name = wpl_kernel_short_name(plain);
-  id = wpl_writer_label(import->writer, &(WplLabel){plain, short_name, .kind = WPL_KIND_KERNEL});
+  g_autofree char *short_name = wpl_kernel_short_name(name);
+  id = wpl_writer_label(import->writer, &(WplLabel){name, short_name, .kind = WPL_KIND_KERNEL});
   if (gpus->kernel_name_bytes < MAX_KERNEL_NAME_BYTES) {
     gpus->kernel_name_bytes += strlen(name) + 1;
     g_hash_table_insert(gpus->kernel_labels, g_strdup(name), GUINT_TO_POINTER(id));

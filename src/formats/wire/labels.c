@@ -1,10 +1,14 @@
 /* Finds tracks and names, and remembers them, since the wire spells everything out each time. */
 #include "formats/wire/reader-private.h"
 
-#include "formats/demangle.h"
+#include <libiberty/demangle.h>
+#include <setjmp.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+/* The demangler's stack grows with its input, and its output can grow exponentially. */
+#define MAX_MANGLED_LENGTH 8192
 
 WplWireMemo *wpl_wire_memo(WplWireReader *reader, unsigned type, const void *bytes, size_t size)
 {
@@ -23,13 +27,40 @@ WplWireMemo *wpl_wire_memo_of_tail(WplWireReader *reader, const WplRecord *recor
   return wpl_wire_memo(reader, record->type, field, record->size - offset);
 }
 
+typedef struct {
+  GString *text;
+  jmp_buf too_long;
+} Demangling;
+
+static void append_piece(const char *piece, size_t length, void *data)
+{
+  Demangling *demangling = data;
+  g_string_append_len(demangling->text, piece, (gssize)length);
+  /* This form of the demangler allocates nothing, so it can be left at any point. */
+  if (demangling->text->len > WPL_MAX_TEXT_BYTES)
+    longjmp(demangling->too_long, 1);
+}
+
+static gboolean demangle(const char *name, Demangling *demangling)
+{
+  if (setjmp(demangling->too_long))
+    return TRUE;
+  return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+                                    append_piece, demangling);
+}
+
 const char *wpl_wire_demangle(WplWireReader *reader, const char *name)
 {
-  if (!wpl_name_is_mangled(name))
+  if (!g_str_has_prefix(name, "_Z") || strlen(name) > MAX_MANGLED_LENGTH)
     return name;
   char *known = g_hash_table_lookup(reader->demangled, name);
-  if (!known)
-    g_hash_table_insert(reader->demangled, g_strdup(name), known = wpl_demangle(name));
+  if (!known) {
+    Demangling demangling = {g_string_new(NULL)};
+    if (!demangle(name, &demangling))
+      g_string_assign(demangling.text, name);
+    known = g_string_free(demangling.text, FALSE);
+    g_hash_table_insert(reader->demangled, g_strdup(name), known);
+  }
   return known;
 }
 

@@ -233,7 +233,7 @@ def test_a_slow_last_step_is_no_finding_of_its_own(tmp_path):
 
     assert rules(saving_loop(tmp_path, 10, save)) == ["checkpoint"]
     steps = warpline("stats", "-q", "-f", "json", "-r", "step_trace", tmp_path / "run.json").stdout
-    assert [step["Idle Cause"] for step in json.loads(steps)][4::5] == ["cpu", None]
+    assert [step["Idle Cause"] for step in json.loads(steps)][4::5] == ["cpu", ""]
 
 
 def test_successive_recordings_of_a_process_are_said_to_be(tmp_path):

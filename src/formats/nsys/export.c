@@ -193,8 +193,8 @@ static void write_run(WplNsysExport *export)
                 wpl_report_info(export->report, WPL_INFO_HOST));
   write_setting(export, WPL_NSYS_CAPTURE_SETTINGS, "PROCESS_0:WORKING_DIR",
                 wpl_report_info(export->report, WPL_INFO_DIRECTORY));
-  if (g_strcmp0(wpl_report_info(export->report, WPL_INFO_SOURCE), "warpline") == 0 &&
-      wpl_report_has_code_lines(export->report))
+  if (g_strcmp0(wpl_report_info(export->report, WPL_INFO_SOURCE), "nsys") != 0 &&
+      wpl_report_n_frames(export->report) > 0 && wpl_report_has_code_lines(export->report))
     write_setting(export, WPL_NSYS_EXPORT_SETTINGS, "WARPLINE_PARTIAL", "1");
   write_command(export);
   write_times(export);

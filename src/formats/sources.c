@@ -308,7 +308,8 @@ static gboolean add_path(Search *search, const char *path, GError **error)
            add_file(search, copy, path, TRUE, error);
   }
   if (g_file_test(path, G_FILE_TEST_IS_DIR))
-    return (holds_profiles(path) || add_folder(search, path, path, error)) &&
+    return (!holds_profiles(path) || add_latest_profile(search, path, error)) &&
+           (sources->items->len > first || add_folder(search, path, path, error)) &&
            (sources->items->len > first || add_latest_profile(search, path, error)) &&
            (sources->items->len > first ||
             wpl_error_in_file(error, WPL_ERROR_FOREIGN, path, _("this folder holds no trace")));

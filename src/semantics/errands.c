@@ -233,6 +233,8 @@ WplErrand wpl_errand_within(WplErrand outer, WplErrand inner)
 {
   gboolean is_more_exact =
       (outer == WPL_ERRAND_LOADER && inner > outer && inner <= WPL_ERRAND_DATASET) ||
+      (outer == WPL_ERRAND_WORKERS &&
+       (inner == WPL_ERRAND_SAMPLER || inner == WPL_ERRAND_DATASET)) ||
       (outer == WPL_ERRAND_DATASET && inner == WPL_ERRAND_SAMPLER) ||
       (outer == WPL_ERRAND_TRACE_JAX && inner == WPL_ERRAND_COMPILE_JAX);
   return !outer || is_more_exact ? inner : outer;
@@ -378,7 +380,12 @@ gboolean wpl_stack_is_in_task(WplErrands *errands, WplStackId stack)
 {
   for (; stack; stack = wpl_report_frame(errands->report, stack)->caller) {
     const WplCodeLine *line = wpl_code_line_of_frame(errands->lines, stack);
-    if (line && line->owner != WPL_CODE_USER && is_under(line->file, "asyncio/events.py"))
+    if (!line || line->owner == WPL_CODE_USER)
+      continue;
+    /* A notebook runs each cell in a task, which is not the user's doing. */
+    if (is_under(line->file, "ipykernel/") || is_under(line->file, "IPython/"))
+      return FALSE;
+    if (is_under(line->file, "asyncio/events.py"))
       return TRUE;
   }
   return FALSE;

@@ -15,7 +15,7 @@ typedef enum {
   WPL_ERRAND_SUBPROCESS,
   WPL_ERRAND_LOADER,  /* PyTorch's DataLoader */
   WPL_ERRAND_WORKERS, /* one that starts or ends its worker processes */
-  WPL_ERRAND_RECEIVE, /* one that takes a batch's tensors over from a worker */
+  WPL_ERRAND_RECEIVE, /* taking tensors over from another process, such as a worker */
   WPL_ERRAND_SAMPLER, /* one that draws its indices, which it never leaves to workers */
   WPL_ERRAND_DATASET, /* a DataLoader that makes its batches on the calling thread */
   WPL_ERRAND_DECODE,  /* images, sound, text or tables, outside a DataLoader */

@@ -107,12 +107,23 @@ def epoch(n_batches):
     "torch/utils/data/_utils/fetch.py": "def fetch(rows, n): return [rows[i] for i in range(n)]",
     "torch/multiprocessing/reductions.py": "def rebuild_tensor(): return sum(range(20_000))",
     "lightning/__init__.py": """
-import framework
+import framework, gc
 def fit(callback):
     for step in range(12):
         framework.upload(200_000)
         framework.item(framework.model())
         callback()
+def fit_and_collect():
+    kept = [[] for _ in range(200_000)]
+    for step in range(12):
+        framework.item(framework.model())
+        sum(range(3_000_000))
+        gc.collect()
+""",
+    "ipykernel/__init__.py": """
+import asyncio
+async def execute(cell): cell()
+def start(cell): asyncio.run(execute(cell))
 """,
     "requests/__init__.py": """
 def get(server):
@@ -122,11 +133,9 @@ def get(server):
 """,
     "tensorboardX/__init__.py": "from tensorboardX.writer import add_histogram",
     "tensorboardX/writer.py": """
-import time
 from tensorboardX.event_file_writer import events
 def add_histogram():
-    events.put(sum(range(200_000)))
-    time.sleep(0.0001)
+    events.put(sum(range(400_000)))
 """,
     "tensorboardX/event_file_writer.py": """
 import queue, threading
@@ -223,3 +232,13 @@ def test_a_line_that_waits_for_a_worker_has_that_time(tmp_path, stand_in):
     path = record_cause(tmp_path, stand_in, "forked-worker")
     answer = json.loads(warpline("what-if", "-f", "json", change, path).stdout)
     assert answer["predicted_ns"] < 0.7 * answer["unprofiled_ns"]
+
+
+def test_collections_under_a_trainer_stay_a_finding(tmp_path, stand_in):
+    assert "garbage-collection" in rules(capture(tmp_path, stand_in, "collecting-trainer"))
+
+
+def test_a_notebook_is_no_event_loop_of_the_users(tmp_path, stand_in):
+    findings = capture(tmp_path, stand_in, "in-a-notebook")["findings"]
+    (finding,) = [each for each in findings if each["rule"] == "input-starved"]
+    assert "asyncio" not in finding["cure"]

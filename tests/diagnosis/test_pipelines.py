@@ -275,3 +275,29 @@ def test_the_time_before_the_next_upload_is_no_round_trip():
     (copies,) = [each for each in result["findings"] if each["rule"] == "pageable-copy"]
     assert "for 74.9 ms a step" in copies["summary"] and "host-round-trip" not in rules(result)
     assert copies["step_ns"] - copies["predicted_step_ns"] < 57e6
+
+
+def test_a_stall_within_the_last_step_counts(tmp_path):
+    run = Program()
+    for step in range(5):
+        with run.range(f"ProfilerStep#{step}"):
+            run.launch("filter", duration=4000)
+            python_call(run, "torch/serialization.py(1100): _save", 300_000 * (step == 4))
+            run.launch("blur", duration=4000)
+            run.synchronize()
+            run.compute(6000)
+    assert rules(analyze(run.save(tmp_path / "run.json")))[0] == "checkpoint"
+
+
+@pytest.mark.parametrize(
+    ("inner", "words"),
+    [("_next_index", "sampler runs in the main process"), ("__init__", "persistent_workers")],
+)
+def test_only_workers_count_as_starting_workers(tmp_path, inner, words):
+    def begin_epoch(run, _):
+        loader = "torch/utils/data/dataloader.py"
+        run.add("python_function", f"{loader}(400): _get_iterator", run.now - 1, 9002)
+        python_call(run, f"{loader}(700): {inner}", 9000)
+        run.compute(2)
+
+    assert words in saving_loop(tmp_path, 10, begin_epoch)["findings"][0]["cure"]

@@ -56,6 +56,11 @@ def test_every_event_is_that_of_the_json(profile, tmp_path):
     assert Counter(flows.values()) == {2: 24, 1: 8}
 
 
+def test_a_folder_that_only_has_the_name_of_one_for_profiles(tmp_path):
+    path = write_profile(tmp_path / "plugins/profile", "graphs")
+    assert [file["path"] for file in info(path.parent)["files"]] == [str(path)]
+
+
 def test_a_log_folder_opens_as_its_latest_profile(tmp_path):
     write_profile(tmp_path / "plugins/profile/2026_12_31_09_15_01", "graphs")
     latest = write_profile(tmp_path / "plugins/profile/2026_12_31_09_15_03", "counters")

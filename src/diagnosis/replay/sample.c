@@ -13,6 +13,8 @@
 #define MIN_SAMPLED 3
 /* Blocks are alike while their lengths differ by less than this factor, or a power of it. */
 #define ALIKE 1.1
+/* The steps' mean may be too short by this share. */
+#define MAX_MISSING_SHARE 0.01
 
 uint64_t wpl_replay_count_steps(const WplSteps *steps, WplSpan span)
 {
@@ -22,24 +24,27 @@ uint64_t wpl_replay_count_steps(const WplSteps *steps, WplSpan span)
   return count;
 }
 
-/* The last step ends with its work, and lacks what the host does after that in the others. */
-static WplSpan whole_steady_steps(const WplSteps *steps)
+WplSpan wpl_replay_whole_steps(const WplSteps *steps, WplSpan span)
 {
   WplStep last = {0};
   while (wpl_steps_next(steps, &last))
     continue;
-  double missing = wpl_step_whole_length(steps, &last) - (double)wpl_span_length(last.span);
-  return last.span.start > steps->steady.start &&
-                 missing > WPL_MAX_MISSING_SHARE * (double)wpl_span_length(steps->steady)
-             ? (WplSpan){steps->steady.start, last.span.start}
-             : steps->steady;
+  WplSpan rest = {span.start, last.span.start};
+  uint64_t n_whole = rest.start < rest.end ? wpl_replay_count_steps(steps, rest) : 0;
+  double held = (double)(span.end - last.span.start);
+  gboolean lacks_much = wpl_step_whole_length(steps, &last) - held >
+                        MAX_MISSING_SHARE * (double)wpl_span_length(span);
+  return lacks_much && n_whole && held > 0 &&
+                 held * (double)n_whole <= (double)wpl_span_length(rest)
+             ? rest
+             : span;
 }
 
 WplSpan wpl_replay_choose_span(WplReport *report, const WplSteps *steps, WplSpan asked)
 {
   gboolean is_all = asked.start == INT64_MIN && asked.end == INT64_MAX;
   if (is_all && steps->main)
-    return whole_steady_steps(steps);
+    return wpl_replay_whole_steps(steps, steps->steady);
   WplSpan active = steps->main ? steps->steady : (WplSpan){WPL_MAX_TIME, -WPL_MAX_TIME};
   WPL_FOR_OWNED (track, report, steps->process)
     if (track->type == WPL_TRACK_STREAM && track->n_events)

@@ -64,8 +64,10 @@ GArray *wpl_replay_blocks(WplReport *report, const WplSteps *steps, WplSpan span
 WplSpan wpl_replay_span_around(WplReport *report, WplTrackId process, WplSpan span, int64_t middle,
                                uint64_t n_nodes);
 
-/* A last step is left out if the time that it lacks is over this share of all. */
-#define WPL_MAX_MISSING_SHARE 0.01
+/* The last step ends with its work, and lacks what the host does after that in the others. This
+ * gives `span` without it if that is much, unless it is long even so and thus holds something of
+ * its own. */
+WplSpan wpl_replay_whole_steps(const WplSteps *steps, WplSpan span);
 
 /* `asked`, as far as it holds the process's GPU work; for WPL_SPAN_ALL, the steady steps if there
  * are any, without a last one that lacks much of its time. */

@@ -61,7 +61,7 @@ static gboolean is_mostly_computing(const WplHabitSum *sum)
       sampled += entry->cost.ns;
   }
   int64_t own = sum->time - sum->by_detail[WPL_DETAIL_CORELESS] - sum->by_detail[WPL_DETAIL_LOGGER];
-  return sampled > own - own / 4;
+  return sampled > own / 2;
 }
 
 static const char *advise_output(const WplInquiry *inquiry, const WplHabitSum *sum)

@@ -48,19 +48,10 @@ static int64_t find_profiler_time(WplReport *report, const WplReplaySample *samp
  */
 static WplSpan choose_replayed_time(const WplEvidence *evidence)
 {
-  WplSpan judged = evidence->judged;
-  const WplSteps *steps = evidence->steps;
-  if (!evidence->gpu || evidence->processes->len > 1 ||
-      wpl_evidence_count_steps(evidence) <= MIN_WHOLE_STEPS)
-    return judged;
-  WplStep last = {0};
-  while (wpl_steps_next(steps, &last))
-    continue;
-  double missing = wpl_step_whole_length(steps, &last) - (double)(judged.end - last.span.start);
-  return last.span.start > judged.start && last.span.start < judged.end &&
-                 missing > WPL_MAX_MISSING_SHARE * (double)wpl_span_length(judged)
-             ? (WplSpan){judged.start, last.span.start}
-             : judged;
+  return evidence->gpu && evidence->processes->len <= 1 &&
+                 wpl_evidence_count_steps(evidence) > MIN_WHOLE_STEPS
+             ? wpl_replay_whole_steps(evidence->steps, evidence->judged)
+             : evidence->judged;
 }
 
 int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplProgress *progress,

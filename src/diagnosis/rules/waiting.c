@@ -63,22 +63,26 @@ static const char *advise_waiting(const WplInquiry *inquiry, const WplHabitSum *
     return _("Give the DataLoader more workers (num_workers), up to the number of free cores, and "
              "keep them between epochs (persistent_workers=True). Or make each sample cheaper, or "
              "prepare it ahead of the run.");
+  WplHandover handover = wpl_habit_handovers(inquiry, sum);
   if (wpl_habit_errand(sum) == WPL_ERRAND_RECEIVE)
-    return _("Most of that time goes to taking tensors over from the DataLoader's workers, one by "
-             "one, so more workers don't help. Return a few large tensors for each batch: stack "
-             "or concatenate them in collate_fn.");
+    return handover & WPL_HANDOVER_LOADER
+               ? _("Most of that time goes to taking tensors over from the DataLoader's workers, "
+                   "one by one, so more workers don't help. Return a few large tensors for each "
+                   "batch: stack or concatenate them in collate_fn.")
+               : _("Most of that time goes to taking tensors over from other processes, one by "
+                   "one. Send a few large tensors in place of many small ones.");
   if (wpl_habit_errand(sum) == WPL_ERRAND_REQUEST)
     return _("It waits for a server to answer. Ask for more in one request, send requests side by "
              "side or ahead of need, or keep the answers. If a request only reports something, "
              "send it from another thread.");
   if (times_out(sum))
     return advise_timers(inquiry, sum);
-  WplHandover handover = wpl_habit_handovers(inquiry, sum);
   if (handover & WPL_HANDOVER_FUTURES)
     return _(
         "It waits for a task. If that makes input, submit it further ahead, use more workers, or "
         "make it cheaper. If it saves or sends a result, don't wait for it until later.");
-  if (handover & WPL_HANDOVER_PROCESSES && sum->elsewhere < sum->time / 2)
+  if (handover & WPL_HANDOVER_PROCESSES && sum->elsewhere < sum->time / 2 &&
+      wpl_sample_period(inquiry->lexicon->report) > 0)
     return _("It waits for other processes, which are seldom in your code meanwhile. If their "
              "tasks are quick, the time goes to pickling and passing data: send less with each "
              "task, and give large objects to the workers once. Otherwise run more producers.");
@@ -96,11 +100,15 @@ static const char *advise_waiting(const WplInquiry *inquiry, const WplHabitSum *
            "more load.");
 }
 
-static gboolean is_paced(const WplSurvey *survey)
+static gboolean is_paced(const WplInquiry *inquiry, const WplHabitSum *sum)
 {
+  const WplSurvey *survey = inquiry->survey;
+  if (!sum->worst.event.lane)
+    return FALSE;
+  WplTrackId thread = wpl_lane_track(inquiry->lexicon->report, sum->worst.event.lane)->thread;
   for (const WplSurveyed *item = survey->items; item < survey->items + survey->n_items; item++)
     for (uint32_t id = item->n_work; id < item->n_nodes; id++)
-      if (item->nodes[id].is_paced)
+      if (item->nodes[id].is_paced && item->nodes[id].thread == thread)
         return TRUE;
   return FALSE;
 }
@@ -173,7 +181,7 @@ void wpl_rule_input(WplInquiry *inquiry)
                                 "even the profiler's cost, only makes it wait longer."));
     say_blocked_loop(inquiry, draft, &sum);
     wpl_say(draft->cure, "%s", sorts[i].cure ? _(sorts[i].cure) : advise_waiting(inquiry, &sum));
-    if (sorts[i].habit == WPL_HABIT_SLEEPING && is_paced(inquiry->survey))
+    if (sorts[i].habit == WPL_HABIT_SLEEPING && is_paced(inquiry, &sum))
       tell_pace(draft);
   }
 }

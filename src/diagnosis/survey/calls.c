@@ -255,9 +255,11 @@ static void end_last_interlude(Walk *walk)
   }
   upload.call = walk->ids[at];
   wpl_stretch_place(surveyor, &upload, call->found.event.start, call->found.event.stack);
+  wpl_survey_adopt_copies(surveyor, walk->first_stretch);
   g_array_append_val(survey->stretches, upload);
-  end_interlude(walk);
+  wpl_survey_interlude(survey, walk->first_stretch);
   g_array_set_size(survey->stretches, survey->stretches->len - 1);
+  survey->n_interludes++;
 }
 
 static void walk_thread(Walk *walk)

@@ -7,6 +7,7 @@
 /* Uploads of one size repeat if so many were compared, and at most one in the second differs. */
 #define MIN_COMPARED 3
 #define DIFFERING_FRACTION 10
+#define MAX_EXAMINED_LAUNCHES 256
 
 /* A program that keeps its data on the GPU, and still waits for large copies of it, is no pipeline
  * that streams data through. */
@@ -46,8 +47,25 @@ void wpl_survey_unsampled(WplSurvey *survey)
     }
 }
 
+/* The set of lines within which launches are made, such as the one that starts a trainer. */
+static GHashTable *find_launching_lines(const WplSurvey *survey)
+{
+  GHashTable *found = g_hash_table_new(NULL, NULL);
+  WplCodeLines *lines = wpl_places_lines(survey->places);
+  const WplSurveyed *item = survey->items;
+  for (uint32_t id = 0; survey->n_items && id < item->n_work;
+       id += item->n_work / MAX_EXAMINED_LAUNCHES + 1) {
+    uint32_t launch = item->nodes[id].launch;
+    for (WplStackId frame = launch == WPL_NO_NODE ? 0 : item->nodes[launch].found.event.stack;
+         frame; frame = wpl_report_frame(survey->lexicon->report, frame)->caller)
+      g_hash_table_add(found, (void *)wpl_code_line_of_frame(lines, frame));
+  }
+  return found;
+}
+
 /* Collections come where objects are made. On a line that takes far longer to make them than they
- * take to collect, they go with that work. */
+ * take to collect, they go with that work. A line that launches says too little of what it makes.
+ */
 void wpl_survey_collections(WplSurvey *survey)
 {
   typedef struct {
@@ -56,9 +74,10 @@ void wpl_survey_collections(WplSurvey *survey)
     WplErrand errand;
   } Line;
   g_autoptr(GHashTable) lines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  g_autoptr(GHashTable) launching = find_launching_lines(survey);
   for (guint i = 0; i < survey->stretches->len; i++) {
     const WplStretch *each = wpl_stretch_at(survey, i);
-    if (!each->line || each->line->is_function ||
+    if (!each->line || each->line->is_function || g_hash_table_contains(launching, each->line) ||
         (each->habit != WPL_HABIT_COLLECTING && !wpl_stretch_is_host_work(each)))
       continue;
     Line *line = g_hash_table_lookup(lines, each->line);

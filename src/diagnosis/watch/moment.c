@@ -163,7 +163,7 @@ static WplStep find_forgotten(const WplSavedMoment *moment, int64_t usual)
     WplStep step = {wpl_cursor_ref(&cursor).index + 1, {event->start, event->end}};
     gboolean is_wanted = moment->scope.start != INT64_MIN
                              ? wpl_step_counts_for(&step, moment->scope)
-                             : watched->first_step + (int64_t)step.number > N_WARM_UP_STEPS;
+                             : watched->first_step + (int64_t)step.number - 1 > N_WARM_UP_STEPS;
     if (is_wanted && is_apart_from_baseline(watched, step.span) &&
         wpl_span_length(step.span) > wpl_span_length(slowest.span))
       slowest = step;

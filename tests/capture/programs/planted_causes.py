@@ -394,6 +394,20 @@ def blocked_loop():
 
 
 @case
+def collecting_trainer():
+    import lightning
+
+    lightning.fit_and_collect()
+
+
+@case
+def in_a_notebook():
+    import ipykernel
+
+    ipykernel.start(lambda: [time.sleep(0.012) for _ in train(12)])
+
+
+@case
 def paced():
     start = time.monotonic()
     for step in train(30):

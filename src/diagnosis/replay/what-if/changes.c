@@ -120,7 +120,8 @@ typedef struct {
   GHashTable *by_label;
   GHashTable *ranges; /* WplOpenRanges, by thread */
   WplLinks *links;
-  WplTimes *base; /* before this change */
+  gboolean has_lines; /* known only for a change of the input */
+  WplTimes *base;     /* before this change */
   /* In front of `by_label` and `ranges`. */
   struct {
     WplLabelId label;
@@ -403,7 +404,7 @@ static gboolean awaits_input(const Editor *editor, const WplNode *wait)
   WplTrackId main =
       wpl_main_thread(replay->report, wpl_report_track(replay->report, wait->thread)->process);
   const WplReplayThread *leader = main == wait->thread ? NULL : wpl_replay_thread(replay, main);
-  return !leader || !leader->launches || !wpl_report_has_code_lines(replay->report) ||
+  return !leader || !leader->launches || !editor->has_lines ||
          wpl_code_line_of_stack(wpl_places_lines(editor->places), stack);
 }
 
@@ -491,6 +492,8 @@ void wpl_change_apply(const WplChange *change, WplPlaces *places, WplEdits *edit
       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)wpl_open_ranges_free);
   g_autoptr(WplLinks) links = wpl_links_new(replay->report);
   Editor editor = {change, places, edits, replay, matched, verdicts, by_label, ranges, links};
+  editor.has_lines =
+      change->sort == WPL_CHANGE_INSTANT_INPUT && wpl_report_has_code_lines(replay->report);
   if (change->pattern)
     speed_up_work(&editor);
   if (change->sort >= WPL_CHANGE_NO_SYNC) {

@@ -148,8 +148,7 @@ const WplNameRow wpl_name_rows[] = {
     {KERNEL, FAMILY(MATRIX_PRODUCT), "*linear_relu* *linear_gelu* *linear_silu*"},
     {KERNEL, FAMILY(ELEMENTWISE),
      "cupy_*__* *elementwise* *pointwise* *multi_tensor_apply* *axpy* *gelu* *silu* *relu* "
-     "*dropout* "
-     "*act_and_mul* *rotary* *catarraybatchedcopy* loop_* "
+     "*dropout* *act_and_mul* *rotary* *catarraybatchedcopy* loop_* "
      "*quantize* *_quant_kernel* scalepackedtensor_kernel"},
 
     /* Operations. MPI's neighbourhood collectives involve only some ranks. */

@@ -52,16 +52,23 @@ static const char *advise_checkpoint(const WplInquiry *inquiry, const WplHabitSu
   return wpl_advice(inquiry, texts);
 }
 
-static gboolean is_mostly_computing(const WplHabitSum *sum)
+/* With `traits`, only that in modules which have them. */
+static int64_t sampled_time(const WplHabitSum *sum, unsigned traits)
 {
-  int64_t sampled = 0;
+  int64_t ns = 0;
   for (size_t i = 0; i < sum->names->n_entries; i++) {
     const WplEntry *entry = sum->names->entries[i];
-    if (entry->key.name && entry->key.name->kind == WPL_KIND_SAMPLE)
-      sampled += entry->cost.ns;
+    if (entry->key.name && entry->key.name->kind == WPL_KIND_SAMPLE &&
+        (!traits || wpl_meaning_of_module(entry->key.name->module).traits & traits))
+      ns += entry->cost.ns;
   }
+  return ns;
+}
+
+static gboolean is_mostly_computing(const WplHabitSum *sum)
+{
   int64_t own = sum->time - sum->by_detail[WPL_DETAIL_CORELESS] - sum->by_detail[WPL_DETAIL_LOGGER];
-  return sampled > own / 2;
+  return sampled_time(sum, 0) > own / 2;
 }
 
 static const char *advise_output(const WplInquiry *inquiry, const WplHabitSum *sum)
@@ -392,13 +399,6 @@ static const char *advise_host_work(const WplInquiry *inquiry, const WplHabitSum
 {
   if (wpl_habit_errand(sum) == WPL_ERRAND_ANOMALY)
     return _("PyTorch's anomaly detection notes the stack of each operator. Turn it off.");
-  int64_t in_python = 0;
-  for (size_t i = 0; i < sum->names->n_entries; i++) {
-    const WplEntry *entry = sum->names->entries[i];
-    if (entry->key.name && entry->key.name->kind == WPL_KIND_SAMPLE &&
-        wpl_meaning_of_module(entry->key.name->module).traits & WPL_TRAIT_PYTHON)
-      in_python += entry->cost.ns;
-  }
   WplEntry top = wpl_ledger_top(sum->names, WPL_BY_NAME, NULL);
   const WplName *name = top.cost.ns > sum->time / 2 ? top.key.name : NULL;
   if (name && name->kind == WPL_KIND_API && name->meaning.behaviour == WPL_DOES_LAUNCH)
@@ -406,7 +406,7 @@ static const char *advise_host_work(const WplInquiry *inquiry, const WplHabitSum
              "the driver. Run each kernel once beforehand, or set CUDA_MODULE_LOADING=EAGER.");
   if (name && name->kind == WPL_KIND_API)
     return _("Make that call once, before the loop, and keep its result.");
-  if (in_python > sum->time / 2)
+  if (sampled_time(sum, WPL_TRAIT_PYTHON) > sum->time / 2)
     return _(
         "Take this work out of the loop, or do it less often. Or replace its Python loops with "
         "operations on whole arrays, on the GPU if the data is there; or move it to another "

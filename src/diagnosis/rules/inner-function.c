@@ -8,22 +8,11 @@
 #define MAX_EXAMINED_STRETCHES 512
 
 typedef struct {
-  const WplCodeLine *line; /* any of the function's; first, for the hash table */
+  const WplCodeLine *line; /* any of the function's */
   double ns, height;       /* with its callees; and how many frames those have, times that */
   const WplStretch *last;
   unsigned last_height;
 } Function;
-
-static guint hash_function(const void *function)
-{
-  return g_direct_hash(((const Function *)function)->line->function);
-}
-
-static gboolean is_same_function(const void *first, const void *second)
-{
-  const WplCodeLine *a = ((const Function *)first)->line, *b = ((const Function *)second)->line;
-  return a->file == b->file && a->function == b->function;
-}
 
 /* Of a name such as "Tokenizer.__call__". */
 static gboolean is_public(const char *name)
@@ -47,10 +36,10 @@ static void add_stack(const WplInquiry *inquiry, GHashTable *known, GPtrArray *f
       return;
     if (!line || !line->is_python || !is_public(line->function))
       continue;
-    Function *function = g_hash_table_lookup(known, &(Function){line});
+    Function *function = g_hash_table_lookup(known, line);
     if (!function) {
       g_ptr_array_add(functions, function = g_memdup2(&(Function){line}, sizeof *function));
-      g_hash_table_add(known, function);
+      g_hash_table_insert(known, (void *)line, function);
     }
     gboolean recurs = function->last == stretch;
     function->ns += recurs ? 0 : ns;
@@ -63,7 +52,7 @@ static void add_stack(const WplInquiry *inquiry, GHashTable *known, GPtrArray *f
 void wpl_habit_say_function(const WplInquiry *inquiry, WplDraft *draft, const WplHabitSum *sum)
 {
   g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(g_free);
-  g_autoptr(GHashTable) known = g_hash_table_new(hash_function, is_same_function);
+  g_autoptr(GHashTable) known = wpl_function_table_new(NULL);
   double whole = 0;
   for (guint i = 0; i < sum->stretches->len;
        i += sum->stretches->len / MAX_EXAMINED_STRETCHES + 1) {

@@ -46,10 +46,9 @@ static int64_t find_profiler_time(WplReport *report, const WplReplaySample *samp
 /* The judged time ends with the last GPU work, so its last step may lack much of what the host
  * does in the others. The whole steps then stand for it, or every figure for a step would be off.
  */
-static WplSpan choose_replayed_time(const WplEvidence *evidence)
+static WplSpan choose_replayed_time(const WplEvidence *evidence, uint64_t n_steps)
 {
-  return evidence->gpu && evidence->processes->len <= 1 &&
-                 wpl_evidence_count_steps(evidence) > MIN_WHOLE_STEPS
+  return evidence->gpu && evidence->processes->len <= 1 && n_steps > MIN_WHOLE_STEPS
              ? wpl_replay_whole_steps(evidence->steps, evidence->judged)
              : evidence->judged;
 }
@@ -58,13 +57,14 @@ int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplPr
                     GArray *findings, GString *note)
 {
   WplReport *report = evidence->lexicon->report;
-  WplSpan replayed = choose_replayed_time(evidence);
+  uint64_t n_steps = wpl_evidence_count_steps(evidence);
+  WplSpan replayed = choose_replayed_time(evidence, n_steps);
   g_autoptr(WplReplaySample) sample =
       evidence->gpu ? wpl_replay_sample_new(report, evidence->steps, replayed,
                                             MAX(MIN_SAMPLE_NODES, SAMPLE_NODES / n_inquiries))
                     : g_new0(WplReplaySample, 1);
   double steps_worth = wpl_evidence_steps_worth(evidence);
-  double n_turns = (double)wpl_evidence_count_steps(evidence);
+  double n_turns = (double)n_steps;
   double factor = 1;
   if (replayed.end < evidence->judged.end) {
     factor = (double)wpl_span_length(evidence->judged) / (double)wpl_span_length(replayed);
@@ -83,7 +83,7 @@ int64_t wpl_inquire(const WplEvidence *evidence, size_t n_inquiries, const WplPr
                         survey,
                         survey->framework,
                         .length = evidence->judged.end - evidence->judged.start,
-                        .n_steps = wpl_evidence_count_steps(evidence),
+                        .n_steps = n_steps,
                         .steps_worth = steps_worth,
                         .n_turns = n_turns,
                         .scale = factor,

@@ -37,6 +37,11 @@ static gboolean share_function(const void *first, const void *second)
   return a->file == b->file && a->function == b->function;
 }
 
+GHashTable *wpl_function_table_new(GDestroyNotify free_value)
+{
+  return g_hash_table_new_full(hash_function, share_function, NULL, free_value);
+}
+
 double wpl_line_tally_function(WplLineTally *tally, const WplCodeLine *line)
 {
   double sum = 0;
@@ -58,8 +63,7 @@ static int compare_places(const void *first, const void *second)
 const WplCodeLine *wpl_line_tally_top(WplLineTally *tally, double whole)
 {
   g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(tally), compare_places);
-  g_autoptr(GHashTable) functions =
-      g_hash_table_new_full(hash_function, share_function, NULL, g_free);
+  g_autoptr(GHashTable) functions = wpl_function_table_new(g_free);
   for (const GList *link = lines; link; link = link->next)
     wpl_line_tally_add(functions, link->data, wpl_line_tally_get(tally, link->data));
   const WplCodeLine *top = NULL;

@@ -17,3 +17,7 @@ const WplCodeLine *wpl_line_tally_top(WplLineTally *tally, double whole);
 /* The line with the most that is not among those; NULL if there is none. */
 const WplCodeLine *wpl_line_tally_next(WplLineTally *tally, const WplCodeLine *const *taken,
                                        size_t n_taken);
+
+/* Its keys are lines, of which those of one function count as the same. `free_value` is nullable.
+ */
+GHashTable *wpl_function_table_new(GDestroyNotify free_value);

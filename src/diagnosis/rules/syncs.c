@@ -249,8 +249,7 @@ static void weigh_against_host_work(const WplInquiry *inquiry, WplDraft *draft,
   else if (share >= WPL_MIN_SHARE_OF_USUAL && wpl_fix_is_sure(inquiry, draft->likely))
     wpl_say(work->cure,
             _("Or remove the wait at %s, so that this work runs while the GPU is busy. That alone "
-              "saves "
-              "about %s of the time."),
+              "saves about %s of the time."),
             of_wait, wpl_format_share(share).text);
 }
 

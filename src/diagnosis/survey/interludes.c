@@ -151,12 +151,15 @@ static WplStretch *find_return(const Interlude *interlude, const WplStretch *dow
   gboolean has_worked = FALSE, has_left = FALSE;
   for (WplStretch *each = interlude->first + (download - interlude->first) + 1;
        each < interlude->end; each++) {
-    has_worked |= is_host_work(each) && each->line && each->line == download->line;
-    WplOrder order = order_of(interlude, download, each);
-    has_left |= is_host_work(each) && (order == WPL_ORDER_BEFORE || order == WPL_ORDER_AFTER);
+    if (is_host_work(each)) {
+      has_worked |= each->line && each->line == download->line;
+      WplOrder place = has_left ? WPL_ORDER_UNKNOWN : order_of(interlude, download, each);
+      has_left |= place == WPL_ORDER_BEFORE || place == WPL_ORDER_AFTER;
+    }
     if (!is_copy(each, WPL_DETAIL_UPLOAD) || each->bytes <= MAX_SCALAR_BYTES ||
         each->bytes / MAX_SIZE_RATIO > download->bytes)
       continue;
+    WplOrder order = order_of(interlude, download, each);
     if (order == WPL_ORDER_BEFORE || (order == WPL_ORDER_SAME && has_worked && !has_left))
       found = each;
   }
@@ -341,9 +344,10 @@ static void complete_input(const Interlude *interlude, WplErrand errand, WplErra
     }
   for (WplStretch *each = interlude->first; first && each < interlude->end; each++) {
     gboolean is_within = each > first && each < last;
-    if (part && each->errand == part ? is_within || reaches_on
-                                     : is_within && each->call == WPL_NO_NODE && !each->stack &&
-                                           may_serve(each, WPL_HABIT_AWAITING_INPUT)) {
+    gboolean is_wider = part && each->errand == part;
+    gboolean is_unknown =
+        each->call == WPL_NO_NODE && !each->stack && may_serve(each, WPL_HABIT_AWAITING_INPUT);
+    if ((is_wider && reaches_on) || (is_within && (is_wider || is_unknown))) {
       each->habit = WPL_HABIT_AWAITING_INPUT;
       each->errand = errand;
       each->line = each->line && !each->is_elsewhere ? each->line : last->line;

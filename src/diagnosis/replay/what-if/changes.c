@@ -167,6 +167,15 @@ static gboolean matches_name(Editor *editor, const char *name)
   return matches;
 }
 
+/* Users copy the names that tables show. Only a kernel's differ from its short name. */
+static gboolean matches_shown_name(Editor *editor, const WplLabel *label)
+{
+  if (label->kind != WPL_KIND_KERNEL || !editor->change->folded)
+    return FALSE;
+  g_autofree char *brief = wpl_label_brief_name(label), *title = wpl_label_title(label);
+  return matches_name(editor, brief) || matches_name(editor, title);
+}
+
 static gboolean matches_label(Editor *editor, WplLabelId id)
 {
   void *verdict;
@@ -178,12 +187,9 @@ static gboolean matches_label(Editor *editor, WplLabelId id)
   const WplLabel *label = wpl_report_label(editor->replay->report, id);
   gboolean is_operator = label->kind == WPL_KIND_OPERATOR || wpl_operator_length(label);
   g_autofree char *name = wpl_operator_name(label);
-  /* Users copy the names that tables show. */
-  g_autofree char *brief = wpl_label_brief_name(label), *title = wpl_label_title(label);
-  gboolean matches =
-      (editor->change->sort != WPL_CHANGE_OPERATOR || is_operator) &&
-      (matches_name(editor, name) || matches_name(editor, label->short_name) ||
-       (editor->change->folded && (matches_name(editor, brief) || matches_name(editor, title))));
+  gboolean matches = (editor->change->sort != WPL_CHANGE_OPERATOR || is_operator) &&
+                     (matches_name(editor, name) || matches_name(editor, label->short_name) ||
+                      matches_shown_name(editor, label));
   g_hash_table_insert(editor->by_label, GUINT_TO_POINTER(id), GINT_TO_POINTER(matches));
   return editor->recent[id % N_RECENT].matches = matches;
 }
